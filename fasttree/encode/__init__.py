@@ -1,0 +1,1 @@
+"""Typed tables and arrays to the numbers that the kernels read."""

@@ -1,0 +1,43 @@
+# The encoded cells of a table, read where they lie, whatever their dtype and memory order.
+
+from libc.stdint cimport int32_t, uint32_t
+
+cdef enum Storage:
+    FLOAT64
+    FLOAT32
+    INT64
+    INT32
+    INT16
+    INT8
+    UINT64
+    UINT32
+    UINT16
+    UINT8
+
+cdef struct ColumnView:
+    const char* data
+    Py_ssize_t stride  # in bytes
+    Storage storage
+    bint coded  # holds category codes, so a negative cell is missing
+    int32_t n_categories  # 0 for a column that is cut by thresholds
+
+
+cdef class Cells:
+    cdef ColumnView* views
+    cdef readonly Py_ssize_t n_rows, n_columns
+    cdef readonly object arrays, features
+
+
+# Each gives float64 values, with NaN for a missing cell.
+cdef void column_gather(
+    const ColumnView* column, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil
+cdef void column_slice(
+    const ColumnView* column, Py_ssize_t start, Py_ssize_t n, double* out
+) noexcept nogil
+
+
+cdef inline double column_cell(const ColumnView* column, uint32_t row) noexcept nogil:
+    cdef double value
+    column_gather(column, &row, 1, &value)
+    return value

@@ -1,0 +1,39 @@
+"""The encoded table, and the sets of its rows that trees are grown, pruned and scored on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode._cells import Cells
+from fasttree.model.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Read-only, so that threads and folds share one."""
+
+    schema: Schema
+    cells: Cells
+    # Contiguous, one per row: int32 class indices, or float64. Read only at a sample's rows.
+    # In held-out data, -1 is a class that training did not see.
+    targets: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows of a table, ascending, each with a target and a positive weight."""
+
+    rows: NDArray[np.uint32]
+    weights: NDArray[np.float64] | None = None  # aligned with `rows`; None if all are 1
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def weight(self) -> float:
+        return float(len(self.rows) if self.weights is None else self.weights.sum())
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Sample":
+        return Sample(self.rows[chosen], None if self.weights is None else self.weights[chosen])

@@ -1,0 +1,1 @@
+"""A tree as text, pictures, files and programs."""

@@ -1,0 +1,1 @@
+"""An encoded table to an unpruned tree."""

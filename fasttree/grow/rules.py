@@ -1,0 +1,26 @@
+"""What the engine needs to know to choose splits and to stop, with every default settled."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rules:
+    criterion: str = "gini"  # or entropy, gain_ratio, squared_error, poisson, absolute_error
+    categorical_split: str = "subset"  # or multiway, one_vs_rest
+    missing: str = "learned"  # or fractional
+    # C4.5's M. If set, C4.5's own rules choose the splits and thresholds, and collapse the tree.
+    c45_min_weight: float | None = None
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    max_features: int | None = None
+    min_samples_split: int = 2  # rows, whatever their weight
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    # One per feature: 1 if the estimate, or the second class's share, may only rise with it,
+    # -1 if it may only fall, else 0.
+    monotonic_cst: tuple[int, ...] | None = None
+    # A split that picks among k categories finds gain in noise: about k times the node's
+    # impurity per row. This many times that amount is taken off its gain.
+    category_penalty: float = 0.0
+    seed: int = 0

@@ -1,0 +1,1 @@
+"""What a fitted tree is: a schema and flat arrays of nodes."""

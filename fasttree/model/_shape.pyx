@@ -1,0 +1,24 @@
+"""Passes down a tree whose parents come before their children."""
+
+from libc.stdint cimport int32_t, uint8_t
+
+import numpy as np
+
+
+def depths(const int32_t[::1] parent):
+    result = np.zeros(parent.shape[0], np.int32)
+    cdef int32_t[::1] depth = result
+    cdef Py_ssize_t node
+    for node in range(1, parent.shape[0]):
+        depth[node] = depth[parent[node]] + 1
+    return result
+
+
+def reachable(const int32_t[::1] parent, const uint8_t[::1] to_leaf):
+    """Which nodes have no marked ancestor."""
+    result = np.ones(parent.shape[0], np.bool_)
+    cdef uint8_t[::1] kept = result
+    cdef Py_ssize_t node
+    for node in range(1, parent.shape[0]):
+        kept[node] = kept[parent[node]] and not to_leaf[parent[node]]
+    return result

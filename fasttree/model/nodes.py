@@ -1,0 +1,150 @@
+"""The nodes of a tree, as flat read-only arrays."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model._shape import depths, reachable
+
+SPREAD = -1  # as a branch: every child, in proportion to its weight
+EMPTY = -2  # as a branch: one that no training row took, so the node itself answers
+
+
+class Test(IntEnum):
+    """What a node asks of a row. `_branch.pxd` applies it."""
+
+    __test__ = False  # not for pytest to collect
+
+    LEAF = 0
+    THRESHOLD = 1
+    SUBSET = 2
+    MULTIWAY = 3
+
+
+# What the arrays that describe a split hold at a leaf.
+AT_LEAF = {
+    "test": Test.LEAF,
+    "feature": -1,
+    "threshold": 0.0,
+    "n_children": 0,
+    "missing_branch": 0,
+    "other_branch": 0,
+    "saw_missing": False,
+    "n_listed": 0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """One entry per node in each array, breadth first: the root is 0 and siblings are adjacent.
+
+    Branch b of node i leads to node ``first_child[i] + b``. The empty branches of a multiway
+    split are not stored.
+
+    Attributes
+    ----------
+    test : ndarray of uint8
+        0 for a leaf. 1 for a threshold: branch 0 if ``x <= threshold``, else branch 1. 2 for a
+        subset: the listed categories take one branch and the others take `other_branch`. 3 for
+        a multiway split: the b-th listed category takes branch b.
+    feature : ndarray of int32
+        Index of the tested column in ``feature_names``; -1 at a leaf.
+    threshold : ndarray of float64
+        Infinity parts the known values (branch 0) from the missing ones.
+    n_children : ndarray of int32
+    missing_branch : ndarray of int32
+        The branch of a missing value or unseen category; -1 for all, by the children's weights.
+    other_branch : ndarray of int32
+        The branch of a training category that is not listed; -2 if the node itself answers.
+    saw_missing : ndarray of bool
+        Whether a training row at this node lacked the tested value.
+    n_listed : ndarray of int32
+        How many categories the node lists.
+    listed : ndarray of int32
+        The listed category codes of all nodes, node after node, ascending within each.
+    n_rows : ndarray of int64
+        Training rows that reached the node, whole or in part.
+    weight : ndarray of float64
+        Their total weight.
+    class_weights : ndarray of float64, shape (nodes, classes), or None
+        Classification: that weight by class.
+    estimate, loss : ndarray of float64, or None
+        Regression: the rows' mean (their median, for absolute error), and the weighted sum of
+        their losses around it: squared error, absolute error or half the Poisson deviance.
+    bounds : ndarray of float64, shape (nodes, 2), or None
+        With monotonic constraints, the range that the node's answer is held to: its estimate,
+        or its probability of the second class.
+    """
+
+    test: NDArray[np.uint8]
+    feature: NDArray[np.int32]
+    threshold: NDArray[np.float64]
+    n_children: NDArray[np.int32]
+    missing_branch: NDArray[np.int32]
+    other_branch: NDArray[np.int32]
+    saw_missing: NDArray[np.bool_]
+    n_listed: NDArray[np.int32]
+    listed: NDArray[np.int32]
+    n_rows: NDArray[np.int64]
+    weight: NDArray[np.float64]
+    class_weights: NDArray[np.float64] | None = None
+    estimate: NDArray[np.float64] | None = None
+    loss: NDArray[np.float64] | None = None
+    bounds: NDArray[np.float64] | None = None
+
+    def __post_init__(self) -> None:
+        for array in vars(self).values():
+            if array is not None:
+                array.setflags(write=False)
+
+    def __len__(self) -> int:
+        return len(self.test)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The stored arrays by name. Everything else is derived from them."""
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: array for name, array in stored.items() if array is not None}
+
+    @cached_property
+    def first_child(self) -> NDArray[np.int32]:
+        return read_only(np.cumsum(self.n_children, dtype=np.int32) - self.n_children + 1)
+
+    @cached_property
+    def first_listed(self) -> NDArray[np.int64]:
+        return read_only(np.cumsum(self.n_listed, dtype=np.int64) - self.n_listed)
+
+    @cached_property
+    def parent(self) -> NDArray[np.int32]:
+        """-1 at the root."""
+        parents = np.repeat(np.arange(len(self), dtype=np.int32), self.n_children)
+        return read_only(np.insert(parents, 0, -1))
+
+    @cached_property
+    def depth(self) -> NDArray[np.int32]:
+        """0 at the root."""
+        return read_only(depths(self.parent))
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def listed_at(self, node: int) -> NDArray[np.int32]:
+        first = self.first_listed[node]
+        return self.listed[first : first + self.n_listed[node]]
+
+    def collapse(self, to_leaf: NDArray[np.bool_]) -> "Nodes":
+        """A tree in which the marked nodes are leaves, without what lay below them."""
+        kept = reachable(self.parent, to_leaf)
+        arrays = {name: array[kept] for name, array in self.arrays().items() if name != "listed"}
+        for name, blank in AT_LEAF.items():
+            arrays[name][to_leaf[kept]] = blank
+        return Nodes(listed=self.listed[np.repeat(kept & ~to_leaf, self.n_listed)], **arrays)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.setflags(write=False)
+    return array

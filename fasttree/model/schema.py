@@ -1,0 +1,40 @@
+"""What each column means. The schema travels with the model."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+Label = str | bool | int | float
+
+
+class Kind(StrEnum):
+    """How a column's cells become the numbers that a tree tests."""
+
+    NUMBER = "number"
+    CATEGORY = "category"  # the label's index in `Column.categories`
+    ORDERED = "ordered"  # the same index, cut by a threshold
+    DATETIME = "datetime"  # microseconds since 1970-01-01, in UTC if the column has a time zone
+    TIME = "time"  # microseconds since midnight
+    DURATION = "duration"  # microseconds
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind = Kind.NUMBER
+    categories: tuple[Label, ...] = ()  # in declared order, or else sorted
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Column, ...]
+    target: Column  # its categories are the classes, sorted; a NUMBER target means regression
+    tie_order: tuple[int, ...] = ()  # class indices; the earliest wins a tie
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.categories
+
+    @property
+    def is_regression(self) -> bool:
+        return self.target.kind is Kind.NUMBER

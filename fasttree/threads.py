@@ -1,0 +1,35 @@
+"""Threads for the kernels, which release the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None = None) -> int:
+    """How many threads `n_jobs` asks for. -1 is every usable core, -2 all but one, as in joblib."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    usable = cores or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if limit.isdecimal() and int(limit) > 0:
+        usable = min(usable, int(limit))
+    return usable if n_jobs is None else max(1, usable + 1 + n_jobs)
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """`map` on a pool that lives for this call alone: a pool that outlives a fork hangs."""
+    items = list(items)
+    if n_threads == 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
