@@ -30,6 +30,8 @@ AT_LEAF = {
     "test": Test.LEAF,
     "feature": -1,
     "threshold": 0.0,
+    "below": 0.0,
+    "above": 0.0,
     "n_children": 0,
     "missing_branch": 0,
     "other_branch": 0,
@@ -55,6 +57,9 @@ class Nodes:
         Index of the tested column in ``feature_names``; -1 at a leaf.
     threshold : ndarray of float64
         Infinity parts the known values (branch 0) from the missing ones.
+    below, above : ndarray of float64
+        The training values that a threshold parts, ``below <= threshold < above``; any number
+        in that range sends the node's training rows the same way. Both are infinity if it is.
     n_children : ndarray of int32
     missing_branch : ndarray of int32
         The branch of a missing value or unseen category; -1 for all, by the children's weights.
@@ -83,6 +88,8 @@ class Nodes:
     test: NDArray[np.uint8]
     feature: NDArray[np.int32]
     threshold: NDArray[np.float64]
+    below: NDArray[np.float64]
+    above: NDArray[np.float64]
     n_children: NDArray[np.int32]
     missing_branch: NDArray[np.int32]
     other_branch: NDArray[np.int32]
