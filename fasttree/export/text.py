@@ -1,0 +1,63 @@
+"""A tree as indented text, one branch a line."""
+
+import numpy as np
+
+from fasttree.errors import InputError
+from fasttree.model.fitted import Model
+from fasttree.use.conditions import Conditions
+from fasttree.use.outcomes import answer_texts, outcome_texts
+
+# Deeper lines state their depth, or the text would grow with the square of it.
+MAX_INDENT = 40
+
+
+def to_text(model: Model, max_depth: int | None = None) -> str:
+    """Branches deeper than `max_depth` are left out, and the line above them says so."""
+    nodes = model.nodes
+    if max_depth is not None and not (isinstance(max_depth, int | np.integer) and max_depth >= 0):
+        raise InputError(f"max_depth must be None or a whole number from 0, not {max_depth!r}.")
+    deepest = int(nodes.depth[-1] if max_depth is None else min(max_depth, nodes.depth[-1]))
+    endings = line_endings(model, deepest)
+    if 0 in endings:
+        return endings[0]
+
+    conditions, depth = Conditions(model), nodes.depth.data
+    indents = [
+        "|   " * level if level <= MAX_INDENT else "|   " * MAX_INDENT + f"[{level + 1}] "
+        for level in range(deepest)
+    ]
+    lines = []
+    waiting = [("", 0)]  # a line, and the node whose branches follow it, or -1
+    while waiting:
+        line, node = waiting.pop()
+        lines.append(line)
+        if node < 0:
+            continue
+        start = indents[depth[node]] + conditions.name(node)
+        for branch in reversed(conditions.branches(node)):
+            line = f"{start} {branch.text()}"
+            if branch.empty:
+                waiting.append((f"{line}: {answer_texts(model, [node])[0]} (no rows)", -1))
+            elif branch.node in endings:
+                waiting.append((f"{line}: {endings[branch.node]}", -1))
+            else:
+                waiting.append((line, branch.node))
+    return "\n".join(lines[1:])
+
+
+def line_endings(model: Model, deepest: int) -> dict[int, str]:
+    """The outcome of each node at which the text stops."""
+    nodes = model.nodes
+    is_leaf = nodes.n_children == 0
+    ends = np.flatnonzero(np.where(is_leaf, nodes.depth <= deepest, nodes.depth == deepest))
+    endings = dict(zip(ends.tolist(), outcome_texts(model, ends), strict=True))
+    cut = ends[~is_leaf[ends]]
+    if len(cut):
+        splits = (~is_leaf).astype(np.int64)
+        starts = np.searchsorted(nodes.depth, np.arange(nodes.depth[-1] + 2))
+        for level in range(nodes.depth[-1], deepest, -1):
+            span = slice(starts[level], starts[level + 1])
+            np.add.at(splits, nodes.parent[span], splits[span].copy())
+        for node, count in zip(cut.tolist(), splits[cut].tolist(), strict=True):
+            endings[node] += f" ... {count:,} more split{'s' * (count > 1)}"
+    return endings

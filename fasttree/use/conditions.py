@@ -1,0 +1,205 @@
+"""The one description of a branch, for text, rules, explanations and pictures."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import EMPTY, SPREAD, Test
+from fasttree.use.wording import label_text, threshold_text
+
+# Up to this many categories are named even if it would be shorter to name the rest.
+FEW_CATEGORIES = 12
+
+MISSING = ("missing",)
+NOT_MISSING = ("not missing",)
+
+
+class Branch(NamedTuple):
+    """One way out of a node.
+
+    Attributes
+    ----------
+    node : int
+        The child. For an empty branch, the node that it leaves, which answers in its place.
+    operator : str
+        ``<=``, ``>``, ``=``, ``in``, ``not in``, or ``is`` (missing, or not missing).
+    values : tuple of str
+        What follows the operator: a threshold, or categories that can arrive at the node.
+    or_missing : bool
+        Training rows that lacked the value took this branch too, and no other.
+    empty : bool
+        No training row took it.
+    codes : tuple of int
+        The codes of the categories in `values`.
+    """
+
+    node: int
+    operator: str
+    values: tuple[str, ...]
+    or_missing: bool = False
+    empty: bool = False
+    codes: tuple[int, ...] = ()
+
+    def text(self, max_values: int | None = None) -> str:
+        """The condition without its column: ``<= 0.3815``, ``in {a, b} or missing``."""
+        text = phrase(self.operator, self.values, max_values)
+        return f"{text} or missing" if self.or_missing else text
+
+
+def phrase(operator: str, values: tuple[str, ...], max_values: int | None = None) -> str:
+    if operator not in ("in", "not in"):
+        return f"{operator} {values[0]}"
+    if max_values is not None and len(values) > max_values:
+        values = (*values[:max_values], f"... {len(values) - max_values:,} more")
+    return f"{operator} {{{', '.join(values)}}}"
+
+
+class Conditions:
+    """Describes the branches of a tree's nodes, in any order and only when asked.
+
+    Sets of categories are Python integers, with bit c for code c.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.nodes = nodes = model.nodes
+        self.columns = model.schema.features
+        self.names = [label_text(column.name) for column in self.columns]
+        # Indexing a memoryview gives plain Python numbers, and is quicker than NumPy at it.
+        self.test, self.feature = nodes.test.data, nodes.feature.data
+        self.parent, self.first_child = nodes.parent.data, nodes.first_child.data
+        self.missing_branch, self.saw_missing = nodes.missing_branch.data, nodes.saw_missing.data
+        self._threshold = nodes.threshold.data
+        self._below, self._above = nodes.below.data, nodes.above.data
+        self._arriving: dict[int, int] = {}
+        self._set_members: dict[int, list[str]] = {}
+
+    def name(self, node: int) -> str:
+        """The column that the node tests."""
+        return self.names[self.feature[node]]
+
+    def branches(self, node: int, max_empty: float = FEW_CATEGORIES) -> list[Branch]:
+        """The node's branches in order; none for a leaf.
+
+        More than `max_empty` empty branches are described as one, which comes last.
+        """
+        test = self.test[node]
+        if test == Test.LEAF:
+            return []
+        first = self.first_child[node]
+        missing = self.missing_branch[node] if self.saw_missing[node] else SPREAD
+        if test == Test.MULTIWAY:
+            return self._multiway(node, missing, max_empty)
+        if test == Test.SUBSET:
+            return self._subsets(node, missing)
+        if self._threshold[node] == math.inf:
+            return [Branch(first, "is", NOT_MISSING), Branch(first + 1, "is", MISSING)]
+        value = (self.threshold(node),)
+        return [
+            Branch(first, "<=", value, missing == 0),
+            Branch(first + 1, ">", value, missing == 1),
+        ]
+
+    def threshold(self, node: int, also: float = math.nan) -> str:
+        """Short, yet it sends the node's training rows, and the value `also`, the right way."""
+        threshold, below, above = self._threshold[node], self._below[node], self._above[node]
+        if below < also <= threshold:
+            below = also
+        elif threshold < also < above:
+            above = also
+        return threshold_text(self.columns[self.feature[node]], threshold, below, above)
+
+    def arriving(self, node: int) -> int:
+        """The categories of the node's column that the tests above let through."""
+        feature = self.feature[node]
+        unsettled, child = [], node
+        while node not in self._arriving:
+            while child > 0 and self.feature[self.parent[child]] != feature:
+                child = self.parent[child]
+            if child == 0:
+                self._arriving[node] = self.every_category(feature)
+                break
+            unsettled.append((node, child))
+            node = child = self.parent[child]
+        for node, child in reversed(unsettled):
+            self._arriving[node] = self._arriving[self.parent[child]] & self._sent_to(child)
+        return self._arriving[node]
+
+    def entering(self, child: int) -> int:
+        """The categories of its parent's column that reach a node."""
+        return self.arriving(self.parent[child]) & self._sent_to(child)
+
+    def every_category(self, feature: int) -> int:
+        return (1 << len(self.columns[feature].categories)) - 1
+
+    def among(self, node: int, feature: int, chosen: int, possible: int) -> Branch:
+        """A branch to `node` for the `chosen` categories, out of those `possible`."""
+        if not chosen:
+            return Branch(node, "is", MISSING)
+        rest = possible & ~chosen
+        if not rest and chosen.bit_count() > 1:
+            return Branch(node, "is", NOT_MISSING)
+        negated = chosen.bit_count() > max(FEW_CATEGORIES, rest.bit_count())
+        codes = codes_in(rest if negated else chosen)
+        if feature not in self._set_members:
+            categories = self.columns[feature].categories
+            self._set_members[feature] = [label_text(label, in_set=True) for label in categories]
+        values = tuple(map(self._set_members[feature].__getitem__, codes))
+        return Branch(node, "not in" if negated else "in", values, codes=codes)
+
+    def _sent_to(self, child: int) -> int:
+        node = self.parent[child]
+        branch, listed = child - self.first_child[node], self.nodes.listed_at(node)
+        if self.test[node] == Test.MULTIWAY:
+            return set_of(listed[branch : branch + 1].tolist())
+        named = set_of(listed.tolist())
+        return ~named if branch == self.nodes.other_branch[node] else named
+
+    def _subsets(self, node: int, missing: int) -> list[Branch]:
+        first, arriving = self.first_child[node], self.arriving(node)
+        left = arriving & self._sent_to(first)
+        branches = [
+            self.among(first + side, self.feature[node], chosen, arriving)
+            for side, chosen in enumerate((left, arriving ^ left))
+        ]
+        if missing >= 0 and branches[missing].operator != "is":
+            branches[missing] = branches[missing]._replace(or_missing=True)
+        return branches
+
+    def _multiway(self, node: int, missing: int, max_empty: float) -> list[Branch]:
+        feature, first = self.feature[node], self.first_child[node]
+        labels, listed = self.columns[feature].categories, self.nodes.listed_at(node).tolist()
+        arriving = self.arriving(node)
+        unlisted = arriving & ~set_of(listed)
+        apart = unlisted.bit_count() <= max_empty
+        taken = dict.fromkeys(codes_in(unlisted) if apart else (), EMPTY)
+        taken.update((code, branch) for branch, code in enumerate(listed))
+        branches = [
+            Branch(node, "=", (label_text(labels[code]),), False, True, (code,))
+            if branch == EMPTY
+            else Branch(
+                first + branch, "=", (label_text(labels[code]),), branch == missing, False, (code,)
+            )
+            for code, branch in sorted(taken.items())
+        ]
+        branches += [
+            Branch(extra, "is", MISSING) for extra in self.nodes.children(node)[len(listed) :]
+        ]
+        if not apart:
+            branches.append(self.among(node, feature, unlisted, arriving)._replace(empty=True))
+        return branches
+
+
+def set_of(codes: Iterable[int]) -> int:
+    members = 0
+    for code in codes:
+        members |= 1 << code
+    return members
+
+
+def codes_in(members: int) -> tuple[int, ...]:
+    codes = []
+    while members:
+        codes.append(members.bit_length() - 1)
+        members ^= 1 << codes[-1]
+    return tuple(reversed(codes))

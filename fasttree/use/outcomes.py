@@ -1,0 +1,50 @@
+"""What each node answers, as plain Python values and in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model.fitted import Model
+from fasttree.model.schema import Label
+from fasttree.use.wording import label_text, number_text, share_text
+
+
+def predictions(model: Model) -> list[Label]:
+    """Each node's class, or its estimate."""
+    if model.schema.is_regression:
+        return model.answers[:, 0].tolist()
+    classes = model.schema.classes
+    return [classes[label] for label in model.labels.tolist()]
+
+
+def confidences(model: Model) -> NDArray[np.float64]:
+    """The probability that each node gives its class."""
+    return model.answers[np.arange(len(model.nodes)), model.labels]
+
+
+def answer_texts(model: Model, at: Sequence[int] | NDArray[np.intp]) -> list[str]:
+    if model.schema.is_regression:
+        return [number_text(estimate) for estimate in model.answers[at, 0].tolist()]
+    names = [label_text(label) for label in model.schema.classes]
+    return [names[label] for label in model.labels[at].tolist()]
+
+
+def outcome_texts(model: Model, at: Sequence[int] | NDArray[np.intp]) -> list[str]:
+    """For the given nodes, the answer and its support: ``yes (9 rows, 77.8%)``."""
+    n_rows, weights = model.nodes.n_rows[at].tolist(), model.nodes.weight[at].tolist()
+    shares = [None] * len(at) if model.schema.is_regression else confidences(model)[at].tolist()
+    supports = list(zip(n_rows, weights, shares, strict=True))
+    # Most leaves of a large tree are small and pure, so few of them differ.
+    texts = {support: support_text(*support) for support in set(supports)}
+    return [
+        f"{answer} ({texts[support]})"
+        for answer, support in zip(answer_texts(model, at), supports, strict=True)
+    ]
+
+
+def support_text(n_rows: int, weight: float, share: float | None) -> str:
+    text = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+    if weight != n_rows:
+        text += f", weight {weight:,.0f}" if weight >= 100 else f", weight {weight:.3g}"
+    return text if share is None else f"{text}, {share_text(share)}"
