@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 Label = str | bool | int | float
 
@@ -30,6 +31,13 @@ class Schema:
     features: tuple[Column, ...]
     target: Column  # its categories are the classes, sorted; a NUMBER target means regression
     tie_order: tuple[int, ...] = ()  # class indices; the earliest wins a tie
+    # If some columns were left out: the names of all that were offered as features, in order,
+    # so that an array laid out like the training data can be matched by position.
+    offered: tuple[str, ...] = ()
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple([column.name for column in self.features])
 
     @property
     def classes(self) -> tuple[Label, ...]:
