@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.datasets import EXAMPLES
+
+# The same examples on every run. FASTTREE_EXAMPLES=2000 searches further, with fresh ones.
+EXAMPLE_COUNT = os.environ.get("FASTTREE_EXAMPLES")
+settings.register_profile(
+    "fasttree",
+    max_examples=int(EXAMPLE_COUNT or 30),
+    derandomize=EXAMPLE_COUNT is None,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("fasttree")
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The folder of textbook tables."""
+    return EXAMPLES

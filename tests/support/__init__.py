@@ -1,0 +1,1 @@
+"""Tables, outside programs and comparisons that several folders of tests share."""
