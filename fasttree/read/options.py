@@ -1,0 +1,146 @@
+"""What a user may say about a file, where the reader should not work it out."""
+
+import codecs
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from fasttree.errors import InputError
+from fasttree.model.spelling import Spelling
+
+Path = str | os.PathLike[str]
+Source = Path | Sequence[Path]
+
+TYPE_NAMES = ("number", "text", "boolean", "date", "time")
+TYPE_ALIASES: dict[Any, str] = {
+    **dict.fromkeys((float, int, "float", "int", "integer", "numeric"), "number"),
+    **dict.fromkeys((str, "str", "string", "category", "categorical"), "text"),
+    **dict.fromkeys((bool, "bool"), "boolean"),
+    "datetime": "date",
+}
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+RAGGED_ROWS = ("error", "pad", "skip")
+
+
+def is_source(data: object) -> bool:
+    """Whether `data` names files: a path, a glob, "-" for standard input, or a list of them."""
+    if isinstance(data, list | tuple):
+        return len(data) > 0 and all(isinstance(item, str | os.PathLike) for item in data)
+    return isinstance(data, str | os.PathLike)
+
+
+def option(name: str, value: object) -> str:
+    """An option as a message suggests it, for the command line and for Python."""
+    if isinstance(value, dict):
+        typed = ",".join(f"{key}={item}" for key, item in value.items())
+    else:
+        typed = ",".join(value) if isinstance(value, list) else str(value)
+    if not typed.replace("=", "").replace("_", "").isalnum():
+        typed = repr(typed)
+    return f"--{name.replace('_', '-')} {typed} ({name}={value!r})"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for reading a file. What is left at None is worked out from the file.
+
+    Attributes
+    ----------
+    separator : str
+        The character between cells, or "tab" or "space".
+    decimal : {".", ","}
+    encoding : str
+        Any name that Python's codecs know.
+    header : int or bool
+        The line that holds the column names, counted from 1; False or "none" if no line does.
+    names : list of str
+        Names for all the columns, in place of the header's.
+    missing_values : list of str
+        Further cells that mean "missing", in columns of every type.
+    types : dict
+        "number", "text", "boolean", "date" or "time", by column name.
+    date_order : {"dmy", "mdy", "ymd"}
+    ragged_rows : {"error", "pad", "skip"}
+        For a row with too few or too many cells. "pad" fills a short row with missing values.
+    sheet : str or int
+        A workbook's sheet, by name or counted from 1.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | str | None = None
+    names: Sequence[str] | None = None
+    missing_values: Sequence[str] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+    ragged_rows: str = "error"
+    sheet: str | int | None = None
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> "ReadOptions":
+        """Removes the reading options from `keywords`, and returns them."""
+        return cls(**{f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords})
+
+    def __post_init__(self) -> None:
+        tidied = {
+            "separator": checked_separator(self.separator),
+            "encoding": checked_encoding(self.encoding),
+            "header": checked_header(self.header),
+            "names": None if self.names is None else texts(self.names),
+            "missing_values": texts(self.missing_values),
+            "types": checked_types(self.types),
+        }
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
+        Spelling(self.decimal, self.date_order)
+        if self.ragged_rows not in RAGGED_ROWS:
+            raise InputError(f"ragged_rows must be error, pad or skip, not {self.ragged_rows!r}")
+
+
+def texts(values: object) -> tuple[str, ...]:
+    if values is None:
+        return ()
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return tuple(str(value).strip() for value in listed)
+
+
+def checked_separator(separator: object) -> str | None:
+    if separator is None:
+        return None
+    mark = SEPARATOR_NAMES.get(str(separator), str(separator))
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        raise InputError(f"separator must be one ASCII character or 'tab', not {separator!r}")
+    return mark
+
+
+def checked_encoding(encoding: str | None) -> str | None:
+    if encoding is None:
+        return None
+    try:
+        "".encode(encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r}; try utf-8, cp1252 or gbk") from None
+    return codecs.lookup(encoding).name
+
+
+def checked_header(header: object) -> int | None:
+    if header is None or isinstance(header, bool):
+        return header
+    if str(header).lower() == "none":
+        return False
+    # 0 is refused: to pandas users it means the first line, to others no line.
+    if not str(header).isdecimal() or int(str(header)) < 1:
+        raise InputError(f"header must be a line number counted from 1, or 'none', not {header!r}")
+    return int(str(header))
+
+
+def checked_types(types: object) -> dict[str, str]:
+    if not isinstance(types, Mapping | None):
+        raise InputError(f"types must map column names to types, not {types!r}")
+    checked = {str(name): TYPE_ALIASES.get(kind, kind) for name, kind in (types or {}).items()}
+    for name, kind in checked.items():
+        if kind not in TYPE_NAMES:
+            raise InputError(f"the type of {name!r} must be {', '.join(TYPE_NAMES)}; not {kind!r}")
+    return checked
