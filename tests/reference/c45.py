@@ -1,0 +1,173 @@
+"""C4.5 by the rules of Weka's J48, without its absolute tolerances on feature values."""
+
+from math import inf, log2, sqrt, ulp
+from statistics import NormalDist
+from typing import NamedTuple
+
+from tests.reference.impurity import information
+from tests.reference.splits import midpoint, multiway_splits, threshold_splits
+from tests.reference.tree import Node, Split, class_weights, partition, weight_of
+
+EPSILON = 1e-6  # J48 takes weights and scores this close as equal.
+
+
+class Scored(NamedTuple):
+    split: Split
+    gain: float
+    ratio: float
+
+
+def c45(data, min_weight=2, confidence=0.25, subtree_raising=True, pruned=True):
+    tree = grow(data, data.rows, min_weight)
+    collapse(tree)
+    if pruned:
+        prune(tree, data.rows, confidence, subtree_raising)
+    return tree
+
+
+def grow(data, rows, min_weight):
+    node = leaf(rows, data.n_classes)
+    if node.weight < 2 * min_weight - EPSILON or errors(node) < EPSILON:
+        return node
+    node.split = choose_split(data, rows, min_weight)
+    if node.split is not None:
+        node.children = [grow(data, part, min_weight) for part in partition(rows, node.split)]
+    return node
+
+
+def leaf(rows, n_classes):
+    return Node(weight_of(rows), class_weights(rows, n_classes), len(rows))
+
+
+def errors(node):
+    return node.weight - max(node.value)
+
+
+def choose_split(data, rows, min_weight):
+    """The best ratio among the columns of at least average gain."""
+    many_valued = [n > 0.3 * len(data.rows) - EPSILON for n in data.n_categories]
+    candidates = [
+        (score_categories if n_categories else score_thresholds)(data, rows, column, min_weight)
+        for column, n_categories in enumerate(data.n_categories)
+    ]
+    candidates = [candidate for candidate in candidates if candidate is not None]
+    gains = [c.gain for c in candidates if all(many_valued) or not many_valued[c.split.column]]
+    if not gains:
+        return None
+    best = Scored(None, 0.0, 0.0)
+    for candidate in candidates:
+        if candidate.gain >= sum(gains) / len(gains) - 1e-3:
+            best = candidate if candidate.ratio > best.ratio + EPSILON else best
+    return best.split
+
+
+def score_categories(data, rows, column, min_weight):
+    known = [row for row in rows if row.x[column] is not None]
+    ((split, parts),) = multiway_splits(column, known, [], data.n_categories[column])
+    if sum(weight_of(part) > min_weight - EPSILON for part in parts) < 2:
+        return None
+    return scored(split, gain_of(parts, weight_of(rows), data.n_classes), parts, rows)
+
+
+def score_thresholds(data, rows, column, min_weight):
+    known, weight = [row for row in rows if row.x[column] is not None], weight_of(rows)
+    least = 0.1 * weight_of(known) / data.n_classes
+    least = min_weight if least < min_weight + EPSILON else 25 if least > 25 + EPSILON else least
+    if len(known) < 2 * least - EPSILON:
+        return None
+    n_cuts, best_gain, best_parts = 0, 0.0, None
+    for _, parts in threshold_splits(column, known, []):
+        if min(map(weight_of, parts)) > least - EPSILON:
+            n_cuts += 1
+            gain = gain_of(parts, weight, data.n_classes)
+            if gain > best_gain + EPSILON:
+                best_gain, best_parts = gain, parts
+    if best_parts is None:
+        return None
+    best_gain -= log2(n_cuts) / weight  # the price of naming one of the cuts
+    if best_gain < EPSILON:
+        return None
+    low, high = best_parts[0][-1].x[column], best_parts[1][0].x[column]
+    split = Split(column, observed_threshold(data, column, low, high))
+    return scored(split, best_gain, best_parts, rows)
+
+
+def observed_threshold(data, column, low, high):
+    """The largest training value up to the midpoint, which may have been rounded down."""
+    middle = midpoint(low, high)
+    values = (row.x[column] for row in data.rows if row.x[column] is not None)
+    slack = 4 * ulp(max(abs(low), abs(high))) if -inf < low and high < inf else 0
+    threshold = max(value for value in values if value <= middle + slack and value < high)
+    return middle if threshold == -inf else threshold
+
+
+def gain_of(parts, node_weight, n_classes):
+    by_branch = [class_weights(part, n_classes) for part in parts]
+    together = [sum(weights) for weights in zip(*by_branch, strict=True)]
+    saved = information(together) - sum(map(information, by_branch))
+    return 0.0 if abs(saved) < EPSILON else saved / node_weight
+
+
+def scored(split, gain, parts, rows):
+    """The missing rows count as one more branch."""
+    missing = [row for row in rows if row.x[split.column] is None]
+    split_information = information([weight_of(part) for part in [*parts, missing]])
+    ratio = 0.0 if split_information < EPSILON else gain * weight_of(rows) / split_information
+    return Scored(split, gain, ratio)
+
+
+def collapse(node):
+    """Removes the subtrees that get no more training rows right than a leaf would."""
+    if sum(map(errors, node.leaves())) >= errors(node) - 1e-3:
+        node.split, node.children = None, []
+    for child in node.children:
+        collapse(child)
+
+
+def prune(node, rows, confidence, subtree_raising):
+    """Keeps the node, or makes it a leaf, or raises its heaviest child: whichever errs least."""
+    if node.split is None:
+        return
+    for child, part in zip(node.children, partition(rows, node.split), strict=True):
+        prune(child, part, confidence, subtree_raising)
+    top = max(child.weight for child in node.children)
+    heaviest = [child for child in node.children if child.weight > top - EPSILON][-1]
+    raised = refilled(heaviest, rows)
+    as_leaf = estimated_errors(node, confidence)
+    as_it_is = sum(estimated_errors(end, confidence) for end in node.leaves())
+    as_raised = sum(estimated_errors(end, confidence) for end in raised.leaves())
+    if not subtree_raising:
+        as_raised = inf
+    if as_leaf < min(as_it_is, as_raised) + 0.1 + EPSILON:
+        node.split, node.children = None, []
+    elif as_raised < as_it_is + 0.1 + EPSILON:
+        node.split, node.children = raised.split, raised.children
+        prune(node, rows, confidence, subtree_raising)
+
+
+def refilled(node, rows):
+    """The same tests, counted on other rows."""
+    copy = leaf(rows, len(node.value))
+    if node.split is not None:
+        copy.split = node.split
+        copy.children = list(map(refilled, node.children, partition(rows, node.split)))
+    return copy
+
+
+def estimated_errors(node, confidence):
+    return upper_limit(node.weight, errors(node), confidence)
+
+
+def upper_limit(n, e, confidence):
+    """The upper confidence limit on the errors of a leaf that got e of n rows wrong."""
+    if n < EPSILON:
+        return 0.0
+    if confidence > 0.5:
+        return e
+    if e < 1:
+        at_zero = n * (1 - confidence ** (1 / n))
+        return at_zero + e * (upper_limit(n, 1, confidence) - at_zero)
+    if e + 0.5 >= n:
+        return max(n, e)
+    z, h = NormalDist().inv_cdf(1 - confidence), e + 0.5
+    return n * (h + z * z / 2 + z * sqrt(h * (1 - h / n) + z * z / 4)) / (n + z * z)
