@@ -1,4 +1,7 @@
-"""C4.5 by the rules of Weka's J48, without its absolute tolerances on feature values."""
+"""C4.5 by the rules of Weka's J48, without its absolute tolerances on feature values.
+
+Where J48 counts rows this takes their weight, so that whole weights act as repeated rows.
+"""
 
 from math import inf, log2, sqrt, ulp
 from statistics import NormalDist
@@ -45,7 +48,8 @@ def errors(node):
 
 def choose_split(data, rows, min_weight):
     """The best ratio among the columns of at least average gain."""
-    many_valued = [n > 0.3 * len(data.rows) - EPSILON for n in data.n_categories]
+    total = weight_of(data.rows)
+    many_valued = [n > 0.3 * total - EPSILON for n in data.n_categories]
     candidates = [
         (score_categories if n_categories else score_thresholds)(data, rows, column, min_weight)
         for column, n_categories in enumerate(data.n_categories)
@@ -73,8 +77,6 @@ def score_thresholds(data, rows, column, min_weight):
     known, weight = [row for row in rows if row.x[column] is not None], weight_of(rows)
     least = 0.1 * weight_of(known) / data.n_classes
     least = min_weight if least < min_weight + EPSILON else 25 if least > 25 + EPSILON else least
-    if len(known) < 2 * least - EPSILON:
-        return None
     n_cuts, best_gain, best_parts = 0, 0.0, None
     for _, parts in threshold_splits(column, known, []):
         if min(map(weight_of, parts)) > least - EPSILON:
