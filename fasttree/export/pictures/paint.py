@@ -1,0 +1,188 @@
+"""How a node's answer looks: its words, its colour and its bar."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.export.pictures.lettering import LABEL, counted
+from fasttree.export.pictures.palette import (
+    INK,
+    OTHER_CLASSES,
+    PAPER,
+    RAMP_STEPS,
+    TRACK,
+    class_colours,
+    mix,
+    ramp,
+)
+from fasttree.model.fitted import Model
+from fasttree.use.outcomes import confidences
+from fasttree.use.wording import label_text, share_text
+
+TINT = 0.3  # of a colour, in the fill of a box; more would make its text hard to read
+MARK = 0.03  # the width of an estimate's mark, as a share of the bar
+CLASSES_IN_DETAIL = 12
+KEY_ROOM = 220  # pixels for a class's name in the legend
+
+
+class Segment(NamedTuple):
+    """A piece of a bar. It starts where the one before it ends."""
+
+    share: float
+    colour: str
+
+
+class Key(NamedTuple):
+    """An item of the legend: a swatch, or a strip of colours between two texts."""
+
+    colours: tuple[str, ...]
+    text: str
+    before: str = ""
+
+
+class ClassPaint:
+    """`shown` are the nodes that the picture holds."""
+
+    def __init__(self, model: Model, shown: Sequence[int]) -> None:
+        assert model.nodes.class_weights is not None
+        self.model, self.class_weights = model, model.nodes.class_weights
+        self.names = [label_text(label) for label in model.schema.classes]
+        self.confidences = confidences(model)
+        answered = np.bincount(model.labels[shown], minlength=len(self.names)) > 0
+        self.colours = class_colours(answered + model.answers[0])
+
+    @property
+    def keys(self) -> list[Key]:
+        pairs = zip(self.colours, self.names, strict=True)
+        keys = [
+            Key((colour,), LABEL.shorten(name, KEY_ROOM))
+            for colour, name in pairs
+            if colour != OTHER_CLASSES
+        ]
+        if others := len(self.names) - len(keys):
+            keys.append(Key((OTHER_CLASSES,), counted(others, "other class", "other classes")))
+        return keys
+
+    def answer(self, node: int) -> str:
+        return self.names[self.model.labels[node]]
+
+    def certainty(self, node: int) -> str:
+        share = float(self.confidences[node])
+        return f"{share:.0%}" if 0.01 <= share <= 0.99 else share_text(share)
+
+    def summary(self, node: int) -> str:
+        return f"{self.certainty(node)} {self.answer(node)}"
+
+    def colour(self, node: int) -> str:
+        return self.colours[self.model.labels[node]]
+
+    def fill(self, node: int) -> str:
+        """Pale where the node does little better than a guess."""
+        guess = 1 / max(2, len(self.names))
+        sureness = round(float(self.confidences[node] - guess) / (1 - guess), 1)
+        return mix(PAPER, self.colour(node), TINT * (0.3 + 0.7 * sureness))
+
+    def bar(self, node: int) -> list[Segment]:
+        return self.bar_of_shares(self.model.answers[node])
+
+    def bar_of_all(self, nodes: Sequence[int]) -> list[Segment]:
+        weights = self.class_weights[nodes].sum(axis=0)
+        return self.bar_of_shares(weights / weights.sum())
+
+    def bar_of_shares(self, shares: NDArray[np.float64]) -> list[Segment]:
+        totals: dict[str, float] = {}
+        for index in shares.nonzero()[0].tolist():
+            colour = self.colours[index]
+            totals[colour] = totals.get(colour, 0) + float(shares[index])
+        bar = [Segment(share, colour) for colour, share in totals.items()]
+        return sorted(bar, key=lambda segment: segment.colour == OTHER_CLASSES)
+
+    def details(self, node: int) -> list[tuple[str, str]]:
+        """The classes at the node, most likely first, with their probabilities."""
+        shares = self.model.answers[node]
+        order = np.argsort(-shares, kind="stable")[:CLASSES_IN_DETAIL].tolist()
+        return [(self.names[i], share_text(float(shares[i]))) for i in order if shares[i]]
+
+
+class NumberPaint:
+    """Colours and bars run from the least to the greatest estimate of the `shown` nodes."""
+
+    def __init__(self, model: Model, shown: Sequence[int]) -> None:
+        self.estimates = model.answers[:, 0]
+        self.low, self.high = float(self.estimates[shown].min()), float(self.estimates[shown].max())
+        self.span = self.high - self.low
+        self.colours = ramp()
+        self.places = (
+            ((self.estimates - self.low) / self.span).clip(0, 1)
+            if self.span
+            else np.full(len(self.estimates), 0.5)
+        )
+        mean_loss = (model.costs / model.nodes.weight).clip(0)
+        self.centre = "median" if model.criterion == "absolute_error" else "mean"
+        # The Poisson deviance is not in the target's units, so it has no place on the bar.
+        self.spread_name, self.spreads = {
+            "squared_error": ("standard deviation", np.sqrt(mean_loss)),
+            "absolute_error": ("mean absolute deviation", mean_loss),
+        }.get(model.criterion, ("", np.zeros_like(mean_loss)))
+
+    @property
+    def keys(self) -> list[Key]:
+        keys = [Key(tuple(self.colours), self.number(self.high), self.number(self.low))]
+        spread = [Key((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
+        return (keys if self.span else []) + spread
+
+    def number(self, value: float) -> str:
+        """Three significant digits of the value, or of the range shown if that needs more."""
+        scale = min(abs(value), self.span) or abs(value)
+        if not 0 < scale < math.inf:
+            return f"{value:g}"
+        decimals = 2 - math.floor(math.log10(scale))
+        if 1e-4 <= abs(value) < 1e15 and decimals < 16:
+            text = f"{value:,.{max(0, decimals)}f}"
+            return f"{value:,.0f}" if value.is_integer() else text
+        return f"{value:.{min(17, decimals + 1 + math.floor(math.log10(abs(value))))}g}"
+
+    def answer(self, node: int) -> str:
+        return self.number(float(self.estimates[node]))
+
+    def certainty(self, node: int) -> str:
+        return f"± {self.number(float(self.spreads[node]))}" if self.spread_name else ""
+
+    def summary(self, node: int) -> str:
+        return f"{self.centre} {self.answer(node)}"
+
+    def colour(self, node: int) -> str:
+        return self.colours[round(float(self.places[node]) * (RAMP_STEPS - 1))]
+
+    def fill(self, node: int) -> str:
+        return mix(PAPER, self.colour(node), TINT)
+
+    def bar(self, node: int) -> list[Segment]:
+        """A mark at the estimate, on a band as wide as the spread."""
+        start = float(self.places[node]) * (1 - MARK)
+        end = 1 - MARK - start
+        reach = float(self.spreads[node]) / self.span * (1 - MARK) if self.span else 0
+        left, right = min(start, reach), min(end, reach)
+        band = mix(PAPER, self.colour(node), 0.8)
+        shares = (start - left, left, MARK, right, end - right)
+        pieces = zip(shares, (TRACK, band, INK, band, TRACK), strict=True)
+        return [Segment(share, colour) for share, colour in pieces if share > 0]
+
+    def bar_of_all(self, nodes: Sequence[int]) -> list[Segment]:
+        return []
+
+    def details(self, node: int) -> list[tuple[str, str]]:
+        details = [(self.centre, self.answer(node))]
+        if self.spread_name:
+            details.append((self.spread_name, self.number(float(self.spreads[node]))))
+        return details
+
+
+Paint = ClassPaint | NumberPaint
+
+
+def paint_for(model: Model, shown: Sequence[int]) -> Paint:
+    return (NumberPaint if model.schema.is_regression else ClassPaint)(model, shown)

@@ -1,0 +1,48 @@
+"""The colours of the pictures."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+PAPER = "#ffffff"
+INK = "#1c2430"
+MUTED = "#525c6b"
+OUTLINE = "#b4bcc8"
+EDGE = "#c6ccd6"
+TRACK = "#eef0f4"
+
+# From M. Petroff, "Accessible Color Sequences for Data Visualization" (2021), who chose them to
+# stay apart under each kind of colour blindness. His two greys are moved to the end.
+CLASS_COLOURS = (
+    *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#92dadd"),
+    *("#a96b59", "#e76300", "#b9ac70", "#717581", "#94a4a2"),
+)
+N_HUES = 8
+OTHER_CLASSES = "#aab1bc"
+
+# Low to high. It darkens all the way, so it can be read without seeing hue.
+RAMP = ("#f2cf5b", "#8cc474", "#3aa6a0", "#2f73b3", "#3b3a8f")
+RAMP_STEPS = 32
+
+
+@cache
+def mix(first: str, second: str, share: float) -> str:
+    """The colour that lies `share` of the way from the first to the second."""
+    pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
+    return "#" + bytes(round(a + share * (b - a)) for a, b in pairs).hex()
+
+
+def ramp() -> list[str]:
+    stops = np.linspace(0, len(RAMP) - 1, RAMP_STEPS).tolist()
+    lower = [min(int(stop), len(RAMP) - 2) for stop in stops]
+    return [mix(RAMP[i], RAMP[i + 1], stop - i) for i, stop in zip(lower, stops, strict=True)]
+
+
+def class_colours(importance: NDArray[np.float64]) -> list[str]:
+    """A colour for each class. Of too many to tell apart, only the most important get their own."""
+    if len(importance) <= len(CLASS_COLOURS):
+        return list(CLASS_COLOURS[: len(importance)])
+    chosen = np.sort(np.argsort(-importance, kind="stable")[:N_HUES]).tolist()
+    own = dict(zip(chosen, CLASS_COLOURS, strict=False))
+    return [own.get(index, OTHER_CLASSES) for index in range(len(importance))]

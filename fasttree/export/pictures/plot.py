@@ -1,0 +1,64 @@
+"""A tree drawn with matplotlib, on axes or as a PNG file."""
+
+import io
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from fasttree.errors import InputError
+from fasttree.export.pictures.canvas import draw, new_figure
+from fasttree.export.pictures.scene import compose
+from fasttree.model.fitted import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PIXELS_PER_INCH = 100
+PNG_SCALE = 2  # sharp on a dense screen
+LEAST_PNG_SCALE = 0.6  # below which the text cannot be read
+MAX_PIXELS = 40_000_000
+MAX_SIDE = 32_000
+WHOLE_FIGURE = (0, 0, 1, 1)
+
+
+def plot(
+    model: Model,
+    ax: "Axes | None" = None,
+    max_depth: int | None = None,
+    ends: Iterable[int] = (),
+    direction: str = "auto",
+) -> "Axes":
+    """Fill `ax` with the tree, or else a new figure of the tree's own size."""
+    scene = compose(model, max_depth, ends, direction)
+    if ax is None:
+        inches = min(1, greatest_scale(scene.width, scene.height)) / PIXELS_PER_INCH
+        figure = new_figure((scene.width * inches, scene.height * inches), "none")
+        ax = figure.add_axes(WHOLE_FIGURE)
+    draw(scene, ax)
+    return ax
+
+
+def to_png(
+    model: Model, max_depth: int | None = None, ends: Iterable[int] = (), direction: str = "auto"
+) -> bytes:
+    """Needs no screen, and leaves pyplot's figures alone."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    scene = compose(model, max_depth, ends, direction)
+    scale = min(PNG_SCALE, greatest_scale(scene.width, scene.height))
+    if scale < LEAST_PNG_SCALE:
+        raise InputError(
+            f"The picture is {scene.width:,} by {scene.height:,} pixels, too large for a PNG "
+            "file. Give a smaller max_depth, or use SVG or the HTML viewer."
+        )
+    inches = scene.width / PIXELS_PER_INCH, scene.height / PIXELS_PER_INCH
+    figure = Figure(inches, dpi=scale * PIXELS_PER_INCH, layout="none")
+    draw(scene, figure.add_axes(WHOLE_FIGURE))
+    file = io.BytesIO()
+    FigureCanvasAgg(figure).print_png(file)
+    return file.getvalue()
+
+
+def greatest_scale(width: float, height: float) -> float:
+    return min(math.sqrt(MAX_PIXELS / (width * height)), MAX_SIDE / max(width, height))
