@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from fasttree.model.spelling import Spelling
+
 Label = str | bool | int | float
+
+PLAIN_SPELLING = Spelling()
 
 
 class Kind(StrEnum):
@@ -31,9 +35,11 @@ class Schema:
     features: tuple[Column, ...]
     target: Column  # its categories are the classes, sorted; a NUMBER target means regression
     tie_order: tuple[int, ...] = ()  # class indices; the earliest wins a tie
-    # If some columns were left out: the names of all that were offered as features, in order,
-    # so that an array laid out like the training data can be matched by position.
+    # The names of all the training table's columns, if they were not just the features, so that
+    # an array laid out like that table can be matched by position.
     offered: tuple[str, ...] = ()
+    named: bool = True  # False if training had an array, so that the names are x0, x1, ...
+    spelling: Spelling = PLAIN_SPELLING
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:

@@ -1,0 +1,234 @@
+"""Arrays and the tables of any library, behind one small interface.
+
+pandas, polars, pyarrow and SciPy are never imported to find out whether data is theirs.
+"""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence, Sized
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.values import (
+    CellTypeError,
+    Labels,
+    Numbers,
+    Values,
+    array_values,
+    object_labels,
+)
+from fasttree.errors import InputError
+from fasttree.read.names import Names
+
+COPIED_CELLS = 100_000  # Up to this, copying a data frame is quicker than visiting its columns.
+
+
+@dataclass(slots=True)
+class Frame:
+    names: tuple[str, ...]
+    n_rows: int
+    read: Callable[[int], Values]
+    named: bool = True  # False if the names are made up: x0, x1, ...
+    # All the cells, if they are plain numbers: a 2-D array, or a SciPy CSC matrix.
+    matrix: Any = None
+    _names: Names | None = field(default=None, repr=False)
+
+    def values(self, position: int) -> Values:
+        try:
+            return self.read(position)
+        except CellTypeError as error:
+            name = self.names[position]
+            raise CellTypeError(f"Column {name!r} cannot be used. {error}") from None
+
+    @property
+    def index(self) -> Names:
+        self._names = self._names or Names(self.names)
+        return self._names
+
+
+def find_column(names: Names, key: object) -> int:
+    """The position of a column that the user gave by name, or by number from 0."""
+    if isinstance(key, bool) or not isinstance(key, int | np.integer):
+        return names.position(str(key))
+    width = len(names.names)
+    if -width <= key < width:
+        return int(key) % width
+    if str(key) in names.exact:  # such as a year
+        return names.position(str(key))
+    raise InputError(f"There is no column number {key}: they run from 0 to {width - 1}.")
+
+
+def is_instance(data: object, module: str, *names: str) -> bool:
+    """`isinstance`, for classes of a module that may not have been imported."""
+    loaded = sys.modules.get(module)
+    return isinstance(data, tuple([getattr(loaded, n) for n in names if hasattr(loaded, n)]))
+
+
+def is_one_row(data: Mapping[Any, Any]) -> bool:
+    """Whether a dict holds cells rather than columns."""
+    first = next(iter(data.values()), None)
+    return isinstance(first, float | str | bytes) or not isinstance(first, Sized)
+
+
+def as_frame(data: Any) -> Frame:
+    if isinstance(data, np.ndarray):
+        return _array_frame(data)
+    if is_instance(data, "pandas", "DataFrame"):
+        return _pandas_frame(data)
+    if is_instance(data, "scipy.sparse", "sparray", "spmatrix"):
+        return _sparse_frame(data)
+    if is_instance(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
+        return _arrow_frame(data)
+    if isinstance(data, Mapping):
+        return _dict_frame({k: [v] for k, v in data.items()} if is_one_row(data) else data)
+    if isinstance(data, list | tuple):
+        return _rows_frame(data)
+    return _array_frame(np.asarray(data))
+
+
+def column_values(column: Any) -> Values:
+    """From a 1-D array, a list, or the column of any library."""
+    if type(column) is not np.ndarray:
+        if is_instance(column, "pandas", "Series", "Index"):
+            return _pandas_values(column)
+        if is_instance(column, "pandas", "Categorical"):
+            return _pandas_values(sys.modules["pandas"].Series(column))
+        if is_instance(column, "polars", "Series"):
+            return _arrow_frame(column.to_frame()).read(0)
+        if is_instance(column, "pyarrow", "Array", "ChunkedArray"):
+            from fasttree.encode.arrow import arrow_values
+
+            return arrow_values(column)
+        if isinstance(column, np.ma.MaskedArray):
+            column = np.where(np.ma.getmaskarray(column), None, column.data)
+        column = _from_list(column) if isinstance(column, list | tuple) else np.asarray(column)
+    if column.dtype.kind not in "OUST":
+        return array_values(column)
+    from fasttree.encode.arrow import python_values
+
+    return python_values(column)
+
+
+@lru_cache(maxsize=8)
+def default_names(width: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(width))
+
+
+def _from_list(cells: Sequence[Any]) -> NDArray[Any]:
+    """Typed if all are numbers. NumPy would make text of the numbers that stand among text."""
+    if len(cells) and not isinstance(cells[0], str):
+        with suppress(ValueError):
+            if (array := np.asarray(cells)).dtype.kind not in "US" and array.ndim == 1:
+                return array
+    return np.fromiter(cells, object, len(cells))
+
+
+def _array_frame(array: NDArray[Any]) -> Frame:
+    if array.dtype.names and array.ndim == 1:
+        return _dict_frame({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a table or a 2D array, got a {array.ndim}D array instead. Reshape your "
+            "data: reshape(-1, 1) makes it one column, and reshape(1, -1) one row."
+        )
+    masked = isinstance(array, np.ma.MaskedArray)
+    cells = array if masked else np.asarray(array)
+    names, letter = default_names(cells.shape[1]), cells.dtype.kind
+    read = _parsed_values if letter in "UST" else column_values
+    matrix = cells if letter in "iuf" and not masked else None
+    return Frame(names, len(cells), lambda j: read(cells[:, j]), False, matrix)
+
+
+def _parsed_values(texts: NDArray[Any]) -> Values:
+    """An array has one dtype, so numbers that stood beside text have become text too."""
+    values = column_values(texts)
+    if isinstance(values, Labels):
+        labels = list(map(str, values.labels))
+        if not any(label[:1] == "0" and label[1:2].isdigit() for label in labels):
+            with suppress(ValueError):
+                return Numbers(np.array([*map(float, labels), np.nan])[values.codes])
+    return values
+
+
+def _rows_frame(rows: Sequence[Any]) -> Frame:
+    if len(rows) and all(isinstance(row, Mapping) for row in rows):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return _dict_frame({key: [row.get(key) for row in rows] for key in keys})
+    array = np.array(rows, object)
+    if array.ndim == 1 and len(rows) and isinstance(rows[0], list | tuple | np.ndarray):
+        raise InputError("The rows differ in length. Give each the same number of cells.")
+    if array.ndim == 2 and len(array) and all(type(cell) is float for cell in array[0]):
+        with suppress(ValueError):
+            typed = np.array(rows)
+            array = typed if typed.dtype.kind == "f" else array
+    return _array_frame(array)
+
+
+def _dict_frame(data: Mapping[Any, Any]) -> Frame:
+    columns = list(data.values())
+    lengths = {len(c) if isinstance(c, Sized) and not isinstance(c, str) else -1 for c in columns}
+    if len(lengths) > 1:
+        raise InputError("A dict must hold one row's cells, or columns of the same length.")
+    names = tuple(map(str, data))
+    return Frame(names, max(lengths, default=0), lambda j: column_values(columns[j]))
+
+
+def _sparse_frame(sparse: Any) -> Frame:
+    if sparse.ndim != 2 or sparse.dtype.kind == "c":
+        return _array_frame(np.empty((1,) * sparse.ndim, sparse.dtype))
+    matrix = sparse.tocsc().astype(np.float64, copy=False)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # It may be the user's.
+        matrix.sum_duplicates()
+    n_rows, width = matrix.shape
+
+    def read(position: int) -> Values:
+        return Numbers(matrix[:, [position]].toarray().ravel())
+
+    return Frame(default_names(width), n_rows, read, False, matrix)
+
+
+def _arrow_frame(data: Any) -> Frame:
+    import pyarrow as pa
+
+    from fasttree.encode.arrow import arrow_values
+
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    undeclared = set()
+    if is_instance(data, "polars", "DataFrame"):  # Only its Enum type declares categories.
+        categorical = sys.modules["polars"].Categorical
+        undeclared = {j for j, dtype in enumerate(data.dtypes) if dtype == categorical}
+    names = tuple(table.column_names)
+    return Frame(names, len(table), lambda j: arrow_values(table.column(j), j not in undeclared))
+
+
+def _pandas_frame(frame: Any) -> Frame:
+    names, matrix = tuple(map(str, frame.columns.tolist())), None
+    if frame.size <= COPIED_CELLS:
+        dtypes = set(frame.dtypes.tolist())
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+            matrix = frame.to_numpy()
+            exact = len(dtypes) == 1 or not (np.abs(matrix) >= 2**53).any()
+            if exact:
+                return Frame(names, len(frame), lambda j: Numbers(matrix[:, j]), True, matrix)
+    return Frame(names, len(frame), lambda j: _pandas_values(frame.iloc[:, j]))
+
+
+def _pandas_values(series: Any) -> Values:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, pandas.CategoricalDtype):
+        found = object_labels(dtype.categories.tolist(), series.array.codes)
+        return Labels(found.codes, found.labels, declared=True, ordered=bool(dtype.ordered))
+    if isinstance(dtype, pandas.PeriodDtype):
+        return array_values(series.array.to_timestamp().to_numpy())
+    if isinstance(dtype, np.dtype | pandas.SparseDtype | pandas.IntervalDtype):
+        return column_values(np.asarray(series.array))
+    import pyarrow as pa
+
+    return column_values(pa.array(series))

@@ -1,0 +1,200 @@
+"""The target and the weights: the task, the classes, and which rows count."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.coder import Coder
+from fasttree.encode.frames import Frame, as_frame, column_values, find_column
+from fasttree.encode.infer import categories_of, sorted_labels
+from fasttree.encode.table import Sample
+from fasttree.encode.values import Labels, Numbers, Values, as_labels
+from fasttree.errors import InputError
+from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_CLASSES, MAX_TARGET
+from fasttree.model.schema import Column, Kind
+
+TASKS = ("auto", "classification", "regression")
+LAST_CLASS_CODE = 30
+MOST_UNCLEAR_NUMBERS = 100  # A target with more distinct numbers is a quantity.
+CLASSES_OF_ONE_ROW = 1000  # More than this, over most rows, means the target is an identifier.
+
+
+def is_column_key(given: object) -> bool:
+    return isinstance(given, str | int | np.integer)
+
+
+def target_position(frame: Frame, key: object) -> int:
+    """Where pandas labels columns with numbers, a number means the label."""
+    return find_column(frame.index, str(key) if str(key) in frame.names else key)
+
+
+def given_values(given: Any, n_rows: int, role: str) -> Values:
+    """A target or weights that were passed beside the table."""
+    if given is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    if not hasattr(given, "shape") and not hasattr(given, "type"):
+        nested = isinstance(given, list | tuple) and len(given) and np.ndim(given[0])
+        given = given if isinstance(given, list | tuple) and not nested else np.asarray(given)
+    shape = getattr(given, "shape", None)
+    shape = (len(given),) if shape is None else shape
+    if len(shape) == 0 or shape[1:] not in ((), (1,)):
+        raise InputError(
+            f"{role} must be one column, but its shape is {shape}. Multi-output targets are not "
+            "supported: fit a tree for each output."
+        )
+    if shape[0] != n_rows:
+        raise InputError(f"{role} has {shape[0]:,} values, but the data has {n_rows:,} rows.")
+    return column_values(given) if len(shape) == 1 else as_frame(given).values(0)
+
+
+def choose_task(name: str, values: Values) -> str:
+    if isinstance(values, Labels):
+        return "classification"
+    head = values.with_nan()[: 10 * MOST_UNCLEAR_NUMBERS]
+    if len(np.unique(head[head == head])) > MOST_UNCLEAR_NUMBERS:
+        return "regression"
+    labels = as_labels(values).labels
+    codes = labels in ([*range(len(labels))], [*range(1, len(labels) + 1)])
+    if len(labels) in (0, 2) or (codes and len(labels) - 1 + int(labels[0]) <= LAST_CLASS_CODE):
+        return "classification"
+    if len(labels) > MOST_UNCLEAR_NUMBERS or not all(isinstance(v, int) for v in labels):
+        return "regression"
+    raise InputError(
+        f"The target {name!r} has {len(labels)} distinct whole numbers, which could be classes or "
+        "quantities. Say which: task='classification' or task='regression' (--task)."
+    )
+
+
+def class_labels(name: str, values: Values, allow_fractions: bool) -> Labels:
+    if isinstance(values, Labels):
+        return values
+    if values.array.dtype.kind != "f":
+        return as_labels(values)
+    numbers = values.with_nan()
+    if np.isinf(numbers).any():
+        raise InputError(f"The target {name!r} holds infinity. Correct it or make it missing.")
+    labels = as_labels(values)
+    if not allow_fractions and len(labels.labels) > 2 and (numbers % 1 > 0).any():
+        raise InputError(
+            f"Unknown label type: the target {name!r} is continuous, so it has no classes. Use "
+            "CART regression, or make the values text or categorical."
+        )
+    return labels
+
+
+def infer_classes(
+    name: str, values: Labels, rows: NDArray[np.uint32] | None
+) -> tuple[Column, tuple[int, ...]]:
+    """The target's column, and the order in which its classes win ties."""
+    preferred = categories_of(values, rows)
+    many = len(preferred) > CLASSES_OF_ONE_ROW and not values.declared
+    if many and 2 * np.count_nonzero(values.counts(rows) == 1) > len(values):
+        raise InputError(
+            f"Most rows have a class of their own in the target {name!r}, so there is nothing to "
+            "learn. Choose another target, or regression."
+        )
+    if len(preferred) > MAX_CLASSES:
+        raise InputError(
+            f"The target {name!r} has {len(preferred):,} classes, and the limit is "
+            f"{MAX_CLASSES:,}. Group them, or use regression."
+        )
+    if not values.declared:
+        return Column(name, Kind.CATEGORY, tuple(preferred)), tuple(range(len(preferred)))
+    classes = tuple(sorted_labels(preferred))
+    index = {label: k for k, label in enumerate(classes)}
+    return Column(name, Kind.CATEGORY, classes), tuple(index[label] for label in preferred)
+
+
+def encode_classes(column: Column, values: Labels) -> NDArray[np.int32]:
+    return np.ascontiguousarray(Coder(column).encode(values), np.int32)
+
+
+def encode_quantities(name: str, values: Values) -> NDArray[np.float64]:
+    """A regression target, with NaN where it is missing."""
+    try:
+        numbers = np.ascontiguousarray(Coder(Column(name)).encode(values), np.float64)
+    except InputError as error:
+        raise InputError(f"Regression needs a numeric target. {error}") from None
+    if (np.abs(numbers) > MAX_TARGET).any():
+        raise InputError(
+            f"The target {name!r} holds infinity or a number beyond {MAX_TARGET:g}. Correct it, "
+            "rescale the target, or make it missing."
+        )
+    return numbers
+
+
+def check_counts(name: str, targets: NDArray[np.float64]) -> None:
+    if targets.min() < 0 or targets.sum() <= 0:
+        raise InputError(
+            f"criterion='poisson' needs a target with no negative value and a positive sum, and "
+            f"{name!r} is not one. Use squared_error."
+        )
+
+
+def read_weights(given: Any, frame: Frame) -> NDArray[np.float64] | None:
+    """From a column's name, an array or one number."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        values = frame.values(frame.index.position(given))
+    elif isinstance(given, Real):
+        values = Numbers(np.full(frame.n_rows, float(given)))
+    elif len(getattr(given, "shape", (0,))) != 1:
+        raise InputError(f"sample_weight must be one column, but its shape is {given.shape}.")
+    else:
+        values = given_values(given, frame.n_rows, "sample_weight")
+    weights = np.ascontiguousarray(Coder(Column("sample_weight")).encode(values), np.float64)
+    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise InputError(
+            f"sample_weight must be finite and not negative, but it is {weights[row]} at row "
+            f"{row}, counted from 0."
+        )
+    return weights
+
+
+def class_factors(class_weight: Any, column: Column, codes: NDArray[np.int32]) -> NDArray[Any]:
+    """Each class's weight. As in scikit-learn, "balanced" counts rows and not their weights."""
+    counts = np.bincount(codes, minlength=len(column.categories))
+    if not isinstance(class_weight, Mapping):
+        return len(codes) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    coder, factors = Coder(column), np.full(len(counts) + 1, np.nan)
+    for label, weight in class_weight.items():
+        factors[coder.code(label)] = weight
+    unweighted = np.isnan(factors[:-1])
+    # A fold may lack a class. An unknown name is a mistake only if some class goes without.
+    if not np.isnan(factors[-1]) and (unweighted & (counts > 0)).any():
+        unknown = next(label for label in class_weight if coder.code(label) < 0)
+        raise InputError(
+            f"class_weight names {unknown!r}, which is not a class. The classes are "
+            f"{str(list(column.categories)):.200}."
+        )
+    return np.where(unweighted, 1.0, factors[:-1])
+
+
+def counted_rows(
+    name: str, has_target: NDArray[np.bool_], weights: NDArray[np.float64] | None
+) -> Sample:
+    """The rows that have a target and a positive weight."""
+    counted = has_target if weights is None else has_target & (weights > 0)
+    n_counted = np.count_nonzero(counted)
+    if n_counted == 0:
+        if has_target.any():
+            raise InputError("Every weight is zero. At least one row must weigh more.")
+        raise InputError(f"No row has a value in the target {name!r}: all are missing or NaN.")
+    if n_counted == len(counted):
+        rows = np.arange(n_counted, dtype=np.uint32)
+    else:
+        rows = counted.nonzero()[0].astype(np.uint32)
+        weights = None if weights is None else weights[rows]
+    if weights is None:
+        return Sample(rows)
+    largest, (least, most) = weights.max(), LARGEST_WEIGHT_RANGE
+    if not least <= largest <= most:
+        raise InputError(
+            f"The largest weight is {largest:g}, outside {least:g} to {most:g}. Rescale them."
+        )
+    return Sample(rows, None if largest == 1 == weights.min() else weights)

@@ -1,0 +1,191 @@
+"""One column of any library, as numbers or as labels, before a schema gives it a meaning."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.errors import InputError
+from fasttree.model.schema import Kind, Label
+
+EPOCH = datetime(1970, 1, 1)
+MICROSECOND = timedelta(microseconds=1)
+COUNTED_RANGE = 4096  # Whole numbers this close together are counted instead of sorted.
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell holds something that is neither a number, a time nor a label."""
+
+
+@dataclass(slots=True)
+class Numbers:
+    """Numbers, or times as microseconds."""
+
+    array: NDArray[Any]
+    absent: NDArray[np.bool_] | None = None  # cells that are missing, besides those with NaN
+    kind: Kind = Kind.NUMBER
+    timezone: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def with_nan(self) -> NDArray[Any]:
+        """The array itself, unless missing cells have to be marked in a copy."""
+        return self.array if self.absent is None else np.where(self.absent, np.nan, self.array)
+
+
+@dataclass(slots=True)
+class Labels:
+    """Each cell as an index into `labels`, or -1 if it is missing."""
+
+    codes: NDArray[Any]
+    labels: list[Label]  # distinct; each is in some cell, unless they were declared
+    declared: bool = False
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self, rows: NDArray[np.uint32] | None = None) -> NDArray[np.intp]:
+        codes = self.codes if rows is None else self.codes[rows]
+        return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.labels) + 1)[1:]
+
+
+Values = Numbers | Labels
+
+
+def array_values(array: NDArray[Any]) -> Values:
+    """From a 1-D array of booleans, numbers or times."""
+    letter = array.dtype.kind
+    if letter == "b":
+        return boolean_labels(array)
+    if letter in "iuf":
+        return Numbers(array)
+    if letter in "Mm":
+        ticks = array.astype(f"{letter}8[us]", copy=False).view(np.int64)
+        return Numbers(ticks, np.isnat(array), Kind.DATETIME if letter == "M" else Kind.DURATION)
+    raise InputError("Complex data not supported. Pass the real and imaginary parts as columns.")
+
+
+def boolean_labels(truths: NDArray[np.bool_], absent: NDArray[np.bool_] | None = None) -> Labels:
+    known = truths if absent is None else truths[~absent]
+    n_true = np.count_nonzero(known)
+    labels: list[Label] = [False] if n_true < len(known) else []
+    codes = truths.astype(np.int8) if labels else np.zeros(len(truths), np.int8)
+    if absent is not None:
+        codes[absent] = -1
+    return Labels(codes, [*labels, True] if n_true else labels)
+
+
+def object_labels(cells: Iterable[Any], codes: NDArray[Any] | None = None) -> Labels:
+    """From Python objects, which are the cells or what `codes` index. Equal ones are merged."""
+    found: dict[Label, int] = {}
+    merged = [
+        -1 if label is None else found.setdefault(label, len(found))
+        for label in map(plain_label, cells)
+    ]
+    if codes is None:
+        codes = np.array(merged, np.int32)
+    elif len(found) < len(merged):
+        codes = np.array([*merged, -1], np.int32)[codes]
+    return Labels(codes, list(found))
+
+
+def as_labels(values: Values) -> Labels:
+    """Numbers and times as categories."""
+    if isinstance(values, Labels):
+        return values
+    array, absent = values.array, values.absent
+    if array.dtype.kind == "f":
+        absent = np.isnan(array) if absent is None else absent | np.isnan(array)
+    if absent is not None and absent.any():
+        distinct, known_codes = _distinct(array[~absent])
+        codes = np.full(len(array), -1, np.int32)
+        codes[~absent] = known_codes
+    else:
+        distinct, codes = _distinct(array)
+    if values.kind is not Kind.NUMBER:
+        return Labels(codes, [_time_label(values.kind, ticks) for ticks in distinct])
+    return object_labels(distinct, codes) if array.dtype.kind == "f" else Labels(codes, distinct)
+
+
+def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """The sorted distinct numbers, and each cell's index among them."""
+    if len(array) == 0:
+        return [], array
+    low, high = array.min().item(), array.max().item()
+    if high - low < COUNTED_RANGE and abs(low) < 2**31:
+        whole = array.astype(np.intp, copy=False)
+        if array.dtype.kind != "f" or (whole == array).all():
+            low = int(low)
+            offsets = whole - low if low else whole
+            present = np.bincount(offsets).nonzero()[0]
+            if len(present) <= high - low:
+                ranks = np.zeros(present[-1] + 1, np.int32)
+                ranks[present] = np.arange(len(present))
+                offsets = ranks[offsets]
+            return [low + offset for offset in present.tolist()], offsets
+    distinct, codes = np.unique(array, return_inverse=True)
+    return distinct.tolist(), codes
+
+
+def is_missing(cell: object) -> bool:
+    """None, NaN, NaT or pandas' NA."""
+    if isinstance(cell, Number | np.generic | datetime):
+        return bool(cell != cell)
+    return cell is None or type(cell).__name__ == "NAType"
+
+
+def plain_label(cell: Any) -> Label | None:
+    """A cell as a label that JSON can hold, the same for 1 and 1.0. None if it is missing."""
+    if type(cell) in (str, int, bool):
+        return cell
+    if is_missing(cell):
+        return None
+    if (moment := time_of(cell)) is not None:
+        return _time_label(*moment)
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, str):
+        return str.__str__(cell)
+    if isinstance(cell, int):
+        return cell if isinstance(cell, bool) else int(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, complex | dict | list | set | tuple | np.ndarray):
+        raise CellTypeError(
+            f"Each cell of an argument must be a string, a time or a real number, not {cell!r:.60}."
+        )
+    if isinstance(cell, Number):
+        number = float(cell)  # type: ignore[arg-type]
+        if math.isfinite(number):
+            return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return str(cell)
+
+
+def time_of(cell: object) -> tuple[Kind, int] | None:
+    """The kind and the microseconds of a date, time or duration; UTC's, if it has a zone."""
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        numbers = array_values(np.array([cell]))
+        assert isinstance(numbers, Numbers)
+        return numbers.kind, int(numbers.array[0])
+    if isinstance(cell, datetime):
+        epoch = EPOCH if cell.tzinfo is None else EPOCH.replace(tzinfo=UTC)
+        return Kind.DATETIME, (cell - epoch) // MICROSECOND
+    if isinstance(cell, date):
+        return Kind.DATETIME, (cell - EPOCH.date()) // MICROSECOND
+    if isinstance(cell, time):
+        return Kind.TIME, (datetime.combine(EPOCH, cell, None) - EPOCH) // MICROSECOND
+    return (Kind.DURATION, cell // MICROSECOND) if isinstance(cell, timedelta) else None
+
+
+def _time_label(kind: Kind, microseconds: int) -> str:
+    if kind is Kind.DATETIME:
+        return str(np.datetime_as_string(np.datetime64(microseconds, "us"), "auto"))
+    span = timedelta(microseconds=microseconds)
+    return (EPOCH + span).time().isoformat() if kind is Kind.TIME else str(span)

@@ -1,0 +1,108 @@
+"""A model's answers for encoded rows."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode._cells import Cells
+from fasttree.encode.encoder import Encoder
+from fasttree.model._routing import Router
+from fasttree.model.fitted import Model, winning_classes
+from fasttree.model.nodes import SPREAD, read_only
+from fasttree.model.schema import Label
+from fasttree.threads import thread_count, thread_map
+
+PIECE = 32_768  # rows in one task; their nodes stay in cache until they are looked up
+
+
+def label_array(labels: tuple[Label, ...]) -> NDArray[Any]:
+    """Typed if the labels are all booleans or all numbers."""
+    types = set(map(type, labels))
+    typed = types == {bool} or types <= {int, float}
+    return read_only(np.array(labels, None if typed else object))
+
+
+class Predictor:
+    """Thread-safe. `encoder` encodes just the columns that the tree tests."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.router = Router(model.nodes)
+        self.encoder = Encoder(model.schema, self.router.features.tolist())
+
+    @cached_property
+    def classes(self) -> NDArray[Any]:
+        return label_array(self.model.schema.classes)
+
+    @cached_property
+    def _node_predictions(self) -> NDArray[Any]:
+        model = self.model
+        return model.answers[:, 0] if model.schema.is_regression else self.classes[model.labels]
+
+    def predict(self, cells: Cells, n_jobs: int | None = None) -> NDArray[Any]:
+        """Each row's class, or its estimate."""
+        return self._look_up(cells, self._node_predictions, self._prediction, n_jobs)
+
+    def labels(
+        self, cells: Cells, names: NDArray[Any] | None = None, n_jobs: int | None = None
+    ) -> NDArray[Any]:
+        """Each row's class as an index, or as the entry of `names` at that index."""
+        schema = self.model.schema
+        found = np.arange(len(schema.classes)) if names is None else names
+        if len(cells) < len(self.model.nodes) and names is not None:
+            return found.take(self.labels(cells, None, n_jobs))
+        by_node = self.model.labels if names is None else found.take(self.model.labels)
+        return self._look_up(cells, by_node, lambda a: found[winning_classes(a, schema)], n_jobs)
+
+    def answers(self, cells: Cells, n_jobs: int | None = None) -> NDArray[np.float64]:
+        """Each row's class probabilities, or its estimate as one column."""
+        return self._look_up(cells, self.model.answers, lambda answers: answers, n_jobs)
+
+    def stops(self, cells: Cells, n_jobs: int | None = None) -> NDArray[np.intp]:
+        """The last node that each row reaches whole."""
+        return self._look_up(cells, self._node_numbers, None, n_jobs)
+
+    @cached_property
+    def _node_numbers(self) -> NDArray[np.intp]:
+        return np.arange(len(self.model.nodes))
+
+    @cached_property
+    def _can_spread(self) -> NDArray[np.bool_]:
+        return self.model.nodes.missing_branch == SPREAD
+
+    def _prediction(self, answers: NDArray[np.float64]) -> NDArray[Any]:
+        schema = self.model.schema
+        if schema.is_regression:
+            return answers[:, 0]
+        return self.classes[winning_classes(answers, schema)]
+
+    def _look_up(
+        self,
+        cells: Cells,
+        by_node: NDArray[Any],
+        from_blend: Callable[[NDArray[np.float64]], NDArray[Any]] | None,
+        n_jobs: int | None,
+    ) -> NDArray[Any]:
+        """`by_node` at each row's node; for a row that is spread, `from_blend` of its answers."""
+        router, n_rows = self.router, cells.n_rows
+        if n_rows <= PIECE and not router.spreads:
+            return by_node.take(router.stops(cells, 0, n_rows), 0)
+        result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
+
+        def fill(start: int) -> None:
+            piece = result[start : start + PIECE]
+            stops = router.stops(cells, start, len(piece))
+            by_node.take(stops, 0, piece, "clip")  # The default mode would buffer the output.
+            if router.spreads and from_blend is not None:
+                spread = self._can_spread.take(stops).nonzero()[0]
+                if len(spread):
+                    rows = (spread + start).astype(np.uint32)
+                    blend = router.blend(cells, rows, stops[spread], self.model.answers)
+                    piece[spread] = from_blend(blend)
+
+        n_threads = thread_count(n_jobs) if n_rows > 2 * PIECE else 1
+        thread_map(fill, range(0, n_rows, PIECE), n_threads)
+        return result
