@@ -19,20 +19,22 @@ link_flags = ["-fsanitize=address"] if CHECKED else []
 if CHECKED:
     compile_flags += ["-O1", "-g", "-fno-omit-frame-pointer", *link_flags]
 
-extensions = [
-    Extension(
-        ".".join(path.with_suffix("").parts),
-        [path.as_posix()],
-        extra_compile_args=compile_flags,
-        extra_link_args=link_flags,
-    )
+# Cython's memoryview support is built once, not into every module.
+SHARED = "fasttree._cython_support"
+sources = {SHARED: "_cython_support.c"} | {
+    ".".join(path.with_suffix("").parts): path.as_posix()
     for path in sorted(Path("fasttree").rglob("*.pyx"))
+}
+extensions = [
+    Extension(name, [source], extra_compile_args=compile_flags, extra_link_args=link_flags)
+    for name, source in sources.items()
 ]
 
 setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/checked" if CHECKED else "build/c",
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,

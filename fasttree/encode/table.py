@@ -35,5 +35,5 @@ class Sample:
     def weight(self) -> float:
         return float(len(self.rows) if self.weights is None else self.weights.sum())
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Sample":
+    def where(self, chosen: NDArray[np.bool_] | slice) -> "Sample":
         return Sample(self.rows[chosen], None if self.weights is None else self.weights[chosen])

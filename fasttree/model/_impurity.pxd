@@ -10,6 +10,11 @@ cdef enum Criterion:
     POISSON
     ABSOLUTE_ERROR
 
+cdef enum:
+    N_TABULATED = 32768
+
+cdef const double* X_LOG2_X  # for the whole numbers below N_TABULATED
+
 
 cdef inline double portable_log2(double x) noexcept nogil:
     """log2 of a positive number, to a few ulps and, unlike libm's, the same on every CPU."""
@@ -32,7 +37,11 @@ cdef inline double portable_log2(double x) noexcept nogil:
 
 
 cdef inline double x_log2_x(double x) noexcept nogil:
-    return x * portable_log2(x) if x > 0 else 0.0
+    if x <= 0:
+        return 0
+    if x < N_TABULATED and <int>x == x:
+        return X_LOG2_X[<int>x]
+    return x * portable_log2(x)
 
 
 cdef inline double class_cost(

@@ -11,6 +11,12 @@ CRITERIA = {
     "absolute_error": ABSOLUTE_ERROR,
 }
 
+cdef double tabulated[N_TABULATED]
+cdef int count
+for count in range(1, N_TABULATED):
+    tabulated[count] = count * portable_log2(count)
+X_LOG2_X = tabulated
+
 
 def class_costs(const double[:, ::1] class_weights, str criterion):
     """For each row of weights, their sum times their Gini impurity or their entropy in bits."""

@@ -1,0 +1,156 @@
+"""The steps of growing a node whose rows lie in several shards, for Python to drive.
+
+The functions work on one shard's rows, wherever those are. A `LargeNode` decides from what they
+return, and sees no row but the few that it asks for.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from fasttree.grow._block cimport Block, RowSet, Targets, merge_summary, row_set, summarise
+from fasttree.grow._bucket_search cimport BucketSearch
+from fasttree.grow._buckets cimport Buckets
+from fasttree.grow._choose cimport choose
+from fasttree.grow._divide cimport branch_shares, divide_rows, spread_weight, spreads
+from fasttree.grow._histogram cimport Basis, basis_for, basis_serves, count_rows
+from fasttree.grow._memory cimport Buffer
+from fasttree.grow._pick cimport Picked, Wanted, pick_rows
+from fasttree.grow._piece cimport Piece, new_piece
+from fasttree.grow._search cimport Cut, Place, Search
+
+import numpy as np
+
+from fasttree.encode.table import Sample
+
+
+def summarise_shard(Block block, sample):
+    cdef RowSet items = row_set(sample.rows, sample.weights)
+    result = np.empty(block.targets.width)
+    cdef double[::1] summary = result
+    with nogil:
+        summarise(&block.targets, items, False, &summary[0])
+    return result
+
+
+def count_shard(Block block, sample, double center):
+    cdef RowSet items = row_set(sample.rows, sample.weights)
+    cdef Buffer scratch = Buffer()
+    result = np.empty(block.buckets.n_slots * block.targets.width)
+    cdef double[::1] histogram = result
+    with nogil:
+        count_rows(block, items, center, &histogram[0], scratch)
+    return result
+
+
+def pick_shard(Block block, sample, const uint8_t[::1] batch):
+    cdef RowSet items = row_set(sample.rows, sample.weights)
+    cdef Buffer picked = Buffer(), scratch = Buffer()
+    cdef Py_ssize_t n, n_wanted = batch.shape[0] // sizeof(Wanted)
+    with nogil:
+        n = pick_rows(block, items, <const Wanted*>&batch[0], n_wanted, picked, scratch)
+    return (<char*>picked.data)[:n * sizeof(Picked)]
+
+
+def divide_shard(Block block, sample, decision):
+    """The shard's rows of each child."""
+    cdef bytes cut_bytes, listed
+    cdef Cut cut
+    cdef Buffer scratch = Buffer()
+    cdef Py_ssize_t* starts
+    cdef Py_ssize_t branch, i
+    cdef double[::1] shared
+    cut_bytes, listed, shares = decision
+    memcpy(&cut, <char*>cut_bytes, sizeof(Cut))
+    cut.split.listed = <const int32_t*><char*>listed
+    if len(sample) == 0:
+        return [sample] * cut.split.n_children
+    rows = sample.rows.copy()
+    weights = None if sample.weights is None else sample.weights.copy()
+    cdef RowSet items = row_set(rows, weights)
+    with nogil:
+        starts = divide_rows(block, &cut, items, scratch)
+    spread = slice(starts[cut.split.n_children], None)
+    if spreads(&cut) and weights is None:
+        weights = np.ones(len(rows))
+    children = []
+    for branch in range(cut.split.n_children):
+        own = slice(starts[branch], starts[branch + 1])
+        child = Sample(rows[own], None if weights is None else weights[own])
+        if spreads(&cut):
+            child = Sample(np.r_[child.rows, rows[spread]], np.r_[child.weights, weights[spread]])
+            shared = child.weights[own.stop - own.start:]
+            for i in range(shared.shape[0]):
+                shared[i] = spread_weight(shared[i], shares[branch])
+        children.append(child)
+    return children
+
+
+def start_piece(key, Search search):
+    """A piece that holds the root of the tree, as node 0."""
+    cdef Piece piece = new_piece(key, search)
+    piece.grafts.append((None, 0, piece.add_nodes(1)))
+    return piece
+
+
+@cython.final
+cdef class LargeNode:
+    """`open`, `survey`, `refine` each `next_batch`, then `decide`. It owns its search meanwhile."""
+
+    cdef Search search
+    cdef BucketSearch bucket_search
+    cdef Piece piece
+    cdef double[::1] summary
+    cdef const double[::1] histogram
+    cdef Py_ssize_t n_batch
+
+    def __cinit__(self, Search search, Buckets buckets, Piece piece):
+        self.search, self.piece = search, piece
+        self.bucket_search = BucketSearch(search, buckets)
+
+    def open(self, Place place, summaries):
+        """Records the node, given each shard's summary. False if it is a leaf."""
+        cdef Targets targets = Targets(self.search.criterion, self.search.summary_width, NULL, NULL)
+        cdef const double[::1] more
+        self.summary = np.zeros(targets.width)
+        for more in summaries:
+            merge_summary(&targets, &self.summary[0], &more[0])
+        self.piece.set_summary(&place, &self.summary[0])
+        return self.search.open(&place, &self.summary[0])
+
+    def fresh_basis(self):
+        return basis_for(self.search.criterion, &self.summary[0])
+
+    def can_use(self, Basis basis):
+        return basis_serves(basis, self.search.criterion, &self.summary[0])
+
+    def survey(self, const double[::1] histogram, Basis basis):
+        self.histogram = histogram
+        with nogil:
+            self.bucket_search.survey(&histogram[0], basis, &self.summary[0])
+
+    def next_batch(self):
+        """What to give `pick_shard`; empty when the search is over."""
+        self.n_batch = self.bucket_search.next_batch()
+        return (<char*>self.bucket_search.batch)[:self.n_batch * sizeof(Wanted)]
+
+    def refine(self, const uint8_t[::1] picked):
+        """`picked` is what `pick_shard` gave for all the shards, joined."""
+        cdef Py_ssize_t n = picked.shape[0] // sizeof(Picked)
+        with nogil:
+            self.bucket_search.refine(self.n_batch, <const Picked*>&picked[0], n)
+
+    def decide(self):
+        """None for a leaf. Else what to give `divide_shard`, each child's place, and whether
+        the children's histograms add up to this node's.
+        """
+        cdef const Cut* cut = choose(self.search)
+        if cut == NULL:
+            return None
+        cdef int64_t first = self.piece.set_split(self.search.place.index, cut)
+        shares = np.empty(cut.split.n_children)
+        cdef double[::1] share_view = shares
+        branch_shares(cut, &share_view[0])
+        listed = (<char*>cut.split.listed)[:cut.split.n_listed * sizeof(int32_t)]
+        places = [self.search.child_place(cut, first, branch) for branch in range(len(shares))]
+        return ((<char*>cut)[:sizeof(Cut)], listed, shares), places, not spreads(cut)

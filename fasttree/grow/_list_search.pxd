@@ -1,0 +1,33 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from fasttree.grow._block cimport RowSet
+from fasttree.grow._categories cimport Groups
+from fasttree.grow._lists cimport Listed, Lists
+from fasttree.grow._median cimport Medians
+from fasttree.grow._memory cimport Buffer
+from fasttree.grow._search cimport Search
+from fasttree.grow._signals cimport Signals
+from fasttree.grow._sweep cimport Run
+
+
+@cython.final
+cdef class ListSearch:
+    cdef Search search
+    cdef Lists lists
+    cdef Signals signals
+    cdef Groups groups
+    cdef Medians medians  # None unless the criterion is absolute error
+    cdef bint sorts_each_node
+    cdef Run run
+    cdef double* missing
+    cdef double* left
+    cdef double* scratch
+    cdef int32_t* local_class
+    cdef Buffer memory
+
+    cdef int summarise(self, RowSet items, double* summary) except -1 nogil
+    cdef int find(self, Listed* node, RowSet items, const double* summary) except -1 nogil
+    cdef int prepare(self, RowSet items, const double* summary) except -1 nogil
+    cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil
+    cdef int search_categories(self, int32_t feature) except -1 nogil

@@ -1,0 +1,174 @@
+"""Finds a node's best cut from its sorted lists. This works at any size, for every criterion."""
+
+cimport cython
+
+from fasttree.grow._block cimport summarise
+from fasttree.grow._categories cimport add_group
+from fasttree.grow._lists cimport List
+from fasttree.grow._memory cimport reserve
+from fasttree.grow._search cimport BY_C45, Cut, Scan
+from fasttree.grow._signals cimport check_cancelled
+from fasttree.grow._sums cimport (
+    AMOUNT,
+    CLASSES,
+    ESTIMATE,
+    PAIR_WIDTH,
+    ROWS,
+    SQUARES,
+    WEIGHT,
+    classifies,
+    sums_clear,
+    sums_copy,
+)
+from fasttree.grow._sweep cimport charge_for_threshold, run_add, sweep
+from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
+
+
+@cython.final
+cdef class ListSearch:
+    def __cinit__(self, Search search, Lists lists, Signals signals):
+        cdef Py_ssize_t width = search.summary_width
+        self.search, self.lists, self.signals = search, lists, signals
+        self.groups, self.memory = Groups(search), Buffer()
+        self.medians = Medians(search) if search.criterion == ABSOLUTE_ERROR else None
+        # Sorting a column costs about as much as keeping eight in order.
+        self.sorts_each_node = 8 * search.max_features < search.n_features
+        self.missing = <double*>search.allocate(4 * width * sizeof(double))
+        self.left, self.scratch = self.missing + width, self.missing + 2 * width
+        self.local_class = <int32_t*>(self.missing + 3 * width)
+
+    cdef int summarise(self, RowSet items, double* summary) except -1 nogil:
+        if self.medians is None:
+            summarise(&self.lists.targets, items, True, summary)
+            return 0
+        return self.medians.open(
+            items.rows, items.n, self.lists.n_items, self.lists.targets.values, items.weights,
+            summary,
+        )
+
+    cdef int find(self, Listed* node, RowSet items, const double* summary) except -1 nogil:
+        """Offers the cuts of the node that the search has open, and drops its constant lists."""
+        cdef Py_ssize_t i, start = 0, n_kept = 0, n_features = self.search.n_features
+        cdef int32_t feature
+        cdef List current
+        cdef Listed borrower = node[0]
+        cdef const Cut* best = self.search.cuts
+        self.prepare(items, summary)
+        if self.sorts_each_node:
+            start = self.lists.add_lists(&borrower, 1)
+        elif node.list_top == 0:
+            start = self.lists.add_lists(node, n_features)
+            for feature in range(n_features):
+                check_cancelled(self.signals)
+                self.lists.lists[feature] = List(start + feature * node.n, feature)
+                self.lists.sort_column(node, feature, start + feature * node.n)
+        if self.search.max_features < n_features:
+            while True:
+                feature = self.search.draw_column()
+                if feature < 0:
+                    return 0
+                if self.sorts_each_node:
+                    self.lists.sort_column(node, feature, start)
+                else:
+                    start = self.lists.lists[node.first_list + feature].start
+                self.search_column(feature, start, node.n)
+        cdef bint perfect = False
+        for i in range(node.n_lists):
+            current = self.lists.lists[node.first_list + i]
+            if perfect or self.search_column(current.feature, current.start, node.n):
+                self.lists.lists[node.first_list + n_kept] = current
+                n_kept += 1
+            if not self.search.each_column and best.split.feature >= 0:
+                perfect = best.gain >= self.search.cost - 0.5 * self.search.margin
+        node.n_lists = n_kept
+        return 0
+
+    cdef int prepare(self, RowSet items, const double* summary) except -1 nogil:
+        """Works out what each item adds to a side. Only the classes of this node are counted."""
+        cdef Py_ssize_t i, k, n_classes = 0, n_items = self.lists.n_items
+        cdef double* amounts = <double*>reserve(self.memory, n_items * sizeof(double))
+        cdef int32_t* local_labels = <int32_t*>amounts
+        cdef const int32_t* labels = self.lists.targets.labels
+        cdef const double* targets = self.lists.targets.values
+        cdef const double* weights = self.lists.weights
+        cdef double* total = self.left
+        cdef double center = 0, amount = 0
+        cdef Py_ssize_t item
+        self.run.weights, self.run.amounts, self.run.labels = items.weights, amounts, local_labels
+        total[ROWS], total[WEIGHT] = summary[ROWS], summary[WEIGHT]
+        if not classifies(self.search.criterion):
+            center = 0 if self.search.criterion == POISSON else summary[ESTIMATE]
+            for i in range(items.n):
+                item = items.rows[i]
+                amounts[item] = weights[item] * (targets[item] - center)
+                amount += amounts[item]
+            total[SQUARES], total[AMOUNT] = 0, amount
+            self.search.set_total(total, PAIR_WIDTH, center, 0)
+            return 0
+        for k in range(self.search.n_classes):
+            self.local_class[k], total[CLASSES + n_classes] = n_classes, summary[CLASSES + k]
+            n_classes += summary[CLASSES + k] > 0
+        for i in range(items.n):
+            item = items.rows[i]
+            if n_classes == 2:
+                amounts[item] = weights[item] * self.local_class[labels[item]]
+            else:
+                local_labels[item] = self.local_class[labels[item]]
+        self.search.set_total(total, CLASSES + n_classes, 0, 0)
+        return 0
+
+    cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
+        """False if the column cannot split this node or any below it."""
+        cdef Run* run = &self.run
+        cdef Py_ssize_t n_known = n, width = self.search.width
+        cdef Scan scans[2]
+        cdef int i, n_scans
+        check_cancelled(self.signals)
+        run.order = self.lists.store + start
+        run.values = self.lists.values + feature * self.lists.n_items
+        while n_known > 0 and run.values[run.order[n_known - 1]] != run.values[run.order[n_known - 1]]:
+            n_known -= 1
+        if n_known == 0:
+            return False
+        if run.values[run.order[0]] == run.values[run.order[n_known - 1]]:
+            if n_known == n or self.search.fractional:
+                return False
+        run.n = n_known
+        sums_clear(self.missing, width)
+        if n_known < n:
+            run_add(run, n_known, n, self.missing, width)
+        if self.search.n_categories[feature] > 0:
+            self.search_categories(feature)
+            return True
+        n_scans = self.search.scans(feature, self.missing, scans)
+        for i in range(n_scans):
+            if self.medians is None:
+                sums_copy(self.left, scans[i].start, width)
+                sweep(self.search, &scans[i], run, self.left, self.scratch)
+            else:
+                self.medians.sweep(&scans[i], run)
+        if n_scans == 2 and self.medians is None:
+            self.search.offer_missing(scans, self.missing)
+        if self.search.choice == BY_C45:
+            charge_for_threshold(self.search, scans, run)
+        return True
+
+    cdef int search_categories(self, int32_t feature) except -1 nogil:
+        cdef const Run* run = &self.run
+        cdef Py_ssize_t start = 0, end, width = self.search.width
+        cdef double code
+        cdef double* sums
+        self.groups.clear(min(run.n, self.search.n_categories[feature]))
+        while start < run.n:
+            code, end = run.values[run.order[start]], start + 1
+            while end < run.n and run.values[run.order[end]] == code:
+                end += 1
+            sums = add_group(self.groups, <int32_t>code)
+            sums_clear(sums, width)
+            run_add(run, start, end, sums, width)
+            start = end
+        if not self.groups.close(feature, self.missing):
+            return 0
+        if self.medians is None:
+            return self.groups.offer()
+        return self.medians.offer_subsets(self.groups, run)

@@ -1,0 +1,3 @@
+class Signals:
+    cancelled: bool
+    n_idle: int

@@ -1,0 +1,45 @@
+"""What C4.5 does to a tree between growing and pruning it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.encode._cells import Cells
+from fasttree.encode.table import Sample
+from fasttree.model._shape import leaf_sums
+from fasttree.model.nodes import Nodes, Test
+from fasttree.threads import thread_map
+
+COLLAPSE_SLACK = 1e-3  # J48's
+
+
+def finish_c45(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int) -> Nodes:
+    return lower_thresholds(collapse_idle_subtrees(nodes), cells, sample, n_threads)
+
+
+def collapse_idle_subtrees(nodes: Nodes) -> Nodes:
+    """A subtree that gets no more training rows right than a leaf would becomes one."""
+    assert nodes.class_weights is not None
+    errors = nodes.weight - nodes.class_weights.max(axis=1)
+    return nodes.collapse(leaf_sums(nodes.parent, errors) >= errors - COLLAPSE_SLACK)
+
+
+def lower_thresholds(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int) -> Nodes:
+    """Moves each threshold down to the nearest value that any training row has."""
+    movable = (nodes.test == Test.THRESHOLD) & (nodes.below < nodes.above)
+    threshold, below = nodes.threshold.copy(), nodes.below.copy()
+
+    def lower(feature: int) -> None:
+        at = np.flatnonzero(movable & (nodes.feature == feature))
+        values = cells.column(feature, sample.rows)
+        values.sort()
+        # A value that lies on the midpoint in decimal may miss it in binary by a few ulps.
+        ends = np.nan_to_num(np.abs([below[at], nodes.above[at]]), posinf=0).max(axis=0)
+        reach = np.minimum(
+            threshold[at] + 4 * np.spacing(ends / 2), np.nextafter(nodes.above[at], -np.inf)
+        )
+        threshold[at] = below[at] = values[np.searchsorted(values, reach, "right") - 1] + 0.0
+
+    with np.errstate(over="ignore"):
+        thread_map(lower, np.unique(nodes.feature[movable]).tolist(), n_threads)
+    return replace(nodes, threshold=threshold, below=below)

@@ -1,0 +1,163 @@
+"""Grows unpruned trees on one table: the engine's face."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.table import Sample, Table
+from fasttree.grow._block import Block
+from fasttree.grow._builder import Builder
+from fasttree.grow._large import LargeNode, start_piece
+from fasttree.grow._piece import Piece, join_pieces
+from fasttree.grow._search import Search
+from fasttree.grow._signals import Signals
+from fasttree.grow.best_first import grow_best_first
+from fasttree.grow.bucketing import Cutoffs, bucketed_block, can_use_buckets, sums_width
+from fasttree.grow.c45 import finish_c45
+from fasttree.grow.crew import Crew
+from fasttree.grow.levels import grow_levels
+from fasttree.grow.rules import Rules
+from fasttree.grow.shards import LocalShards
+from fasttree.grow.task import Task, root_place
+from fasttree.model.nodes import Nodes
+
+__all__ = ["Cutoffs", "Grower"]
+
+THREADED_CELLS = 50_000  # a smaller job is over before threads would help
+BUCKETED_ROWS = 2000
+MAX_SHARDS = 16
+
+
+class Grower:
+    """Buckets a table once, then grows a tree on any sample of it, from any thread."""
+
+    def __init__(
+        self,
+        table: Table,
+        rules: Rules,
+        n_threads: int = 1,
+        progress: Callable[[float], None] | None = None,
+        cutoffs: Cutoffs = Cutoffs(),  # noqa: B008 (it is frozen)
+    ) -> None:
+        self.table, self.rules = table, rules
+        self._n_threads, self._progress, self._cutoffs = n_threads, progress, cutoffs
+        self._running: set[Signals] = set()
+        self._cancelled = False
+        self._sorted_rows = n_rows = table.cells.n_rows
+        worth_asking = n_rows > BUCKETED_ROWS or cutoffs.sorted_rows is not None
+        if worth_asking and table.schema.features and can_use_buckets(rules):
+            self._sorted_rows = cutoffs.sorted_rows_for(table.schema)
+        if n_rows > self._sorted_rows:
+            n_buckets = cutoffs.buckets_for(table.schema)
+            n_threads = self._threads_for(n_rows // 4, n_threads)
+            self._block = bucketed_block(table, rules.criterion, n_buckets, n_threads)
+        else:
+            self._block = Block(table, rules.criterion)
+
+    def grow(self, sample: Sample, n_threads: int | None = None) -> Nodes:
+        n_threads = self._threads_for(len(sample), n_threads or self._n_threads)
+        rules = self.rules
+        if rules.max_leaf_nodes is None:
+            nodes, _ = self.grow_with_gains(sample, n_threads, rules)
+        else:
+            grow = partial(self.grow_with_gains, sample, n_threads)
+            nodes = grow_best_first(grow, rules, self.table.schema)
+        if rules.c45_min_weight is not None:
+            nodes = finish_c45(nodes, self.table.cells, sample, n_threads)
+        self._report(1.0)
+        return nodes
+
+    def grow_with_gains(
+        self, sample: Sample, n_threads: int, rules: Rules
+    ) -> tuple[Nodes, NDArray[np.float64]]:
+        """The tree as the kernels leave it, and the fall in cost at each split."""
+        pieces = self._pieces(sample, rules, n_threads)
+        arrays, gains = join_pieces(pieces, len(self.table.schema.classes))
+        return Nodes(**arrays), gains
+
+    def cancel(self) -> None:
+        """Makes every call of `grow`, running or to come, raise `CancelledError`."""
+        self._cancelled = True
+        for signals in list(self._running):
+            signals.cancelled = True
+
+    def _threads_for(self, n_rows: int, n_threads: int) -> int:
+        return max(1, min(n_threads, 2 * n_rows * self.table.cells.n_columns // THREADED_CELLS))
+
+    def _report(self, share: float) -> None:
+        if self._progress is not None:
+            self._progress(share)
+
+    def _pieces(self, sample: Sample, rules: Rules, n_threads: int) -> list[Piece]:
+        weight, signals = sample.weight, Signals()
+
+        def new_search() -> Search:
+            return Search(rules, self.table.schema, weight)
+
+        self._running.add(signals)
+        try:
+            signals.cancelled = self._cancelled
+            pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
+            builders = [
+                Builder(key, self._block, new_search(), self._sorted_rows, signals)
+                for key in range(n_threads)
+            ]
+            if n_threads > 1 or len(sample) * self.table.cells.n_columns > 20 * THREADED_CELLS:
+                Crew(builders, tasks, signals).run(lambda done: self._report(min(done / weight, 1)))
+            else:
+                for task in tasks:
+                    builders[0].start(task)
+                    while builders[0].advance():
+                        pass
+        finally:
+            self._running.remove(signals)
+        return pieces + [builder.piece for builder in builders]
+
+    def _grow_top(
+        self,
+        sample: Sample,
+        rules: Rules,
+        new_search: Callable[[], Search],
+        n_threads: int,
+        signals: Signals,
+    ) -> tuple[list[Piece], list[Task]]:
+        """Splits the nodes that are too large to leave to one thread."""
+        root, buckets = root_place(rules.seed), self._block.buckets
+        n_shards, shard_rows = self._sharding(len(sample))
+        if buckets is None or n_shards == 1 or len(sample) <= shard_rows:
+            return [], [Task(sample.rows, sample.weights, None, root)]
+        piece = start_piece("top", new_search())
+        pool = ThreadPoolExecutor(n_threads)
+        try:
+            mapper = pool.map if n_threads > 1 else map
+            shards = LocalShards(self._block, sample, n_shards, piece.key, mapper, signals)
+            grow_levels(
+                shards,
+                root,
+                lambda: LargeNode(new_search(), buckets, piece),
+                inf if rules.max_depth is None else rules.max_depth,
+                shard_rows,
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [piece], shards.tasks
+
+    def _sharding(self, n_rows: int) -> tuple[int, int]:
+        """How many shards, for nodes above how many rows. Sums are rounded shard by shard, so
+        neither may depend on the number of threads.
+        """
+        if self._cutoffs.shard_rows is not None:
+            return 3, self._cutoffs.shard_rows
+        if self._block.buckets is None:
+            return 1, n_rows
+        # A shard should take much longer to count than its histogram takes to add.
+        histogram_size = self._block.buckets.n_slots * sums_width(self.table.schema)
+        least_rows = max(64 * histogram_size, 1 << 19) // self.table.cells.n_columns
+        n_shards = 1
+        while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
+            n_shards *= 2
+        return n_shards, n_rows * 2 // max(n_shards, 4)
