@@ -1,7 +1,7 @@
 """A scene drawn on matplotlib's axes. Importing this module imports matplotlib."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 try:
     from matplotlib import font_manager
@@ -21,6 +21,7 @@ from matplotlib.text import Text as TextArtist
 from fasttree.export.pictures.palette import PAPER
 from fasttree.export.pictures.shapes import DASHES, Box, Line, Scene, Text
 
+ALIGNMENTS: dict[str, Literal["left", "center", "right"]]
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 # Tried first for letters that the default font lacks, because they match its plain style.
 PLAIN_FAMILIES = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Hiragino Sans GB")
@@ -100,7 +101,7 @@ class Outlines(PathCollection):
 
 def path_of(shape: Box | Line) -> Path:
     if isinstance(shape, Box):
-        style = BoxStyle("round", pad=0, rounding_size=shape.radius)
+        style = BoxStyle.Round(pad=0, rounding_size=shape.radius)
         return style(shape.x, shape.y, shape.width, shape.height, 1)
     points = [shape.start, *(point for curve in shape.curves for point in curve)]
     return Path(points, [Path.MOVETO, *[Path.CURVE3] * (len(points) - 1)])

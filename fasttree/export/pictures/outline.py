@@ -1,6 +1,5 @@
 """Which part of a tree a picture shows."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from fasttree.use.conditions import Branch, Conditions
 # What stays readable. A tip is a box with nothing drawn below it.
 WHOLE_TREE_TIPS = 32
 CUT_TREE_TIPS = 24
+KEPT_BRANCHES = 12  # of a split with too many
 READABLE_DEPTH = 12
 READABLE_PATH = 64  # nodes on a row's paths
 
@@ -46,36 +46,35 @@ def outline(conditions: Conditions, max_depth: int | None, marked: set[int]) -> 
     check_max_depth(max_depth)
     opened = marked if len(marked) <= READABLE_PATH else set()
     if max_depth is not None:
-        return unfold(conditions, max_depth, opened)
-    return unfold(conditions, readable_depth(conditions), opened, WHOLE_TREE_TIPS)
+        return unfold(conditions, max_depth, opened, every_branch=True)
+    return unfold(conditions, readable_depth(conditions), opened, every_branch=False)
 
 
 def readable_depth(conditions: Conditions) -> int:
+    nodes = conditions.nodes
     level, tips, readable = [0], 1, 1
     for depth in range(1, READABLE_DEPTH + 1):
-        splits = [branches for node in level if (branches := conditions.branches(node))]
-        tips += sum(len(branches) - 1 for branches in splits)
+        splits = [node for node in level if nodes.n_children[node]]
+        parts = [heaviest(nodes, conditions.branches(node), set()) for node in splits]
+        tips += sum(len(kept) + bool(rest) - 1 for kept, rest in parts)
         if tips > WHOLE_TREE_TIPS:
             break
-        level = [branch.node for branches in splits for branch in branches if not branch.empty]
-        if tips <= CUT_TREE_TIPS or not conditions.nodes.n_children[level].any():
+        level = [branch.node for kept, _ in parts for branch in kept if not branch.empty]
+        if tips <= CUT_TREE_TIPS or not nodes.n_children[level].any():
             readable = depth
     return readable
 
 
-def unfold(
-    conditions: Conditions, depth: int, opened: set[int], max_branches: float = math.inf
-) -> list[Entry]:
+def unfold(conditions: Conditions, depth: int, opened: set[int], every_branch: bool) -> list[Entry]:
     nodes = conditions.nodes
     entries = [Entry(-1, 0)]
     for position, entry in enumerate(entries):  # grows as it is read
         node = entry.node
         if not entry.is_node or (nodes.depth[node] >= depth and node not in opened):
             continue
-        branches, rest = conditions.branches(node), []
-        if len(branches) > max_branches:
-            branches, rest = heaviest(nodes, branches, opened)
-        entries += [Entry(position, branch.node, branch) for branch in branches]
+        branches = conditions.branches(node)
+        kept, rest = (branches, []) if every_branch else heaviest(nodes, branches, opened)
+        entries += [Entry(position, branch.node, branch) for branch in kept]
         if rest:
             entries.append(Entry(position, node, rest=tuple(rest)))
         if len(entries) > MAX_BOXES:
@@ -90,7 +89,9 @@ def heaviest(
     nodes: Nodes, branches: list[Branch], opened: set[int]
 ) -> tuple[list[Branch], list[Branch]]:
     """The branches most worth a box each, and the rest; both in their own order."""
+    if len(branches) <= WHOLE_TREE_TIPS:
+        return branches, []
     taken = [branch.node for branch in branches if not branch.empty]
     taken.sort(key=lambda node: (node not in opened, -nodes.weight[node]))
-    kept = set(taken[: CUT_TREE_TIPS // 2])
+    kept = set(taken[:KEPT_BRANCHES])
     return [b for b in branches if b.node in kept], [b for b in branches if b.node not in kept]

@@ -13,6 +13,7 @@ from fasttree.export.pictures.palette import (
     OTHER_CLASSES,
     PAPER,
     RAMP_STEPS,
+    TINT,
     TRACK,
     class_colours,
     mix,
@@ -22,7 +23,6 @@ from fasttree.model.fitted import Model
 from fasttree.use.outcomes import confidences
 from fasttree.use.wording import label_text, share_text
 
-TINT = 0.3  # of a colour, in the fill of a box; more would make its text hard to read
 MARK = 0.03  # the width of an estimate's mark, as a share of the bar
 CLASSES_IN_DETAIL = 12
 KEY_ROOM = 220  # pixels for a class's name in the legend
@@ -115,11 +115,9 @@ class NumberPaint:
         self.low, self.high = float(self.estimates[shown].min()), float(self.estimates[shown].max())
         self.span = self.high - self.low
         self.colours = ramp()
-        self.places = (
-            ((self.estimates - self.low) / self.span).clip(0, 1)
-            if self.span
-            else np.full(len(self.estimates), 0.5)
-        )
+        self.places = np.full(len(self.estimates), 0.5)
+        if half_span := self.high / 2 - self.low / 2:  # Halves cannot overflow.
+            self.places = (self.estimates.clip(self.low, self.high) / 2 - self.low / 2) / half_span
         mean_loss = (model.costs / model.nodes.weight).clip(0)
         self.centre = "median" if model.criterion == "absolute_error" else "mean"
         # The Poisson deviance is not in the target's units, so it has no place on the bar.
@@ -130,7 +128,9 @@ class NumberPaint:
 
     @property
     def keys(self) -> list[Key]:
-        keys = [Key(tuple(self.colours), self.number(self.high), self.number(self.low))]
+        low = "≤ " * bool(self.estimates.min() < self.low) + self.number(self.low)
+        high = "≥ " * bool(self.estimates.max() > self.high) + self.number(self.high)
+        keys = [Key(tuple(self.colours), high, low)]
         spread = [Key((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
         return (keys if self.span else []) + spread
 
@@ -141,8 +141,7 @@ class NumberPaint:
             return f"{value:g}"
         decimals = 2 - math.floor(math.log10(scale))
         if 1e-4 <= abs(value) < 1e15 and decimals < 16:
-            text = f"{value:,.{max(0, decimals)}f}"
-            return f"{value:,.0f}" if value.is_integer() else text
+            return f"{value:,.{0 if value.is_integer() else max(0, decimals)}f}"
         return f"{value:.{min(17, decimals + 1 + math.floor(math.log10(abs(value))))}g}"
 
     def answer(self, node: int) -> str:

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 PAPER = "#ffffff"
 INK = "#1c2430"
-MUTED = "#525c6b"
+MUTED = "#46505e"
 OUTLINE = "#b4bcc8"
 EDGE = "#c6ccd6"
 TRACK = "#eef0f4"
+TINT = 0.3  # of a colour, in the fill of a box; more would make its text hard to read
 
 # From M. Petroff, "Accessible Color Sequences for Data Visualization" (2021), who chose them to
 # stay apart under each kind of colour blindness. His two greys are moved to the end.

@@ -53,7 +53,8 @@ def to_png(
             "file. Give a smaller max_depth, or use SVG or the HTML viewer."
         )
     inches = scene.width / PIXELS_PER_INCH, scene.height / PIXELS_PER_INCH
-    figure = Figure(inches, dpi=scale * PIXELS_PER_INCH, layout="none")
+    figure = Figure(inches, dpi=scale * PIXELS_PER_INCH)
+    figure.set_layout_engine("none")
     draw(scene, figure.add_axes(WHOLE_FIGURE))
     file = io.BytesIO()
     FigureCanvasAgg(figure).print_png(file)
