@@ -33,7 +33,7 @@ def test_text_fits_its_box_in_a_browser(visit):
     ]
     for name in names:
         spills = visit(to_svg(named(name)), ".svg").evaluate("""() =>
-            [...document.querySelectorAll('[data-role=node] text, [data-role=label] text')].map(t => {
+            [...document.querySelectorAll('g:not([data-role=legend]) > text')].map(t => {
                 const text = t.getBBox(), parts = [...t.parentNode.children];
                 const box = parts[parts.findIndex(part => part.tagName == 'text') - 1].getBBox();
                 return Math.max(box.x - text.x, text.x + text.width - box.x - box.width);
