@@ -1,1 +1,51 @@
 """Exact ID3, C4.5 and CART decision trees, fast, on tables as they come."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fasttree.errors import InputError
+
+if TYPE_CHECKING:
+    from fasttree.estimators import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+    from fasttree.model.nodes import Nodes
+    from fasttree.read.table import read_table
+    from fasttree.training import train
+    from fasttree.tree import Tree, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "C45Classifier",
+    "CARTClassifier",
+    "CARTRegressor",
+    "ID3Classifier",
+    "InputError",
+    "Nodes",
+    "Tree",
+    "load",
+    "read_table",
+    "train",
+]
+
+# Imported at first use: scikit-learn alone takes longer to load than most trees take to grow.
+_MODULES = {
+    "C45Classifier": "estimators",
+    "CARTClassifier": "estimators",
+    "CARTRegressor": "estimators",
+    "ID3Classifier": "estimators",
+    "Nodes": "model.nodes",
+    "Tree": "tree",
+    "load": "tree",
+    "read_table": "read.table",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"fasttree.{_MODULES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -49,14 +49,15 @@ PRUNING_METHODS: dict[str, tuple[str, ...]] = {
     "error_based": ("confidence", "subtree_raising"),
     "minimum_error": ("m", *HELD_OUT),
     "critical_value": ("critical_value", *HELD_OUT),
-    "cost_complexity": ("ccp_alpha", "cv", "se_rule", "ccp_risk"),
+    "cost_complexity": ("ccp_alpha", "cv", "se_rule", "ccp_risk", *HELD_OUT),
     "optimal": ("n_leaves", *HELD_OUT),
 }
 PRUNING_PARAMETERS = frozenset(name for names in PRUNING_METHODS.values() for name in names)
 
 # A parameter, and those that have nothing left to do once it is given.
 SUPERSEDES = {
-    "ccp_alpha": ("cv", "se_rule"),
+    "ccp_alpha": ("cv", "se_rule", *HELD_OUT),
+    "cv": HELD_OUT,
     "m": HELD_OUT,
     "critical_value": HELD_OUT,
     "n_leaves": HELD_OUT,

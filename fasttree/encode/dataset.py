@@ -115,7 +115,11 @@ def prepare_table(
     """The encoded table, and the reason for each column that was left out."""
     names, matrix = frame.names, frame.matrix
     left_out = {}
-    if isinstance(matrix, np.ndarray) and roles.candidates == range(len(names)) and not roles.categorical:
+    if (
+        isinstance(matrix, np.ndarray)
+        and roles.candidates == range(len(names))
+        and not roles.categorical
+    ):
         features, arrays = number_columns(names), matrix
     else:
         rows = _some_rows(target.sample, frame.n_rows)

@@ -62,13 +62,29 @@ def reading_options(keywords: Mapping[str, Any]) -> ReadOptions:
     return options
 
 
+def data_and_target(given: Any, target: Any) -> tuple[Any, Any]:
+    """Takes a pair (X, y) apart. Two rows, or a list of two paths, are no pair."""
+    if target is None and isinstance(given, tuple | list) and len(given) == 2:
+        X, y = given
+        rows = isinstance(X, Mapping | list | tuple) and isinstance(y, type(X)) and _is_row(X)
+        if not rows and not (isinstance(given, list) and is_source(given)):
+            return X, y
+    return given, target
+
+
+def _is_row(cells: Any) -> bool:
+    return is_one_row(cells if isinstance(cells, Mapping) else dict(enumerate(cells[:1])))
+
+
 class Encoder:
     """Encodes the `used` features, by default all. The others must be there, but are not read."""
 
     def __init__(self, schema: Schema, used: Sequence[int] | None = None) -> None:
         self.schema = schema
         features = schema.features
-        self.coders = {j: Coder(features[j]) for j in (range(len(features)) if used is None else used)}
+        self.coders = {
+            j: Coder(features[j]) for j in (range(len(features)) if used is None else used)
+        }
         self.columns = [coder.column for coder in self.coders.values()]
         self._numeric = all(column.kind is Kind.NUMBER for column in self.columns)
         self._required = frozenset(schema.feature_names)
@@ -90,9 +106,8 @@ class Encoder:
                 return self._row_cells(data)
         elif is_instance(data, "pandas", "Series"):
             return self.cells(data.to_dict())
-        elif isinstance(data, list | tuple) and len(data) == len(features):
-            if is_one_row({0: data[0]}):
-                data = [data]
+        elif isinstance(data, list | tuple) and len(data) == len(features) and _is_row(data):
+            data = [data]
         return self.frame_cells(as_frame(data), n_jobs)
 
     def frame_cells(self, frame: Frame, n_jobs: int | None = None) -> Cells:
@@ -119,6 +134,7 @@ class Encoder:
     ) -> tuple[Table, Sample]:
         """Rows with their targets: by default, the column that was the target in training."""
         column = self.schema.target
+        data, target = data_and_target(data, target)
         target = column.name if target is None else target
         if is_source(data):
             more = [Column(sample_weight)] if isinstance(sample_weight, str) else []

@@ -24,6 +24,11 @@ class Model:
     criterion: str
     # How the tree was pruned, as JSON values: the method, what it chose, and its table of sizes.
     pruning: Mapping[str, Any] = field(default_factory=dict)
+    # What it takes to score splits on other rows as training did.
+    categorical_split: str = "subset"
+    missing: str = "learned"
+    min_samples_leaf: int = 1
+    class_factors: tuple[float, ...] = ()  # what `class_weight` came to, if it was given
 
     @cached_property
     def answers(self) -> NDArray[np.float64]:

@@ -24,3 +24,15 @@ def arrivals(
     if router.spreads:
         return router.spread(cells, rows, stops)
     return np.arange(len(rows)), stops, np.ones(len(rows))
+
+
+def visits(nodes: Nodes, cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """(row, node) for each node on each row's way. A spread row repeats those its parts share."""
+    rows, at, _ = arrivals(nodes, cells)
+    found = [(rows, at)]
+    while len(at):
+        below_root = at > 0
+        rows, at = rows[below_root], nodes.parent[at[below_root]]
+        found.append((rows, at))
+    all_rows, visited = map(np.concatenate, zip(*found, strict=True))
+    return all_rows, visited

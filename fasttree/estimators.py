@@ -1,0 +1,313 @@
+"""scikit-learn estimators over the same pipeline as `fasttree.train`."""
+
+import textwrap
+import warnings
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.utils import Bunch
+
+from fasttree.encode._cells import Cells
+from fasttree.encode.dataset import Target, check_shape, prepare_target
+from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.infer import labels_at, sorted_labels
+from fasttree.encode.targets import given_values, read_weights
+from fasttree.errors import InputError
+from fasttree.model.routing import visits
+from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
+from fasttree.recipe import features_tried
+from fasttree.training import Fit, column_roles, fit_frame, target_name
+from fasttree.tree import Tree
+from fasttree.use.predict import label_array
+
+Class = TypeVar("Class", bound=type)
+
+ATTRIBUTES = """
+Attributes
+----------
+tree_ : Tree
+    The fitted tree, which prints, draws, explains, exports and saves itself.
+n_features_in_ : int
+feature_names_in_ : ndarray of str
+    Only if X had text as column names.
+feature_importances_ : ndarray of shape (n_features_in_,)
+max_features_ : int
+n_outputs_ : int
+    Always 1.
+"""
+CLASS_ATTRIBUTES = """\
+classes_ : ndarray
+    The classes in y, sorted.
+n_classes_ : int
+"""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def _estimator(cls: Class) -> Class:
+    """Makes `__init__` from the class's fields, and documents them from `Parameters`."""
+    cls = dataclass(kw_only=True, repr=False, eq=False)(cls)
+    if cls.__name__.startswith("_"):
+        return cls
+    lines = [cls.__doc__ or "", "", "Parameters", "----------"]
+    defaults = {field.name: field.default for field in fields(cls)}
+    for field in fields(Parameters):
+        if field.name in defaults:
+            accepted = field.metadata["accepts"].words
+            lines.append(f"{field.name} : {accepted}, default={defaults[field.name]!r}")
+            lines += textwrap.wrap(field.metadata["help"], 88, **_INDENT)
+    lines += ['splitter : "best"', "    Every split is exact, so there is no other.", ATTRIBUTES]
+    cls.__doc__ = "\n".join(lines) + (CLASS_ATTRIBUTES if "class_weight" in defaults else "")
+    return cls
+
+
+_INDENT: dict[str, Any] = {"initial_indent": "    ", "subsequent_indent": "    "}
+
+
+@_estimator
+class _TreeEstimator(BaseEstimator):
+    _algorithm: ClassVar[str] = "cart"
+    _task: ClassVar[str]
+
+    criterion: str = "gini"
+    splitter: str = "best"
+    categorical_split: str = "subset"
+    missing: str = "learned"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    max_features: int | float | str | None = None
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    category_penalty: float | None = None
+    pruning: str = "auto"
+    ccp_alpha: float | None = None
+    cv: Any = None
+    se_rule: float | None = None
+    ccp_risk: str = "impurity"
+    validation_data: Any = None
+    validation_fraction: float | None = None
+    min_improvement: float = 0.0
+    prune_on_tie: bool = True
+    confidence: float = 0.25
+    subtree_raising: bool = True
+    m: float | None = None
+    critical_value: float | None = None
+    n_leaves: int | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree and prune it.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix of shape (n_samples, n_features)
+            Text, categories, dates and missing values need no preparation.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+        """
+        frame = as_frame(X)
+        fit = self._fit(frame, y, sample_weight)
+        fit.report()
+        if fit.target.n_missing:
+            warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=2)
+        self.tree_ = Tree(fit.model)
+        self.n_features_in_ = len(frame.names)
+        self.n_outputs_ = 1
+        n_features = len(fit.model.schema.features)
+        self.max_features_ = features_tried(self.max_features, n_features) or n_features
+        vars(self).pop("feature_names_in_", None)
+        if frame.named and all(isinstance(name, str) for name in _column_labels(X)):
+            self.feature_names_in_ = np.array(frame.names, object)
+        self._record_target(fit.target, y)
+        return self
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The index in ``tree_.nodes`` of each row's leaf; see `Tree.apply`."""
+        cells = self._cells(X)
+        return self.tree_._predictor.stops(cells, self.n_jobs)
+
+    def decision_path(self, X: Any) -> csr_matrix:
+        """A sparse matrix with a 1 for each row and each of ``tree_.nodes`` that it passes."""
+        cells = self._cells(X)
+        rows, visited = visits(self.tree_.nodes, cells)
+        shape = (len(cells), len(self.tree_.nodes))
+        return csr_matrix((np.ones(len(rows), bool), (rows, visited)), shape).astype(np.intp)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The values of `ccp_alpha` at which the unpruned tree changes.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas`, ascending and distinct, and the `impurities` of the pruned trees.
+        """
+        from fasttree.prune.table import cost_complexity_path
+
+        unpruned = {name: DEFAULTS[name] for name in PRUNING_PARAMETERS} | {"pruning": "none"}
+        fit = self._fit(as_frame(X), y, sample_weight, **unpruned)
+        alphas, impurities = cost_complexity_path(fit.model)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def get_depth(self) -> int:
+        """The most tests on the way to a leaf."""
+        return self._fitted_tree().depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves, with the empty branches of multiway splits."""
+        return self._fitted_tree().n_leaves
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the impurity that the splits remove; 0 if it was left out."""
+        tree = self._fitted_tree()
+        shares = dict(zip(tree.feature_names, tree.feature_importances, strict=True))
+        return np.array([shares.get(name, 0.0) for name in tree.model.schema.offered or shares])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        if self.criterion == "poisson":
+            tags.target_tags.positive_only = True
+        return tags
+
+    def _fit(self, frame: Frame, y: Any, sample_weight: Any, **overrides: Any) -> Fit:
+        if self.splitter != "best":
+            raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
+        given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
+        parameters = Parameters(algorithm=self._algorithm, **given | overrides)
+        check_shape(frame)
+        values = given_values(y, frame.n_rows, "y")
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        weights = read_weights(sample_weight, frame)
+        target = prepare_target(target_name(y, frame), values, weights, self._task, parameters)
+        return fit_frame(frame, column_roles(frame, parameters), target, parameters)
+
+    def _record_target(self, target: Target, y: Any) -> None:
+        """Sets the attributes that describe y, of which a regressor has none."""
+
+    def _fitted_tree(self) -> Tree:
+        if not hasattr(self, "tree_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.tree_
+
+    def _cells(self, X: Any) -> Cells:
+        tree, frame = self._fitted_tree(), as_frame(X)
+        width = len(frame.names)
+        if width != self.n_features_in_ and not (frame.named and tree.model.schema.named):
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return tree._predictor.encoder.frame_cells(frame, self.n_jobs)
+
+
+@_estimator
+class _TreeClassifier(ClassifierMixin, _TreeEstimator):
+    _task: ClassVar[str] = "classification"
+
+    class_weight: Any = None
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's most probable class."""
+        cells = self._cells(X)
+        names = self.classes_ if self._columns is None else self.classes_[self._columns]
+        return self.tree_._predictor.labels(cells, names, self.n_jobs)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each row's probability of each of `classes_`."""
+        cells = self._cells(X)
+        answers = self.tree_._predictor.answers(cells, self.n_jobs)
+        if self._columns is None:
+            return answers
+        probabilities = np.zeros((len(answers), self.n_classes_))
+        shared = self._columns >= 0
+        probabilities[:, self._columns[shared]] = answers[:, shared]
+        return probabilities
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """The natural logarithm of `predict_proba`, which is -inf where that is 0."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _record_target(self, target: Target, y: Any) -> None:
+        """scikit-learn's classes are those in y. The tree's may differ from them: it has those
+        that are only declared, and lacks those that have no weight."""
+        labels, in_tree = target.labels, target.column.categories
+        assert labels is not None
+        classes = tuple(
+            sorted_labels(labels_at(labels, None) if labels.declared else labels.labels)
+        )
+        dtype = getattr(y, "dtype", None)
+        typed = isinstance(dtype, np.dtype) and dtype.kind in "biufUM"
+        self.classes_ = np.array(classes, dtype) if typed else label_array(classes).copy()
+        self.n_classes_ = len(classes)
+        self._columns: NDArray[np.intp] | None = None  # each of the tree's classes, in `classes_`
+        if classes != in_tree:
+            index = {label: k for k, label in enumerate(classes)}
+            self._columns = np.array([index.get(label, -1) for label in in_tree])
+
+
+@_estimator
+class CARTClassifier(_TreeClassifier):
+    """A binary classification tree, by default pruned to the size that cross-validates best."""
+
+
+@_estimator
+class C45Classifier(_TreeClassifier):
+    """Quinlan's C4.5, by the rules of Weka's J48, with its error-based pruning."""
+
+    _algorithm: ClassVar[str] = "c45"
+
+    criterion: str = "gain_ratio"
+    categorical_split: str = "multiway"
+    missing: str = "fractional"
+    min_samples_leaf: int | float = 2
+
+
+@_estimator
+class ID3Classifier(_TreeClassifier):
+    """The textbook's ID3: multiway splits by information gain, unpruned by default."""
+
+    _algorithm: ClassVar[str] = "id3"
+
+    criterion: str = "entropy"
+    categorical_split: str = "multiway"
+    missing: str = "fractional"
+
+
+@_estimator
+class CARTRegressor(RegressorMixin, _TreeEstimator):
+    """A binary regression tree, by default pruned to the size that cross-validates best."""
+
+    _task: ClassVar[str] = "regression"
+
+    criterion: str = "squared_error"
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each row's estimate."""
+        cells = self._cells(X)
+        return self.tree_._predictor.predict(cells, self.n_jobs)
+
+
+def _column_labels(X: Any) -> Any:
+    """As the table has them: pandas allows labels that are not text."""
+    return X.columns if hasattr(X, "iloc") else ()

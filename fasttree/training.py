@@ -1,0 +1,300 @@
+"""The one way from data to a fitted tree. `train`, the estimators and the command line take it."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from fasttree.encode.dataset import (
+    Roles,
+    Target,
+    check_shape,
+    find_columns,
+    prepare_table,
+    prepare_target,
+)
+from fasttree.encode.encoder import Encoder, data_and_target, refuse_options
+from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.infer import COUNTS_ROWS
+from fasttree.encode.table import Sample, Table
+from fasttree.encode.targets import (
+    TASKS,
+    given_values,
+    is_column_key,
+    read_weights,
+    target_position,
+)
+from fasttree.errors import InputError
+from fasttree.grow.grower import Grower
+from fasttree.model.fitted import Model
+from fasttree.model.schema import PLAIN_SPELLING
+from fasttree.model.spelling import Spelling
+from fasttree.parameters import DEFAULTS, Parameters
+from fasttree.prune.fit import category_penalty, cross_validates, grow_and_prune
+from fasttree.read.options import ReadOptions, is_source
+from fasttree.recipe import growth_rules, row_count, weighted_for, with_class_weights
+from fasttree.threads import thread_count
+from fasttree.tree import Tree
+from fasttree.use.evaluate import Scores, evaluate
+from fasttree.use.predict import Predictor
+
+Progress = Callable[[str, float], None]  # the stage, and the share of it that is done
+
+logger = logging.getLogger("fasttree")
+
+
+@dataclass(slots=True)
+class Fit:
+    """A fitted model, and what a summary says of its training."""
+
+    model: Model
+    table: Table
+    target: Target  # `.sample` holds the rows used, and `.n_missing` counts those with no target
+    left_out: dict[str, str]  # the reason, by column name
+    reading: Any = None  # the reader's `Reading`, if the data was a file
+
+    def training_scores(self) -> Scores:
+        return evaluate(Predictor(self.model), self.table, self.target.sample)
+
+    def report(self) -> None:
+        """Warns of what a user may not expect, and logs the rest."""
+        for note in () if self.reading is None else self.reading.notes:
+            logger.info("%s", note)
+        for name, reason in self.left_out.items():
+            message = (
+                f"Column {name!r} is left out: {reason}. Name it in features or "
+                "categorical_features to keep it."
+            )
+            if reason == COUNTS_ROWS:
+                logger.info("%s", message)
+            else:
+                warnings.warn(message, stacklevel=3)
+        if self.target.n_missing:
+            logger.info("%d rows have no target and are left out.", self.target.n_missing)
+
+
+def train(
+    data: Any,
+    target: Any,
+    *,
+    algorithm: str = "cart",
+    task: str = "auto",
+    features: Any = None,
+    ignore: Any = (),
+    sample_weight: Any = None,
+    **parameters: Any,
+) -> Tree:
+    """Grow a decision tree and prune it.
+
+    Parameters
+    ----------
+    data : path, table or 2-D array
+        A CSV, Parquet or Excel file, a pandas, polars or Arrow table, a dict of columns, a list
+        of rows, or a dense or sparse array.
+    target : str or array
+        The column to predict, or its values. Rows that lack one are left out.
+    algorithm : {"cart", "c45", "id3"}
+    task : {"auto", "classification", "regression"}
+        "auto" follows the algorithm or the criterion, or else the target's values.
+    features : list of str or int, optional
+        The columns to learn from, in the order that settles ties. By default all but the target,
+        the weights and identifiers.
+    ignore : list of str or int
+        Columns not to learn from.
+    sample_weight : str or array, optional
+        The column of row weights, or the weights.
+    **parameters
+        Those of `CARTClassifier` and, for a file, the options of `read_table`.
+
+    Returns
+    -------
+    Tree
+
+    Raises
+    ------
+    InputError
+        If the data or a parameter cannot be used. It is a ValueError.
+    """
+    fit = fit_data(
+        data,
+        target,
+        algorithm=algorithm,
+        task=task,
+        features=features,
+        ignore=ignore,
+        sample_weight=sample_weight,
+        **parameters,
+    )
+    fit.report()
+    return Tree(fit.model)
+
+
+def fit_data(
+    data: Any,
+    target: Any,
+    *,
+    task: str = "auto",
+    features: Any = None,
+    ignore: Any = (),
+    sample_weight: Any = None,
+    progress: Progress | None = None,
+    **keywords: Any,
+) -> Fit:
+    """`train`, with the facts for a summary instead of warnings."""
+    rest = dict(keywords)
+    options = ReadOptions.take(rest) if keywords.keys() - DEFAULTS.keys() else None
+    read_keywords = {name: value for name, value in keywords.items() if name not in rest}
+    parameters = Parameters.named(rest)
+    if not (isinstance(task, str) and task in TASKS):
+        raise InputError(f"task must be one of {', '.join(TASKS)}; got {task!r}.")
+    known_task = parameters.implied_task or task if task == "auto" else task
+    if known_task != "auto":
+        parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
+
+    reading = None
+    if is_source(data):
+        wanted = [key for key in (target, sample_weight) if is_column_key(key)]
+        frame, reading = _read(data, options, parameters, wanted, features, ignore, progress)
+    else:
+        refuse_options(read_keywords)
+        frame = as_frame(data)
+    check_shape(frame)
+
+    taken = {frame.index.position(sample_weight)} if isinstance(sample_weight, str) else set()
+    if is_column_key(target):
+        position = target_position(frame, target)
+        name, values = frame.names[position], frame.values(position)
+        taken.add(position)
+    else:
+        name, values = target_name(target, frame), given_values(target, frame.n_rows, "The target")
+    weights = read_weights(sample_weight, frame)
+    prepared = prepare_target(
+        name, values, weights, known_task, parameters, allow_fractions=task == "classification"
+    )
+    roles = column_roles(frame, parameters, taken, features, ignore)
+    if reading is None:
+        return fit_frame(frame, roles, prepared, parameters, progress)
+    roles.first_in_file = 0
+    fit = fit_frame(frame, roles, prepared, parameters, progress, reading.spelling, read_keywords)
+    return replace(fit, reading=reading)
+
+
+def fit_frame(
+    frame: Frame,
+    roles: Roles,
+    target: Target,
+    parameters: Parameters,
+    progress: Progress | None = None,
+    spelling: Spelling = PLAIN_SPELLING,
+    read_keywords: dict[str, Any] | None = None,
+) -> Fit:
+    settled = parameters.settled(regression=target.labels is None)
+    table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
+    sample = weighted_for(settled.algorithm, target.sample)
+    factors = () if target.class_factors is None else tuple(target.class_factors.tolist())
+    held_out = None
+    if settled.validation_data is not None:
+        held_out = _held_out(table, settled.validation_data, read_keywords or {})
+        held_out = with_class_weights(held_out, factors)
+
+    penalty = settled.category_penalty
+    if penalty is None:
+        penalty = category_penalty(settled) if parameters.pruning == "auto" else 0.0
+    candidates = [frame.names[j] for j in roles.candidates]
+    rules = growth_rules(settled, table.schema, len(sample), candidates, float(penalty))
+    n_threads = thread_count(settled.n_jobs)
+    advance = None if progress is None else partial(progress, "Growing")
+    in_folds = cross_validates(settled)
+    grower = Grower(table, rules, n_threads, None if in_folds else advance)
+    nodes, record = grow_and_prune(
+        grower, sample, settled, held_out, n_threads, advance if in_folds else None
+    )
+    model = Model(
+        table.schema,
+        nodes,
+        settled.algorithm,
+        rules.criterion,
+        record,
+        rules.categorical_split,
+        rules.missing,
+        row_count(settled.min_samples_leaf, len(sample)),
+        factors,
+    )
+    return Fit(model, table, target, left_out)
+
+
+def target_name(target: Any, frame: Frame) -> str:
+    """The name of a Series, or "y"; but never a feature's, which `evaluate` would take for it."""
+    name = getattr(target, "name", None)
+    name = name if isinstance(name, str) and name else "y"
+    while name in frame.names:
+        name += "_target"
+    return name
+
+
+def column_roles(
+    frame: Frame,
+    parameters: Parameters,
+    taken: Iterable[int] = (),
+    features: Any = None,
+    ignore: Any = (),
+) -> Roles:
+    """`taken` are the columns of the target and the weights."""
+    roles, barred = Roles(range(len(frame.names))), set(taken)
+    if parameters.categorical_features is not None:
+        roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
+    if features is not None:
+        roles.candidates, roles.chosen = find_columns(frame.index, features), True
+        for position in barred.intersection(roles.candidates):
+            raise InputError(
+                f"{frame.names[position]!r} is the target or the weights, so it cannot also be "
+                "in features."
+            )
+    if not (isinstance(ignore, tuple) and not ignore):
+        barred.update(find_columns(frame.index, ignore))
+    if barred:
+        roles.candidates = [position for position in roles.candidates if position not in barred]
+    return roles
+
+
+def _read(
+    source: Any,
+    options: ReadOptions | None,
+    parameters: Parameters,
+    wanted: list[Any],
+    features: Any,
+    ignore: Any,
+    progress: Progress | None,
+) -> tuple[Frame, Any]:
+    """A frame with all the file's names. Columns that are known to be of no use are not parsed."""
+    from fasttree.read.table import read_arrow
+
+    def listed(keys: Any) -> list[Any]:
+        return [] if keys is None else [keys] if is_column_key(keys) else list(keys)
+
+    columns = [*listed(features), *wanted]
+    by_name = all(isinstance(key, str) for key in columns)
+    reading = read_arrow(
+        source,
+        options or ReadOptions(),
+        columns=list(dict.fromkeys(columns)) if features is not None and by_name else None,
+        ignore=[key for key in listed(ignore) if isinstance(key, str) and key not in wanted],
+        categorical=[k for k in listed(parameters.categorical_features) if isinstance(k, str)],
+        n_threads=thread_count(parameters.n_jobs),
+        progress=None if progress is None else partial(progress, "Reading"),
+    )
+    parsed, names = as_frame(reading.table), tuple(reading.names)
+    frame = Frame(names, parsed.n_rows, lambda j: parsed.read(parsed.index.position(names[j])))
+    return frame, reading
+
+
+def _held_out(table: Table, given: Any, read_keywords: dict[str, Any]) -> tuple[Table, Sample]:
+    """From a pair (X, y), or from a table or file that has the target's column."""
+    data, target = data_and_target(given, None)
+    try:
+        options = read_keywords if is_source(data) else {}
+        return Encoder(table.schema).labelled(data, target, **options)
+    except InputError as error:
+        raise InputError(f"In validation_data: {error}") from None
