@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -35,10 +36,9 @@ def option(name: str, value: object) -> str:
     if isinstance(value, dict):
         typed = ",".join(f"{key}={item}" for key, item in value.items())
     else:
-        typed = ",".join(value) if isinstance(value, list) else str(value)
-    if not typed.replace("=", "").replace("_", "").isalnum():
-        typed = repr(typed)
-    return f"--{name.replace('_', '-')} {typed} ({name}={value!r})"
+        typed = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    joint = "=" if typed.startswith("-") else " "
+    return f"--{name.replace('_', '-')}{joint}{shlex.quote(typed)} ({name}={value!r})"
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class ReadOptions:
         The line that holds the column names, counted from 1; False or "none" if no line does.
     names : list of str
         Names for all the columns, in place of the header's.
+    skip_lines : list of int
+        Lines to leave out, counted from 1, such as a row of units or of totals.
     missing_values : list of str
         Further cells that mean "missing", in columns of every type.
     types : dict
@@ -72,6 +74,7 @@ class ReadOptions:
     encoding: str | None = None
     header: int | str | None = None
     names: Sequence[str] | None = None
+    skip_lines: Sequence[int] = ()
     missing_values: Sequence[str] = ()
     types: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
@@ -89,6 +92,7 @@ class ReadOptions:
             "encoding": checked_encoding(self.encoding),
             "header": checked_header(self.header),
             "names": None if self.names is None else texts(self.names),
+            "skip_lines": checked_lines(self.skip_lines),
             "missing_values": texts(self.missing_values),
             "types": checked_types(self.types),
         }
@@ -134,6 +138,12 @@ def checked_header(header: object) -> int | None:
     if not str(header).isdecimal() or int(str(header)) < 1:
         raise InputError(f"header must be a line number counted from 1, or 'none', not {header!r}")
     return int(str(header))
+
+
+def checked_lines(lines: object) -> tuple[int, ...]:
+    if not all(line.isdecimal() and int(line) > 0 for line in texts(lines)):
+        raise InputError(f"skip_lines must be line numbers counted from 1, not {lines!r}")
+    return tuple(sorted(map(int, texts(lines))))
 
 
 def checked_types(types: object) -> dict[str, str]:

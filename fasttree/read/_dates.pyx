@@ -1,0 +1,187 @@
+"""Dates and times as people write them, as microseconds since 1970 or since midnight."""
+
+from libc.stdint cimport int64_t, uint32_t
+
+from fasttree.read._shapes cimport Shape, Span, Value, at_digit, at_letter, take, take_space
+
+cdef int64_t SECOND = 1_000_000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR
+cdef int64_t INVALID = -(2**62)
+
+cdef const char** MONTHS = [
+    b"january", b"february", b"march", b"april", b"may", b"june", b"july", b"august",
+    b"september", b"october", b"november", b"december",
+]
+cdef const char** WEEKDAYS = [
+    b"monday", b"tuesday", b"wednesday", b"thursday", b"friday", b"saturday", b"sunday"
+]
+cdef int[13] DAYS_BEFORE = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]
+
+cdef struct Field:
+    int number
+    int n_digits  # 0 for a month's name
+
+
+cdef inline Field take_field(Span* span, int most_digits) noexcept nogil:
+    cdef Field field = Field(0, 0)
+    while at_digit(span) and field.n_digits < most_digits:
+        field.number = field.number * 10 + (span.at[0] - c"0")
+        field.n_digits += 1
+        span.at += 1
+    return field
+
+
+cdef int take_name(Span* span, const char** names, int count) noexcept nogil:
+    """Which of the names, from 1, comes next, whole or cut to three letters or more. Else 0."""
+    cdef Span rest
+    cdef int i
+    for i in range(count):
+        rest = span[0]
+        while at_letter(&rest) and (rest.at[0] | 32) == names[i][rest.at - span.at]:
+            rest.at += 1
+        if rest.at - span.at >= 3 and not at_letter(&rest):
+            span[0] = rest
+            return i + 1
+    return 0
+
+
+cdef inline char take_divider(Span* span, const char* cjk_word) noexcept nogil:
+    """What parts two fields of a date, or 0."""
+    cdef char divider = 0
+    if span.at < span.end and span.at[0] in b"-/.,":
+        divider = span.at[0]
+        span.at += 1
+    elif take(span, cjk_word):
+        divider = c"/"
+    return c" " if take_space(span) and not divider else divider
+
+
+cdef inline int64_t midnight(Field year, Field month, Field day) noexcept nogil:
+    cdef int y = year.number, m = month.number
+    if year.n_digits == 2:
+        y += 1900 if y >= 69 else 2000  # as POSIX's strptime does
+    elif year.n_digits != 4 or y == 0:
+        return INVALID
+    if month.n_digits > 2 or not 1 <= m <= 12 or not 1 <= day.n_digits <= 2:
+        return INVALID
+    cdef bint leap = y % 4 == 0 and (y % 100 != 0 or y % 400 == 0)
+    if not 1 <= day.number <= DAYS_BEFORE[m] - DAYS_BEFORE[m - 1] + (leap and m == 2):
+        return INVALID
+    y -= 1
+    cdef int64_t days = y * 365 + y // 4 - y // 100 + y // 400 - 719_162  # from year 1 to 1970
+    return (days + DAYS_BEFORE[m - 1] + (leap and m > 2) + day.number - 1) * DAY
+
+
+cdef inline int64_t take_clock(Span* span) noexcept nogil:
+    cdef Field minute = Field(0, 2), second = Field(0, 2), hour = take_field(span, 4)
+    cdef int64_t micros = 0, place = SECOND
+    cdef bint afternoon
+    if hour.n_digits == 0 or not take(span, b":"):
+        return INVALID
+    minute = take_field(span, 2)
+    if take(span, b":"):
+        second = take_field(span, 2)
+        if take(span, b".") or take(span, b","):
+            while at_digit(span):
+                place //= 10
+                micros += place * take_field(span, 1).number
+    if minute.n_digits != 2 or second.n_digits != 2 or minute.number > 59 or second.number > 60:
+        return INVALID
+    take_space(span)
+    afternoon = take(span, b"pm") or take(span, b"p.m.")
+    if afternoon or take(span, b"am") or take(span, b"a.m."):
+        if hour.number > 12:
+            return INVALID
+        hour.number = hour.number % 12 + 12 * afternoon
+    return hour.number * HOUR + minute.number * MINUTE + second.number * SECOND + micros
+
+
+cdef inline int64_t take_zone(Span* span) noexcept nogil:
+    """How far the zone is ahead of UTC."""
+    cdef bint named = take(span, b"z") or take(span, b"utc") or take(span, b"gmt")
+    cdef int sign = 1 if take(span, b"+") else -1 if take(span, b"-") else 0
+    if sign == 0:
+        return 0 if named else INVALID
+    cdef Field hours = take_field(span, 2)
+    take(span, b":")
+    cdef Field minutes = take_field(span, 2)
+    if hours.n_digits == 0 or hours.number > 23 or minutes.number > 59:
+        return INVALID
+    return sign * (hours.number * HOUR + minutes.number * MINUTE)
+
+
+cdef uint32_t read_time(Span span, Value* value) noexcept nogil:
+    """The shape, or 0 if the text is no time."""
+    value.whole = take_clock(&span)
+    if value.whole == INVALID or span.at < span.end:
+        return 0
+    return Shape.TIME | (Shape.LONG if value.whole >= DAY else 0)
+
+
+cdef uint32_t read_date(Span span, uint32_t order, Value* value) noexcept nogil:
+    """The shape, or 0 if the text is no date. `order` bears on the value alone."""
+    cdef Field[3] fields
+    cdef char[2] dividers
+    cdef uint32_t shape = Shape.DATE
+    cdef int64_t clock = 0, zone = 0
+    cdef int i
+    if at_letter(&span) and take_name(&span, WEEKDAYS, 7) and not take_divider(&span, b","):
+        return 0
+    for i in range(3):
+        fields[i] = take_field(&span, 4)
+        if fields[i].n_digits == 0:
+            fields[i].number = take_name(&span, MONTHS, 12)
+            if fields[i].number == 0:
+                return 0
+        if i < 2:
+            if at_letter(&span):
+                take(&span, b"st") or take(&span, b"nd") or take(&span, b"rd") or take(&span, b"th")
+            dividers[i] = take_divider(&span, b"\xe5\xb9\xb4" if i == 0 else b"\xe6\x9c\x88")  # 年月
+            if not dividers[i] and fields[i].n_digits and at_digit(&span):
+                return 0
+    take(&span, b"\xe6\x97\xa5")  # 日
+
+    if span.at < span.end:
+        if not take(&span, b"t") and not take_divider(&span, b","):
+            return 0
+        clock = take_clock(&span)
+        take_space(&span)
+        if span.at < span.end:
+            zone = take_zone(&span)
+            shape |= Shape.ZONED
+        if not 0 <= clock <= DAY or zone == INVALID or span.at < span.end:
+            return 0
+
+    cdef bint named = fields[0].n_digits == 0 or fields[1].n_digits == 0
+    if not named and (dividers[0] != dividers[1] or dividers[0] not in b"-/."):
+        return 0
+    if fields[0].n_digits == 4:
+        value.whole = midnight(fields[0], fields[1], fields[2])
+    elif named:
+        i = fields[0].n_digits > 0
+        value.whole = midnight(fields[2], fields[i], fields[1 - i])
+    elif dividers[0] == c"." and fields[0].n_digits + fields[1].n_digits + fields[2].n_digits < 6:
+        return 0  # a version, such as 1.2.10
+    else:
+        shape |= Shape.DOTTED if dividers[0] == c"." else Shape.DASHED if dividers[0] == c"-" else 0
+        shape |= in_each_order(fields, order, value)
+    if value.whole == INVALID:
+        return 0
+    value.whole += clock - zone
+    return shape
+
+
+cdef inline uint32_t in_each_order(Field* fields, uint32_t order, Value* value) noexcept nogil:
+    """The orders that give a date. The value is that of `order`, if it is among them."""
+    cdef int64_t[3] readings = [
+        midnight(fields[2], fields[1], fields[0]),
+        midnight(fields[2], fields[0], fields[1]),
+        midnight(fields[0], fields[1], fields[2]),
+    ]
+    cdef uint32_t i, orders = 0
+    value.whole = INVALID
+    for i in range(3):
+        if readings[i] != INVALID:
+            if not orders & order:
+                value.whole = readings[i]
+            orders |= Shape.DMY << i
+    return orders

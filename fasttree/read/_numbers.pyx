@@ -1,0 +1,171 @@
+"""Numbers as people write them: 1,234.5, 1 234,5, (12), -$3, 45%, 1e-3."""
+
+from libc.math cimport INFINITY, fabs, floor
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+
+from fasttree.read._shapes cimport Shape, Span, Value, at_digit, at_letter, take, take_space
+
+cdef enum:
+    MOST_DIGITS = 400  # more than the largest float64 has when written in full
+    EXACT_POWERS = 22  # 10^22 is the last power of ten that a float64 holds exactly
+    LONGEST_UNIT = 12
+
+cdef double[EXACT_POWERS + 1] POWERS = [float(10**power) for power in range(23)]
+cdef uint64_t EXACT_WHOLES = 2**53
+
+cdef struct Digits:
+    char[MOST_DIGITS + 16] text  # without marks, and with room for an exponent
+    int count
+    int significant
+    uint64_t mantissa  # right while `significant` is at most 19
+
+
+cdef inline int take_digits(Span* span, Digits* digits) noexcept nogil:
+    cdef int before = digits.count
+    while at_digit(span) and digits.count < MOST_DIGITS:
+        digits.text[digits.count] = span.at[0]
+        digits.mantissa = digits.mantissa * 10 + (span.at[0] - c"0")
+        digits.significant += digits.significant > 0 or span.at[0] != c"0"
+        digits.count += 1
+        span.at += 1
+    return digits.count - before
+
+
+cdef inline char take_mark(Span* span) noexcept nogil:
+    """A decimal or thousands mark, or 0. A space or an apostrophe counts only before a digit."""
+    cdef Span rest = span[0]
+    if take(span, b".") or take(span, b","):
+        return (span.at - 1)[0]
+    if (take_space(&rest) or take(&rest, b"'") or take(&rest, b"\xe2\x80\x99")) and at_digit(&rest):
+        span[0] = rest
+        return c" "
+    return 0
+
+
+cdef inline bint take_minus(Span* span) noexcept nogil:
+    return take(span, b"-") or take(span, b"\xe2\x88\x92") or take(span, b"\xe2\x80\x93")
+
+
+cdef inline uint32_t take_currency(Span* span) noexcept nogil:
+    if take(span, b"$"):
+        return Shape.DOLLAR
+    if take(span, b"\xe2\x82\xac"):
+        return Shape.EURO
+    if take(span, b"\xc2\xa3"):
+        return Shape.POUND
+    return Shape.YEN if take(span, b"\xc2\xa5") or take(span, b"\xef\xbf\xa5") else 0
+
+
+cdef inline bint take_exponent(Span* span, int* exponent) noexcept nogil:
+    cdef Span rest = span[0]
+    cdef int size = 0
+    if not take(&rest, b"e"):
+        return False
+    cdef bint negative = not take(&rest, b"+") and take_minus(&rest)
+    if not at_digit(&rest):
+        return False
+    while at_digit(&rest):
+        size = min(size * 10 + (rest.at[0] - c"0"), 100_000)
+        rest.at += 1
+    exponent[0], span[0] = -size if negative else size, rest
+    return True
+
+
+cdef inline double scaled(Digits* digits, int exponent) noexcept nogil:
+    """The nearest float64 to digits x 10^exponent."""
+    if digits.significant <= 15 and -EXACT_POWERS <= exponent <= EXACT_POWERS:
+        # Both operands are exact, so the one operation rounds correctly (Clinger, 1990).
+        if exponent < 0:
+            return digits.mantissa / POWERS[-exponent]
+        return digits.mantissa * POWERS[exponent]
+    snprintf(&digits.text[digits.count], 16, "e%d", exponent)
+    return strtod(digits.text, NULL)  # With no decimal mark in the text, the locale has no say.
+
+
+cdef inline bint is_unit(Span span) noexcept nogil:
+    if span.end - span.at > LONGEST_UNIT:
+        return False
+    return at_letter(&span) or span.at[0] >= 128
+
+
+cdef uint32_t read_number(Span span, bint decimal_comma, Value* value) noexcept nogil:
+    """The shape, or 0 if the text is no number. `decimal_comma` bears on the value alone."""
+    cdef Digits digits
+    cdef uint32_t shape = Shape.NUMBER, unit
+    cdef int run, decimals = 0, exponent = 0, n_groups = 0
+    cdef char mark, grouping = 0, decimal = 0
+    cdef bint bare = at_digit(&span), bracketed = take(&span, b"(")
+    cdef bint negative = bracketed or (not take(&span, b"+") and take_minus(&span))
+    unit = take_currency(&span)
+    if unit:
+        take_space(&span)
+        negative = negative or take_minus(&span)
+    if take(&span, b"infinity") or take(&span, b"inf"):
+        value.real = -INFINITY if negative else INFINITY
+        return shape | Shape.REAL if span.at == span.end and not bracketed else 0
+
+    digits.count = digits.significant = digits.mantissa = 0
+    run = take_digits(&span, &digits)
+    cdef bint groupable = 1 <= run <= 3 and digits.text[0] != c"0"
+    while not decimal:
+        mark = take_mark(&span)
+        if not mark:
+            break
+        if n_groups and mark != grouping and run != 3:
+            return 0
+        run = take_digits(&span, &digits)
+        # India groups by two before the last three: 12,34,567.
+        if groupable and (n_groups == 0 or mark == grouping) and (
+            run == 3 or (run == 2 and mark == c"," and span.at < span.end and span.at[0] == mark)
+        ):
+            grouping, n_groups = mark, n_groups + 1
+        elif mark == c" " or mark == grouping:
+            return 0
+        else:
+            decimal, decimals = mark, run
+    if digits.count == 0 or (decimal == c"," and run == 0):
+        return 0
+    cdef bint scientific = take_exponent(&span, &exponent)
+    cdef bint is_open = n_groups == 1 and not decimal and grouping != c" "
+    if is_open:
+        decimal, decimals = grouping, 3
+        is_open = not scientific
+    if is_open:
+        shape |= Shape.OPEN_COMMA if decimal == c"," else Shape.OPEN_POINT
+    elif decimal:
+        shape |= Shape.COMMA if decimal == c"," else Shape.POINT
+    elif n_groups and grouping != c" ":
+        shape |= Shape.POINT if grouping == c"," else Shape.COMMA
+
+    if span.at < span.end:
+        take_space(&span)
+        if not unit:
+            unit = Shape.PERCENT if take(&span, b"%") else take_currency(&span)
+        if bracketed:
+            bracketed = not take(&span, b")")
+        elif not negative and decimal:  # Without decimals, "5-" is as likely a grade.
+            negative = take_minus(&span)
+        if span.at < span.end:
+            return Shape.WORD | Shape.MEASURE if is_unit(span) else 0
+    if bracketed:
+        return 0
+    exponent -= 2 * (unit == Shape.PERCENT)
+
+    value.real = scaled(&digits, exponent - decimals)
+    if decimal or scientific or unit:
+        if value.real != floor(value.real) or value.real >= EXACT_WHOLES:
+            shape |= Shape.REAL
+        if is_open and decimal_comma != (decimal == c","):
+            value.real = scaled(&digits, exponent)
+        value.whole = <int64_t>value.real if fabs(value.real) < EXACT_WHOLES else 0
+    elif digits.significant > 19 or digits.mantissa > <uint64_t>INT64_MAX:
+        shape |= Shape.CODE | Shape.LONG
+        value.whole = 0
+    else:
+        shape |= Shape.CODE if bare and digits.count > 1 and digits.text[0] == c"0" else 0
+        value.whole = digits.mantissa
+    if negative:
+        value.real, value.whole = -value.real, -value.whole
+    return shape | unit

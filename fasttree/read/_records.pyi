@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class UnclosedQuoteError(Exception): ...
+class RaggedRowError(Exception): ...
+
+def survey(
+    data: bytes | memoryview, separator: str, final: bool, header: bytes
+) -> tuple[int, int, int, bool]: ...
+def first_records(
+    data: bytes | memoryview, separator: str, final: bool, count: int
+) -> list[tuple[int, int, int, list[str]]]: ...
+def rewrite(
+    data: bytes | memoryview,
+    separator: str,
+    n_lines: int,
+    header: bytes,
+    widths: tuple[int, int, int],
+    ragged_rows: str,
+    skipped: NDArray[np.uint8],
+    keep_empty_rows: bool,
+) -> tuple[NDArray[np.uint8], NDArray[np.int64], int]: ...

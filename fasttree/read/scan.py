@@ -1,0 +1,101 @@
+"""One pass over some columns of a file: its parts, converted on several threads, in order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeVar
+
+import pyarrow as pa
+
+from fasttree.model.spelling import Spelling
+from fasttree.read.convert import convert
+from fasttree.read.evidence import Evidence
+from fasttree.read.options import ReadOptions
+from fasttree.read.settle import ColumnType, Demand, settle
+from fasttree.read.sources import Part, TableFile
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Types = Mapping[str, ColumnType]
+
+
+@dataclass(frozen=True, eq=False)
+class Converted:
+    part: Part
+    types: Types
+    arrays: dict[str, pa.Array]
+    evidence: dict[str, Evidence]
+    n_rows: int
+    n_ragged: int
+
+
+class Scan:
+    """The wanted columns of one file, and the evidence gathered on them so far."""
+
+    def __init__(
+        self,
+        file: TableFile,
+        positions: Mapping[str, int],
+        wanted: Mapping[str, Demand],
+        options: ReadOptions,
+        n_threads: int,
+        keep_empty_rows: bool = False,
+    ) -> None:
+        self.file, self.positions, self.options = file, positions, options
+        self.n_threads, self.keep_empty_rows = n_threads, keep_empty_rows
+        demands = {name: file.demand(j, wanted.get(name)) for name, j in positions.items()}
+        self.demands = {name: demand for name, demand in demands.items() if demand is not None}
+        self.evidence = {name: Evidence() for name in positions}
+
+    def settled(self, elsewhere: Spelling, whole: Mapping[str, Evidence] | None = None) -> Types:
+        given = Spelling(self.options.decimal, self.options.date_order)
+        return settle(self.evidence, self.demands, self.file.separator, given, elsewhere, whole)
+
+    def add(self, converted: Converted) -> None:
+        for name, evidence in converted.evidence.items():
+            self.evidence[name].add(evidence)
+
+    def guess(self, elsewhere: Spelling) -> Types:
+        """The types that the first rows suggest. Their evidence is kept."""
+        first = next(self.file.parts(list(self.positions.values()), self.keep_empty_rows), None)
+        if first is not None:
+            self.add(self.convert(first.sample(), self.settled(elsewhere)))
+        return self.settled(elsewhere)
+
+    def converted(self, types: Types, first_part: int = 0) -> Iterator[Converted]:
+        parts = self.file.parts([self.positions[name] for name in types], self.keep_empty_rows)
+        parts = islice(parts, first_part, None)
+        return in_order(lambda part: self.convert(part, types), parts, self.n_threads)
+
+    def convert(self, part: Part, types: Types) -> Converted:
+        parsed, n_rows, n_ragged = part.parse({self.positions[n]: t for n, t in types.items()})
+        arrays, evidence = {}, {}
+        for name, cells in zip(types, parsed, strict=n_rows > 0):
+            arrays[name], evidence[name] = convert(
+                cells, types[name], self.options.missing_values, lambda row: part.place(row, n_rows)
+            )
+        return Converted(part, types, arrays, evidence, n_rows, n_ragged)
+
+
+def in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """`map` on threads that works only a little ahead of its caller, so memory stays level."""
+    items = iter(items)
+    first: Sequence[Item] = list(islice(items, 2 if n_threads > 1 else 0))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, items):
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * n_threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

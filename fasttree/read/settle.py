@@ -1,0 +1,287 @@
+"""From evidence to a column's type. Nothing here reads a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from fasttree.model.spelling import Spelling
+from fasttree.read._shapes import Shape
+from fasttree.read.evidence import Evidence, Example
+from fasttree.read.options import option
+
+ORDERS = {"dmy": Shape.DMY, "mdy": Shape.MDY, "ymd": Shape.YMD}
+ANY_ORDER = Shape.DMY | Shape.MDY | Shape.YMD
+MARKS = {".": Shape.POINT, ",": Shape.COMMA}
+OPEN = Shape.OPEN_POINT | Shape.OPEN_COMMA
+UNITS = (Shape.DOLLAR, Shape.EURO, Shape.POUND, Shape.YEN, Shape.PERCENT)
+ANY_UNIT = sum(UNITS)
+FILLED = Shape.WORD | Shape.BOOLEAN | Shape.NUMBER | Shape.DATE | Shape.TIME
+
+# Words are strays, not categories, among more than this many different whole numbers,
+FEW_WHOLES = 12
+# or this many fractions, dates or times,
+FEW_MEASUREMENTS = 2
+# if they are at most this share of the cells, or at most this many different words.
+STRAY_SHARE = 0.2
+FEW_WORDS = 3
+
+
+class Form(Enum):
+    """What a column is read as. Each value is the shape that its cells must have."""
+
+    TEXT = FILLED | Shape.MISSING
+    NUMBER = Shape.NUMBER
+    BOOLEAN = Shape.BOOLEAN
+    DATE = Shape.DATE
+    TIME = Shape.TIME
+    STORED = 0  # The file has types of its own.
+
+
+VALUE_FORMS = (Form.NUMBER, Form.DATE, Form.TIME, Form.BOOLEAN)
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A type that the user or the model has fixed."""
+
+    form: Form
+    by_model: bool = False
+    labels: tuple[str, ...] = ()  # the model's categories, which cells are matched to
+    lenient: bool = False  # A cell of another shape is an unseen category, not a mistake.
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """All that it takes to convert a column. Equal types give equal arrays."""
+
+    form: Form
+    details: int = 0  # of REAL, ZONED and LONG, which choose the array's type
+    decimal: str = "."
+    order: str | None = None
+    labels: tuple[str, ...] = ()
+    mixed: bool = False  # text that has values in it, so the words may be strays
+    # Fractions in a spelling that the CSV parser converts by itself, which is quicker.
+    plain: bool = field(default=False, compare=False)
+    # Whether the column's own cells left the mark or the order open.
+    inferred: bool = field(default=False, compare=False)
+    problem: str | None = field(default=None, compare=False)
+
+
+def settle(
+    evidence: Mapping[str, Evidence],
+    demands: Mapping[str, Demand],
+    separator: str,
+    given: Spelling,
+    elsewhere: Spelling,
+    whole: Mapping[str, Evidence] | None = None,
+) -> dict[str, ColumnType]:
+    """The types of one file's columns.
+
+    `given` is what the user said, and `elsewhere` what other files showed. `whole` is the
+    evidence of all the files that are read as one table, if there are more.
+    """
+    shown = spelling_shown(evidence, demands)
+    types = {}
+    for name, own in evidence.items():
+        demand, shared = demands.get(name), (whole or evidence)[name]
+        form = demand.form if demand else form_of(shared)
+        if form is Form.NUMBER:
+            found = number_type(name, own, separator, given, shown, elsewhere)
+            if needs_floats(own, found.decimal) or not shared.count(Shape.NUMBER):
+                plain = found.plain and not own.seen & ANY_UNIT
+                found = replace(found, details=Shape.REAL, plain=plain)
+            else:
+                found = replace(found, plain=False)
+        elif form is Form.DATE:
+            found = date_type(name, own, given, shown, elsewhere)
+            found = replace(found, details=shared.seen & Shape.ZONED)
+        elif form is Form.TEXT and not demand:
+            found = ColumnType(form, mixed=bool(stray_form(shared)))
+        else:
+            long = shared.seen & Shape.LONG if form is Form.TIME else 0
+            found = ColumnType(form, long, labels=demand.labels if demand else ())
+        problem = misfit(name, shared, demand) if demand else inconsistency(name, shared, form)
+        types[name] = replace(found, problem=problem) if problem else found
+    return types
+
+
+def form_of(evidence: Evidence) -> Form:
+    seen = evidence.seen
+    if not seen:
+        return Form.NUMBER
+    if seen & Shape.CODE and not seen & Shape.REAL:
+        return Form.TEXT
+    return next((form for form in VALUE_FORMS if seen & FILLED == form.value), Form.TEXT)
+
+
+def needs_floats(evidence: Evidence, decimal: str) -> bool:
+    thousands = Shape.OPEN_COMMA if decimal == "." else Shape.OPEN_POINT
+    return any(
+        shape & (Shape.REAL | Shape.LONG) and (shape & Shape.PERCENT or not shape & thousands)
+        for shape in evidence.counts
+    )
+
+
+def spelling_shown(evidence: Mapping[str, Evidence], demands: Mapping[str, Demand]) -> Spelling:
+    """The decimal mark and the date order, where the columns that show one agree on it."""
+    marks, orders = set(), set()
+    for name, own in evidence.items():
+        form = demands[name].form if name in demands else form_of(own)
+        if form is Form.NUMBER:
+            marks |= {mark for mark, shape in MARKS.items() if own.seen & shape}
+        elif form is Form.DATE and len(likely := likely_orders(own)) == 1:
+            orders |= set(likely)
+    return Spelling(*(found.pop() if len(found) == 1 else None for found in (marks, orders)))
+
+
+def number_type(
+    name: str, evidence: Evidence, separator: str, given: Spelling, shown: Spelling, other: Spelling
+) -> ColumnType:
+    seen = evidence.seen
+    own = [mark for mark, shape in MARKS.items() if seen & shape]
+    if len(own) == 1:
+        return ColumnType(Form.NUMBER, decimal=own[0], plain=True)
+    example = evidence.example(OPEN)
+    if example is None:
+        return ColumnType(Form.NUMBER)
+    if given.decimal or own:
+        mark = given.decimal
+    elif separator == "," and not seen & Shape.OPEN_COMMA:
+        mark = None if shown.decimal == "," else "."
+    else:
+        # Semicolons are what spreadsheets write where the comma is the decimal mark.
+        usual = separator == "," or (separator != ";" and not seen & Shape.OPEN_COMMA)
+        mark = shown.decimal or other.decimal or ("." if usual else None)
+    problem = (
+        f"{cell(name, example)} may have a decimal mark or a thousands mark; name the decimal "
+        f"mark with {option('decimal', '.')} or {option('decimal', ',')}"
+    )
+    return ColumnType(
+        Form.NUMBER, decimal=mark or ".", inferred=True, problem=None if mark else problem
+    )
+
+
+def possible_orders(evidence: Evidence) -> list[str]:
+    ordered = [shape for shape in evidence.counts if shape & ANY_ORDER]
+    return [order for order, bit in ORDERS.items() if ordered and all(s & bit for s in ordered)]
+
+
+def likely_orders(evidence: Evidence) -> list[str]:
+    """Only dashes put a two-digit year first, and no country writes month.day.year."""
+    possible, seen = possible_orders(evidence), evidence.seen
+    unlikely = {"ymd": not seen & Shape.DASHED, "mdy": seen & Shape.DOTTED}
+    return [order for order in possible if not unlikely.get(order)] or possible
+
+
+def date_type(
+    name: str, evidence: Evidence, given: Spelling, shown: Spelling, other: Spelling
+) -> ColumnType:
+    example = evidence.example(ANY_ORDER)
+    if example is None:
+        return ColumnType(Form.DATE)
+    possible, likely = possible_orders(evidence), likely_orders(evidence)
+    if given.date_order or not possible:
+        first = next(shape for shape in evidence.examples if shape & ANY_ORDER)
+        order = given.date_order or next(order for order, bit in ORDERS.items() if first & bit)
+        problem = None
+        if odd := evidence.example(ANY_ORDER, without=ORDERS[order]):
+            whose = "given" if given.date_order else f"of {example.quoted}"
+            problem = f"{cell(name, odd)} is no date in the order {whose}, {order}; correct it"
+        return ColumnType(Form.DATE, order=order, problem=problem)
+    if len(possible) == 1:
+        return ColumnType(Form.DATE, order=possible[0])
+    for order, among in [
+        (shown.date_order, likely),
+        (other.date_order, possible if other.date_order == "ymd" else likely),
+        (likely[0], likely if len(likely) == 1 else []),
+    ]:
+        if order in among:
+            return ColumnType(Form.DATE, order=order, inferred=True)
+    choices = " or ".join(option("date_order", order) for order in likely)
+    problem = f"{cell(name, example)} can be read as more than one date; pass {choices}"
+    return ColumnType(Form.DATE, order=likely[0], inferred=True, problem=problem)
+
+
+def stray_form(evidence: Evidence) -> Form | None:
+    """For a column of text, what most of its values are, if it has any and is not one of codes."""
+    form = max(VALUE_FORMS[:3], key=lambda form: evidence.count(form.value))
+    if not evidence.count(form.value) or evidence.seen & (Shape.CODE | Shape.REAL) == Shape.CODE:
+        return None
+    return form
+
+
+def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
+    """Why a column cannot be read as its cells suggest."""
+    seen = evidence.seen
+    as_text = option("types", {name: "text"})
+    if form is Form.TEXT:
+        return strays(name, evidence)
+    if form is Form.DATE and seen & Shape.ZONED and (odd := evidence.example(Shape.DATE, Shape.ZONED)):
+        return f"{cell(name, odd)} has no time zone, but other cells have; give all or none one"
+    units = [unit for unit in UNITS if seen & unit]
+    if form is Form.NUMBER and units:
+        # An amount may lack its currency, but 5 beside 7% may be either 5% or 500%.
+        others = Shape.NUMBER if units[0] is Shape.PERCENT else ANY_UNIT
+        odd, usual = evidence.example(others, without=units[0]), evidence.example(units[0])
+        if odd and usual:
+            return (
+                f"{cell(name, odd)} is in another unit than {usual.quoted}; correct it, or pass "
+                f"{option('types', {name: 'number'})} or {as_text}"
+            )
+    return None
+
+
+def strays(name: str, evidence: Evidence) -> str | None:
+    form = stray_form(evidence)
+    if form is None:
+        return None
+    others = FILLED & ~form.value
+    odd = evidence.example(others)
+    are_whole = form is Form.NUMBER and not evidence.seen & Shape.REAL
+    n_values = evidence.n_distinct(form.value)
+    rare = evidence.count(others) <= STRAY_SHARE * evidence.count(FILLED)
+    few = evidence.n_distinct(others) <= min(FEW_WORDS, n_values // 3)
+    if not odd or n_values <= (FEW_WHOLES if are_whole else FEW_MEASUREMENTS) or not (rare or few):
+        return None
+    return (
+        f"{cell(name, odd)} is not a {form.name.lower()}, as {evidence.count(form.value):,} other "
+        f"cells are; correct it, or pass {option('missing_values', [odd.text[:40]])} or "
+        f"{option('types', {name: 'text'})}"
+    )
+
+
+def misfit(name: str, evidence: Evidence, demand: Demand) -> str | None:
+    """Why a column cannot be read as demanded."""
+    odd = evidence.example(FILLED & ~demand.form.value)
+    if odd is None or demand.lenient:
+        return None
+    reason = "as in training" if demand.by_model else "as its given type says"
+    return (
+        f"{cell(name, odd)} is not a {demand.form.name.lower()}, {reason}; correct it, or pass "
+        f"{option('missing_values', [odd.text[:40]])}"
+    )
+
+
+def remark(name: str, evidence: Evidence, found: ColumnType) -> str | None:
+    """What a user might not expect of how a column was read."""
+    seen = evidence.seen
+    if found.form is Form.NUMBER and seen & Shape.PERCENT:
+        return f"{name!r} holds percentages, read as fractions (12% is 0.12)"
+    if found.form is not Form.TEXT:
+        return None
+    if seen & FILLED == Shape.NUMBER and (code := evidence.example(Shape.CODE)):
+        return (
+            f"{name!r} is text, as it holds codes such as {code.quoted}; "
+            f"for numbers pass {option('types', {name: 'number'})}"
+        )
+    if not evidence.count(FILLED & ~Shape.NUMBER) - evidence.count(Shape.MEASURE):
+        if measure := evidence.example(Shape.MEASURE):
+            return f"{name!r} is text, as its numbers have units, such as {measure.quoted}"
+    elif found.mixed and 2 * evidence.count(Shape.WORD) < evidence.count(FILLED):
+        if word := evidence.example(Shape.WORD):
+            return f"{name!r} is text, as it holds words such as {word.quoted} ({word.place})"
+    return None
+
+
+def cell(name: str, example: Example) -> str:
+    return f"{example.place}: {example.quoted} in column {name!r}"

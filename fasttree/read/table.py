@@ -1,0 +1,290 @@
+"""Reads files as one typed table: whole for training, or in batches by a model's schema."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from fasttree.errors import InputError
+from fasttree.model.schema import Column, Kind
+from fasttree.model.spelling import Spelling
+from fasttree.read.evidence import Evidence
+from fasttree.read.files import Opener, paths_of
+from fasttree.read.limits import MemoryGuard
+from fasttree.read.names import Names, listing
+from fasttree.read.options import ReadOptions, Source
+from fasttree.read.scan import Converted, Scan, Types
+from fasttree.read.settle import Demand, Form, remark, spelling_shown
+from fasttree.read.sources import TableFile, open_table
+from fasttree.threads import thread_count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger("fasttree")
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    table: pa.Table
+    names: tuple[str, ...]  # of all the file's columns, also those that were not read
+    spelling: Spelling
+    notes: tuple[str, ...]  # how the file was understood, for a summary
+
+
+def read_table(path: Source, **overrides: Any) -> "pd.DataFrame":
+    """Reads a file as the typed table that `train` would see.
+
+    Parameters
+    ----------
+    path : path, glob or list of paths
+        CSV or TSV (also gzip, zstd, zip, bzip2 or xz), Parquet or Excel. "-" is standard input.
+    **overrides
+        `separator`, `decimal`, `encoding`, `header`, `names`, `skip_lines`, `missing_values`,
+        `types`, `date_order`, `ragged_rows` and `sheet`; see `fasttree.read.options.ReadOptions`.
+
+    Returns
+    -------
+    pandas.DataFrame
+    """
+    import pandas as pd
+
+    options = ReadOptions.take(overrides)
+    for name in overrides:
+        known = ", ".join(field.name for field in fields(options))
+        raise InputError(f"there is no reading option {name!r}; the options are {known}")
+    table = read_arrow(path, options).table
+    frame = table.to_pandas(ignore_metadata=True)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.type == pa.bool_() and column.null_count:
+            frame[name] = frame[name].astype(pd.BooleanDtype())
+    return frame
+
+
+def read_arrow(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    columns: Iterable[str] | None = None,
+    ignore: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    n_threads: int | None = None,
+    progress: Progress | None = None,
+) -> Reading:
+    """Reads `columns`, or all but `ignore`. Words among the values of `categorical` are no error."""
+    options = options or ReadOptions()
+    with ExitStack() as stack:
+        opener = Opener(stack)
+        files = [open_table(path, opener, options) for path in paths_of(source)]
+        known = column_names(files[0])
+        chosen = range(len(known.names)) if columns is None else map(known.position, columns)
+        ignored = {j for name in ignore for j in known.matches(name) or [known.position(name)]}
+        names = [known.names[j] for j in sorted(set(chosen) - ignored)]
+        demands = {
+            known.names[known.position(name)]: Demand(Form[form.upper()])
+            for name, form in options.types.items()
+        }
+        scans = [
+            Scan(file, positions_in(file, names), demands, options, thread_count(n_threads))
+            for file in files
+        ]
+        if columns is None:
+            check_no_other_columns(files, known)
+        reader = WholeReader(scans, progress)
+        reader.read({known.names[j] for name in categorical for j in known.matches(name)})
+    reading = reader.reading(known.names, options)
+    for note in reading.notes:
+        logger.info("%s", note)
+    return reading
+
+
+def column_names(file: TableFile) -> Names:
+    return Names([name or f"column_{j + 1}" for j, name in enumerate(file.columns)], file.name)
+
+
+def positions_in(file: TableFile, names: Sequence[str]) -> dict[str, int]:
+    return dict(zip(names, column_names(file).positions(names), strict=True))
+
+
+def check_no_other_columns(files: Sequence[TableFile], known: Names) -> None:
+    for file in files[1:]:
+        if others := [name for name in file.columns if name and not known.matches(name)]:
+            raise InputError(f"{file.name} has columns that {files[0].name} lacks: {listing(others)}")
+
+
+class WholeReader:
+    """Converts by the types of the first rows, and reads a column again if its type changes."""
+
+    def __init__(self, scans: Sequence[Scan], progress: Progress | None) -> None:
+        self.scans, self.progress = scans, progress
+        self.name = scans[0].file.name + " with the other files" * (len(scans) > 1)
+        self.chunks: list[dict[str, list[pa.Array]]] = [{} for _ in scans]
+        self.n_rows, self.n_ragged = [0] * len(scans), [0] * len(scans)
+        self.guard, self.held = MemoryGuard(self.name), 0
+        self.types: list[Types] = []
+
+    def read(self, categorical: set[str]) -> None:
+        self.types = [scan.guess(Spelling()) for scan in self.scans]
+        pending, first_pass = self.types, True
+        while first_pass or any(pending):
+            for index, types in enumerate(pending):
+                if types or first_pass:
+                    self.read_file(index, types, first_pass)
+            self.whole = {
+                name: Evidence.total(scan.evidence[name] for scan in self.scans)
+                for name in self.scans[0].positions
+            }
+            self.shown = spelling_shown(self.whole, self.scans[0].demands)
+            used, self.types = self.types, [s.settled(self.shown, self.whole) for s in self.scans]
+            pending, first_pass = [], False
+            for before, after in zip(used, self.types, strict=True):
+                changed = (name for name in after if after[name] != before[name])
+                pending.append({name: replace(after[name], plain=False) for name in changed})
+        if not any(self.n_rows):
+            raise InputError(f"{self.name} has a header but no rows")
+        for types in self.types:
+            for name, found in types.items():
+                if found.problem and not (found.form is Form.TEXT and name in categorical):
+                    raise InputError(found.problem)
+
+    def read_file(self, index: int, types: Types, first_pass: bool) -> None:
+        scan, chunks = self.scans[index], self.chunks[index]
+        sampled = {name: scan.evidence[name] for name in types if types[name].plain}
+        for name in types:
+            scan.evidence[name], chunks[name] = sampled.get(name) or Evidence(), []
+        sizes = [each.file.size for each in self.scans]
+        before, total = sum(sizes[:index]), sum(sizes)
+        for converted in scan.converted(types):
+            scan.add(converted)
+            for name, array in converted.arrays.items():
+                chunks[name].append(array)
+            if first_pass:
+                self.n_rows[index] += converted.n_rows
+                self.n_ragged[index] += converted.n_ragged
+                self.held += sum(array.nbytes for array in converted.arrays.values())
+                share = (before + converted.part.share * sizes[index]) / total
+                self.guard.check(self.held, share)
+                if self.progress:
+                    self.progress(share)
+
+    def reading(self, names: Sequence[str], options: ReadOptions) -> Reading:
+        first = self.scans[0]
+        blank = {
+            name
+            for name, position in first.positions.items()
+            if not first.file.columns[position] and not self.whole[name].counts
+        }
+        tables = [
+            pa.table({n: pa.chunked_array(arrays) for n, arrays in chunks.items() if n not in blank})
+            for chunks, n_rows in zip(self.chunks, self.n_rows, strict=True)
+            if n_rows
+        ]
+        try:
+            table = pa.concat_tables(tables, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError(f"the files disagree on a column's type: {error}") from None
+        decimal = options.decimal or ("," if self.shown.decimal == "," else None)
+        order = options.date_order or self.shown.date_order
+        spelling = Spelling(decimal, order, tuple(options.missing_values))
+        kept = tuple(name for name in names if name not in blank)
+        return Reading(table, kept, spelling, tuple(self.notes(spelling, options)))
+
+    def notes(self, spelling: Spelling, options: ReadOptions) -> Iterator[str]:
+        if len(self.scans) > 1:
+            yield f"joined {len(self.scans):,} files"
+        yield from dict.fromkeys(note for scan in self.scans for note in scan.file.notes)
+        if spelling.decimal == ",":
+            yield "the decimal mark is a comma"
+        if spelling.date_order:
+            yield f"dates are in the order {spelling.date_order}"
+        if n_ragged := sum(self.n_ragged):
+            done = "padded" if options.ragged_rows == "pad" else "left out"
+            yield f"{done} {n_ragged:,} ragged row{'s' * (n_ragged > 1)}"
+        for name, found in self.types[0].items():
+            if name not in self.scans[0].demands and (note := remark(name, self.whole[name], found)):
+                yield note
+
+
+def read_batches(
+    source: Source,
+    options: ReadOptions | None,
+    columns: Sequence[Column],
+    spelling: Spelling,
+    *,
+    required: Sequence[str] = (),
+    n_threads: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[pa.Table]:
+    """The given columns, typed as the model has them, with a row for each row of the files.
+
+    The `required` columns must be there too, but are not parsed.
+    """
+    options = options or ReadOptions()
+    if options.ragged_rows == "skip":
+        raise InputError("each row gets a prediction, so ragged rows cannot be skipped; try pad")
+    options = replace(options, missing_values=(*spelling.missing_values, *options.missing_values))
+    demands = {column.name: demand_of(column) for column in columns}
+    paths = paths_of(source)
+    with ExitStack() as stack:
+        opener, n_rows = Opener(stack), 0
+        for index, path in enumerate(paths):
+            file = open_table(path, opener, options)
+            found = positions_in(file, list(dict.fromkeys([*required, *demands])))
+            positions = {name: found[name] for name in demands}
+            scan = Scan(file, positions, demands, options, thread_count(n_threads), True)
+            for batch, share in batches_of(scan, spelling):
+                n_rows += batch.num_rows
+                yield batch
+                if progress:
+                    progress((index + share) / len(paths))
+        if n_rows == 0:
+            raise InputError(f"{file.name} has a header but no rows")
+
+
+def demand_of(column: Column) -> Demand:
+    forms = {Kind.NUMBER: Form.NUMBER, Kind.DATETIME: Form.DATE, Kind.TIME: Form.TIME}
+    if column.kind not in (Kind.CATEGORY, Kind.ORDERED):
+        return Demand(forms.get(column.kind, Form.TIME), by_model=True)
+    label_types = set(map(type, column.categories))
+    if label_types and (label_types == {bool} or label_types <= {int, float}):
+        form = Form.BOOLEAN if bool in label_types else Form.NUMBER
+        return Demand(form, by_model=True, lenient=form is Form.NUMBER)
+    labels = tuple(label for label in column.categories if isinstance(label, str))
+    return Demand(Form.TEXT, by_model=True, labels=labels)
+
+
+def batches_of(scan: Scan, spelling: Spelling) -> Iterator[tuple[pa.Table, float]]:
+    """Each batch, and the share of the file read with it."""
+    n_done = 0
+    parts = scan.converted(scan.guess(spelling))
+    for converted in parts:
+        scan.add(converted)
+        types = scan.settled(spelling)
+        if any(found.inferred for found in types.values()):
+            break
+        yield from as_batch(scan, converted, types)
+        n_done += 1
+    else:
+        return
+    # A batch cannot be taken back, so the rest of the file has its say on 1,234 or 01/02/2024.
+    for converted in parts:
+        scan.add(converted)
+    types = scan.settled(spelling)
+    for converted in scan.converted(types, n_done):
+        yield from as_batch(scan, converted, types)
+
+
+def as_batch(scan: Scan, converted: Converted, types: Types) -> Iterator[tuple[pa.Table, float]]:
+    for found in types.values():
+        if found.problem:
+            raise InputError(found.problem)
+    if converted.n_rows:
+        arrays = converted.arrays
+        if changed := {name: found for name, found in types.items() if found != converted.types[name]}:
+            arrays = arrays | scan.convert(converted.part, changed).arrays
+        table = pa.table(arrays or {"": pa.nulls(converted.n_rows)})
+        yield table.select(list(arrays)), converted.part.share
