@@ -115,7 +115,9 @@ cdef class Router:
             return np.zeros(n, np.intp)
         result = np.empty(n, np.intp)
         cdef Py_ssize_t[::1] out = result
-        cdef const uint32_t* chosen = NULL if rows is None else &rows[start]
+        cdef const uint32_t* chosen = NULL
+        if rows is not None:
+            chosen = &rows[start]
         cdef double[::1] tile
         if self.reads_in_place(cells):
             with nogil:

@@ -30,13 +30,13 @@ def candidate_table(model: Model, table: Table, sample: Sample, node: int) -> "p
         raise InputError(f"node must be a number from 0 to {len(model.nodes) - 1}; got {node!r}.")
     if not model.schema.is_regression:
         sample = sample.where(table.targets[sample.rows] >= 0)
-    sample = _rows_at(model, table, sample, int(node))
-    if len(sample) == 0:
+    at_node = _rows_at(model, table, sample, int(node))
+    if len(at_node) == 0:
         raise InputError(
             f"No row of the data, of a class that the tree knows, reaches node {node}."
         )
     rows = []
-    for found in candidate_splits(table, sample, scoring_rules(model)):
+    for found in candidate_splits(table, at_node, scoring_rules(model), sample):
         stump = found.nodes
         branches = Conditions(replace(model, nodes=stump)).branches(0)
         split = " | ".join(branch.text(VALUES_SHOWN) for branch in branches if not branch.empty)
