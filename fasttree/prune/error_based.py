@@ -1,0 +1,146 @@
+"""C4.5's error-based pruning. `_raising.pyx` has the walk that raises subtrees."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.table import Sample, Table
+from fasttree.errors import InputError
+from fasttree.model.nodes import AT_LEAF, Nodes
+from fasttree.model.routing import arrivals
+from fasttree.prune._dealing import Dealer
+from fasttree.prune._passes import cheaper_as_leaf, subtree_maxima
+from fasttree.prune._raising import SLACK, Estimator, RaisedTree
+from fasttree.prune.risk import rows_per_weight
+from fasttree.threads import thread_map
+
+# A tree is shared among threads as subtrees of at most an eighth of its rows, or of this many.
+ROWS_IN_A_JOB = 50_000
+
+
+def without_raising(nodes: Nodes, confidence: float) -> Nodes:
+    return nodes.collapse(_leaves(nodes, Estimator(confidence, rows_per_weight(nodes))))
+
+
+def with_raising(
+    nodes: Nodes, confidence: float, table: Table, sample: Sample, n_threads: int
+) -> Nodes:
+    """`sample` holds the rows that the tree was grown on."""
+    estimator = Estimator(confidence, rows_per_weight(nodes))
+    to_leaf = _leaves(nodes, estimator)
+    # Where every heaviest child ends as a leaf nothing can be raised, and the counts decide.
+    nodes = nodes.collapse(to_leaf & ~_may_raise(nodes, to_leaf))
+    if len(nodes) == 1:
+        return nodes
+    tree = RaisedTree(nodes, estimator)
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+
+    def prune(job: tuple[int, NDArray[np.uint32], NDArray[np.float64]]) -> None:
+        root, rows, weights = job
+        tree.prune(root, Dealer(table.cells, rows, table.targets, weights))
+
+    thread_map(prune, _subtree_jobs(nodes, table, sample.rows, weights), n_threads)
+    prune((0, sample.rows, weights))
+    return _assemble(nodes, tree)
+
+
+def training_rows(nodes: Nodes, table: Table, sample: Sample) -> Sample:
+    """The sample, on the scale of the tree's weights, if it gives every leaf the counts it has.
+
+    Raising counts the rows again, so any others would give a wrong tree.
+    """
+    assert nodes.class_weights is not None
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = weights * (nodes.weight[0] / sample.weight)
+    position, ends, shares = arrivals(nodes, table.cells, sample.rows)
+    labels, (n_nodes, n_classes) = table.targets[sample.rows[position]], nodes.class_weights.shape
+    if labels.min() >= 0:
+        ended = np.bincount(
+            ends * n_classes + labels, shares * weights[position], n_nodes * n_classes
+        )
+        expected = nodes.class_weights * (nodes.n_children == 0)[:, None]
+        if np.allclose(ended, expected.ravel(), rtol=1e-6, atol=0):
+            return Sample(sample.rows, weights)
+    raise InputError(
+        "Subtree raising needs the rows and weights that the tree was grown on, and these are "
+        "different. Give the training data, or set subtree_raising=False and give none."
+    )
+
+
+def _leaves(nodes: Nodes, estimator: Estimator) -> NDArray[np.bool_]:
+    assert nodes.class_weights is not None
+    return cheaper_as_leaf(nodes.parent, estimator(nodes.class_weights), slack=SLACK)
+
+
+def _may_raise(nodes: Nodes, to_leaf: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The nodes at or above one whose heaviest child, or a near equal, stays split."""
+    heaviest = np.zeros(len(nodes))
+    np.maximum.at(heaviest, nodes.parent[1:], nodes.weight[1:])
+    heirs = np.flatnonzero(~to_leaf[1:]) + 1
+    heirs = heirs[nodes.weight[heirs] > 0.999 * heaviest[nodes.parent[heirs]] - 1e-3]
+    raises = np.zeros(len(nodes))
+    raises[nodes.parent[heirs]] = 1
+    return subtree_maxima(nodes.parent, raises) > 0
+
+
+def _subtree_jobs(
+    nodes: Nodes, table: Table, rows: NDArray[np.uint32], weights: NDArray[np.float64]
+) -> list[tuple[int, NDArray[np.uint32], NDArray[np.float64]]]:
+    """(root, rows, weights) of subtrees that can be pruned side by side, whatever the threads."""
+    most = max(len(rows) // 8, ROWS_IN_A_JOB)
+    if len(rows) <= most:
+        return []
+    is_small = nodes.n_rows <= most
+    in_top = np.flatnonzero(np.append(True, ~is_small[nodes.parent[1:]]))
+    position, ends, shares = arrivals(nodes.collapse(is_small), table.cells, rows)
+    worth_it = is_small & (nodes.n_children > 0) & (nodes.n_rows > most // 16)
+    jobs = []
+    for end in np.flatnonzero(worth_it[in_top]):
+        here = np.flatnonzero(ends == end)
+        chosen = position[here]
+        jobs.append((int(in_top[end]), rows[chosen], weights[chosen] * shares[here]))
+    return sorted(jobs, key=lambda job: -len(job[1]))
+
+
+def _assemble(nodes: Nodes, tree: RaisedTree) -> Nodes:
+    origin, is_leaf, changed, filled = tree.result()
+    arrays = {name: array[origin] for name, array in nodes.arrays().items() if name != "listed"}
+    arrays |= changed | {"weight": changed["class_weights"].sum(axis=1)}
+    for name, blank in AT_LEAF.items():
+        arrays[name][is_leaf] = blank
+    counts = arrays["n_listed"]
+    shift = nodes.first_listed[origin] - (counts.cumsum() - counts)
+    listed = nodes.listed[np.repeat(shift, counts) + np.arange(counts.sum())]
+    pruned = Nodes(listed=listed, **arrays)
+    return _with_branches(pruned, filled) if filled else pruned
+
+
+def _with_branches(nodes: Nodes, filled: list[tuple[int, int, int, list[float]]]) -> Nodes:
+    """Adds a leaf for each (multiway node, category, rows, class weights), given in order."""
+    parents, codes, n_rows, class_weights = map(np.array, zip(*filled, strict=True))
+    owners = np.repeat(np.arange(len(nodes), dtype=np.int64), nodes.n_listed)
+    places = np.searchsorted(owners << 32 | nodes.listed, parents.astype(np.int64) << 32 | codes)
+    branches = places - nodes.first_listed[parents]
+    added = np.bincount(parents, minlength=len(nodes)).astype(np.int32)
+    before_missing = parents[branches <= nodes.missing_branch[parents]]
+    widened = replace(
+        nodes,
+        n_children=nodes.n_children + added,
+        n_listed=nodes.n_listed + added,
+        missing_branch=nodes.missing_branch
+        + np.bincount(before_missing, minlength=len(nodes)).astype(np.int32),
+    )
+    leaves = {
+        **AT_LEAF,
+        "n_rows": n_rows,
+        "class_weights": class_weights,
+        "weight": class_weights.sum(axis=1),
+    }
+    at = nodes.first_child[parents] + branches
+    arrays = {
+        name: np.insert(array, at, leaves[name] if name in leaves else array[parents], axis=0)
+        for name, array in widened.arrays().items()
+        if name != "listed"
+    }
+    return Nodes(listed=np.insert(nodes.listed, places, codes), **arrays)

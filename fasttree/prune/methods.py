@@ -1,0 +1,220 @@
+"""Post-pruning: each method as a function from a tree to a new tree and a record."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.table import Sample, Table
+from fasttree.errors import InputError
+from fasttree.model._shape import reachable
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
+from fasttree.parameters import Parameters
+from fasttree.prune import error_based, marking, optimal
+from fasttree.prune.record import Record, count_leaves, estimate, scoring_measure, stored_table
+from fasttree.prune.sequence import SAME_LEVEL, Sequence, cost_complexity
+from fasttree.prune.tally import ERROR, Scores, Tally, tally_rows
+
+Rows = tuple[Table, Sample]
+Pruned = tuple[Nodes, Record]
+
+CLASSES_ONLY = ("pessimistic", "error_based", "minimum_error")
+# The parameter that sets a method's size. Without it, held-out rows choose.
+SIZE_PARAMETERS = {
+    "cost_complexity": "ccp_alpha",
+    "minimum_error": "m",
+    "critical_value": "critical_value",
+    "optimal": "n_leaves",
+}
+M_CANDIDATES = (0.0, *(2.0**power for power in range(-1, 11)))
+DEFAULT_SE_RULE = 0.0
+
+
+def prune(
+    model: Model, parameters: Parameters, data: Rows | None = None, n_threads: int = 1
+) -> Model:
+    """`data` holds held-out rows, but for subtree raising the rows that the tree was grown on."""
+    method = parameters.pruning
+    check_task(method, model.schema.is_regression)
+    _check_data(parameters, data)
+    if method == "none":
+        return model
+    if raises_subtrees(parameters):
+        assert data is not None
+        data = data[0], error_based.training_rows(model.nodes, *data)
+    nodes, record = prune_nodes(model, parameters, data, n_threads)
+    return replace(model, nodes=nodes, pruning=record)
+
+
+def prune_nodes(model: Model, parameters: Parameters, data: Rows | None, n_threads: int) -> Pruned:
+    """As `prune`, for a caller that knows the data to be what the method needs."""
+    if needs_held_out(parameters):
+        assert data is not None
+        nodes, record = BY_HELD_OUT_ROWS[parameters.pruning](
+            model, parameters, tally_rows(model, *data)
+        )
+    elif raises_subtrees(parameters):
+        assert data is not None
+        nodes = error_based.with_raising(model.nodes, parameters.confidence, *data, n_threads)
+        record = {"confidence": float(parameters.confidence), "subtree_raising": True}
+    else:
+        nodes, record = BY_TRAINING_COUNTS[parameters.pruning](model, parameters)
+    return nodes, headed(record, parameters.pruning, model.nodes)
+
+
+def headed(record: Record, method: str, grown: Nodes) -> Record:
+    return {"method": method, "grown_leaves": count_leaves(grown), **record}
+
+
+def needs_held_out(parameters: Parameters) -> bool:
+    if parameters.pruning in SIZE_PARAMETERS:
+        return getattr(parameters, SIZE_PARAMETERS[parameters.pruning]) is None
+    return parameters.pruning in BY_HELD_OUT_ROWS
+
+
+def raises_subtrees(parameters: Parameters) -> bool:
+    return parameters.pruning == "error_based" and bool(parameters.subtree_raising)
+
+
+def check_task(method: str, regression: bool) -> None:
+    if regression and method in CLASSES_ONLY:
+        raise InputError(
+            f"pruning={method!r} counts misclassified rows, so it has no meaning for regression. "
+            "Use 'cost_complexity' or 'reduced_error'."
+        )
+
+
+def _check_data(parameters: Parameters, data: Rows | None) -> None:
+    method = f"pruning={parameters.pruning!r}"
+    size = SIZE_PARAMETERS.get(parameters.pruning)
+    for name in ("cv", "validation_fraction"):
+        if getattr(parameters, name) is not None:
+            raise InputError(f"{name} needs the tree to be grown again. Give it when training.")
+    if data is not None and len(data[1]) == 0:
+        raise InputError("The data to prune by has no row with a target.")
+    if data is not None and not (needs_held_out(parameters) or raises_subtrees(parameters)):
+        raise InputError(f"{method}{f' with {size}' if size else ''} reads no data. Leave it out.")
+    if data is None and raises_subtrees(parameters):
+        raise InputError(f"{method} needs the training data, or else subtree_raising=False.")
+    if data is None and needs_held_out(parameters):
+        raise InputError(f"{method} needs held-out data{f', or else {size}' if size else ''}.")
+
+
+def _pessimistic(model: Model, parameters: Parameters) -> Pruned:
+    return model.nodes.collapse(marking.pessimistic(model.nodes)), {}
+
+
+def _error_based(model: Model, parameters: Parameters) -> Pruned:
+    nodes = error_based.without_raising(model.nodes, parameters.confidence)
+    return nodes, {"confidence": float(parameters.confidence), "subtree_raising": False}
+
+
+def _at_m(model: Model, parameters: Parameters) -> Pruned:
+    assert parameters.m is not None
+    m = float(parameters.m)
+    return model.nodes.collapse(marking.minimum_error(model.nodes, m)), {"m": m}
+
+
+def _at_critical_value(model: Model, parameters: Parameters) -> Pruned:
+    assert parameters.critical_value is not None
+    value = float(parameters.critical_value)
+    levels = marking.critical_values(model.nodes, marking.split_statistics(model.nodes)).levels
+    return model.nodes.collapse(levels < value * (1 - SAME_LEVEL)), {"critical_value": value}
+
+
+def _at_alpha(model: Model, parameters: Parameters) -> Pruned:
+    assert parameters.ccp_alpha is not None
+    alpha, nodes = float(parameters.ccp_alpha), model.nodes
+    if alpha > 0:
+        nodes = cost_complexity(model, parameters.ccp_risk).tree(alpha * (1 + SAME_LEVEL))
+    return nodes, {"ccp_alpha": alpha, "ccp_risk": parameters.ccp_risk}
+
+
+def _at_n_leaves(model: Model, parameters: Parameters) -> Pruned:
+    assert parameters.n_leaves is not None
+    n_leaves = int(parameters.n_leaves)
+    return optimal.within_budget(model, n_leaves), {"n_leaves": n_leaves}
+
+
+def _validation(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    to_leaf = marking.validation(tally, parameters.min_improvement)
+    return _best_marking(tally, [to_leaf], "min_improvement", [float(parameters.min_improvement)])
+
+
+def _reduced_error(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    to_leaf = marking.reduced_error(tally, parameters.prune_on_tie)
+    return _best_marking(tally, [to_leaf], "prune_on_tie", [bool(parameters.prune_on_tie)])
+
+
+def _choose_m(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    markings = [marking.minimum_error(model.nodes, m) for m in M_CANDIDATES]
+    return _best_marking(tally, markings, "m", list(M_CANDIDATES))
+
+
+def _best_marking(
+    tally: Tally, markings: list[NDArray[np.bool_]], name: str, values: list[float]
+) -> Pruned:
+    """The smallest tree with the fewest held-out errors, and the parameter's value that gave it."""
+    nodes = tally.nodes
+    splits = [np.flatnonzero(reachable(nodes.parent, marks) & ~marks) for marks in markings]
+    by_size = np.argsort([nodes.n_children[kept].sum() for kept in splits], kind="stable")
+    scores = tally.scores(np.array([tally.changes.take(splits[i], 0).sum(axis=0) for i in by_size]))
+    chosen = scores.choose(ERROR)
+    record = {name: values[by_size[chosen]], "held_out": estimate(scores, chosen)}
+    return nodes.collapse(markings[by_size[chosen]]), record
+
+
+def _choose_critical_value(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    sequence = marking.critical_values(model.nodes, marking.split_statistics(model.nodes))
+    cutoffs = sequence.cutoffs
+    scores = sequence.scores(tally, cutoffs)
+    chosen = scores.choose(ERROR)
+    value = (cutoffs[chosen] + (cutoffs[chosen - 1] if chosen else cutoffs[0] + 2)) / 2
+    record = {"critical_value": float(value), "held_out": estimate(scores, chosen)}
+    return sequence.tree(cutoffs[chosen]), record
+
+
+def _choose_n_leaves(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    nodes, scores, chosen = optimal.chosen_by(model, tally)
+    return nodes, {"n_leaves": count_leaves(nodes), "held_out": estimate(scores, chosen)}
+
+
+def _choose_alpha(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
+    sequence = cost_complexity(model, parameters.ccp_risk)
+    return choose_alpha(sequence, sequence.scores(tally, sequence.cutoffs), parameters)
+
+
+def choose_alpha(
+    sequence: Sequence, scores: Scores, parameters: Parameters, n_folds: int = 0
+) -> Pruned:
+    """From the summed held-out scores of each tree of a cost-complexity sequence."""
+    measure = scoring_measure(parameters.ccp_risk)
+    se_rule = DEFAULT_SE_RULE if parameters.se_rule is None else float(parameters.se_rule)
+    chosen = scores.choose(measure, se_rule)
+    return sequence.tree(sequence.cutoffs[chosen]), {
+        "ccp_alpha": float(sequence.cutoffs[chosen]),
+        "ccp_risk": parameters.ccp_risk,
+        "se_rule": se_rule,
+        "held_out": estimate(scores, chosen, n_folds),
+        "table": stored_table(sequence, scores, measure, chosen),
+    }
+
+
+BY_TRAINING_COUNTS: dict[str, Callable[[Model, Parameters], Pruned]] = {
+    "pessimistic": _pessimistic,
+    "error_based": _error_based,
+    "minimum_error": _at_m,
+    "critical_value": _at_critical_value,
+    "cost_complexity": _at_alpha,
+    "optimal": _at_n_leaves,
+}
+BY_HELD_OUT_ROWS: dict[str, Callable[[Model, Parameters, Tally], Pruned]] = {
+    "validation": _validation,
+    "reduced_error": _reduced_error,
+    "minimum_error": _choose_m,
+    "critical_value": _choose_critical_value,
+    "cost_complexity": _choose_alpha,
+    "optimal": _choose_n_leaves,
+}
