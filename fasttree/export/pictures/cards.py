@@ -166,9 +166,11 @@ class CardWriter:
 
 
 def edge_lines(branch: Branch) -> tuple[str, ...]:
+    if branch.operator == "not in":  # The edges beside it name the values.
+        return ("all others",)
     start, values = OPERATORS[branch.operator], branch.values
     if len(values) > 1:
-        return tuple(LABEL.wrap([start + values[0], *values[1:]], LIST_ROOM, LIST_LINES))
+        return tuple(LABEL.wrap(values, LIST_ROOM, LIST_LINES))
     room = THRESHOLD_ROOM if branch.operator in ("<=", ">") else CATEGORY_ROOM
     return (start + LABEL.shorten(values[0], room),)
 

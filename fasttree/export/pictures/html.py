@@ -24,8 +24,6 @@ from fasttree.use.outcomes import support_text
 from fasttree.use.wording import label_text
 
 MAX_NODES = 2_000_000  # A page of some 200 MB; browsers fail at little more than twice that.
-# Colours are scaled to the top of the tree, or one outlying leaf would make the rest look alike.
-SCALING_NODES = 1000
 
 
 def to_html(model: Model, max_depth: int | None = None, ends: Iterable[int] = ()) -> str:
@@ -37,7 +35,7 @@ def to_html(model: Model, max_depth: int | None = None, ends: Iterable[int] = ()
             f"The tree has {len(nodes):,} nodes, and the HTML viewer holds {MAX_NODES:,}. "
             "Prune it first, or draw its top as SVG."
         )
-    paint = paint_for(model, range(min(len(nodes), SCALING_NODES)))
+    paint = paint_for(model, range(len(nodes)))
     # Each text is stored once, and is referred to by its number.
     texts: dict[str, int] = defaultdict(count().__next__)
     tree = {

@@ -24,6 +24,7 @@ from fasttree.use.outcomes import confidences
 from fasttree.use.wording import label_text, share_text
 
 MARK = 0.03  # the width of an estimate's mark, as a share of the bar
+OUTLYING = 0.02  # the share of rows that may lie beyond each end of the colours
 CLASSES_IN_DETAIL = 12
 KEY_ROOM = 220  # pixels for a class's name in the legend
 
@@ -67,7 +68,8 @@ class ClassPaint:
         return keys
 
     def answer(self, node: int) -> str:
-        return self.names[self.model.labels[node]]
+        name = self.names[self.model.labels[node]]
+        return f"class {name}" if name.lstrip("-").isdigit() else name  # or it reads as a figure
 
     def certainty(self, node: int) -> str:
         share = float(self.confidences[node])
@@ -108,11 +110,12 @@ class ClassPaint:
 
 
 class NumberPaint:
-    """Colours and bars run from the least to the greatest estimate of the `shown` nodes."""
+    """Colours and bars run over the estimates of the `shown` nodes."""
 
     def __init__(self, model: Model, shown: Sequence[int]) -> None:
         self.estimates = model.answers[:, 0]
-        self.low, self.high = float(self.estimates[shown].min()), float(self.estimates[shown].max())
+        self.shown_estimates = self.estimates[shown]
+        self.low, self.high = colour_range(self.shown_estimates, model.nodes.weight[shown])
         self.span = self.high - self.low
         self.colours = ramp()
         self.places = np.full(len(self.estimates), 0.5)
@@ -128,8 +131,8 @@ class NumberPaint:
 
     @property
     def keys(self) -> list[Key]:
-        low = "≤ " * bool(self.estimates.min() < self.low) + self.number(self.low)
-        high = "≥ " * bool(self.estimates.max() > self.high) + self.number(self.high)
+        low = "≤ " * bool(self.shown_estimates.min() < self.low) + self.number(self.low)
+        high = "≥ " * bool(self.shown_estimates.max() > self.high) + self.number(self.high)
         keys = [Key(tuple(self.colours), high, low)]
         spread = [Key((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
         return (keys if self.span else []) + spread
@@ -178,6 +181,16 @@ class NumberPaint:
         if self.spread_name:
             details.append((self.spread_name, self.number(float(self.spreads[node]))))
         return details
+
+
+def colour_range(
+    estimates: NDArray[np.float64], weights: NDArray[np.float64]
+) -> tuple[float, float]:
+    """From the least to the greatest, unless a few rows far out would make the rest look alike."""
+    least, greatest = float(estimates.min()), float(estimates.max())
+    shares = (OUTLYING, 1 - OUTLYING)
+    low, high = np.quantile(estimates, shares, weights=weights, method="inverted_cdf").tolist()
+    return (low, high) if 0 < high - low < (greatest - least) / 2 else (least, greatest)
 
 
 Paint = ClassPaint | NumberPaint
