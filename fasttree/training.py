@@ -60,8 +60,6 @@ class Fit:
 
     def report(self) -> None:
         """Warns of what a user may not expect, and logs the rest."""
-        for note in () if self.reading is None else self.reading.notes:
-            logger.info("%s", note)
         for name, reason in self.left_out.items():
             message = (
                 f"Column {name!r} is left out: {reason}. Name it in features or "

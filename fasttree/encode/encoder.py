@@ -124,9 +124,10 @@ class Encoder:
         """A file in pieces, each an Arrow table of `columns` and `more`."""
         from fasttree.read.table import read_batches
 
-        schema = self.schema
+        schema, columns = self.schema, [*self.columns, *more]
+        reading = reading_options(options)
         return read_batches(
-            source, reading_options(options), [*self.columns, *more], schema.spelling
+            source, reading, columns, schema.spelling, required=schema.feature_names
         )
 
     def labelled(
@@ -140,6 +141,8 @@ class Encoder:
             more = [Column(sample_weight)] if isinstance(sample_weight, str) else []
             if isinstance(target, str):
                 more.append(Column(target, column.kind, column.categories))
+            elif is_column_key(target):
+                raise InputError("Give the target's column in a file by its name, not its number.")
             table = self._read(data, options, more)
             frame, cells = as_frame(table), self.read_cells(table)
         else:

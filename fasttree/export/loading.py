@@ -15,6 +15,7 @@ from fasttree.model.nodes import AT_LEAF, EMPTY, SPREAD, Nodes, Test
 from fasttree.model.schema import Column, Kind, Schema
 from fasttree.model.spelling import Spelling
 from fasttree.parameters import Parameters
+from fasttree.prune.record import check_record
 
 MAX_WEIGHT = MAX_ROWS * LARGEST_WEIGHT_RANGE[1]
 
@@ -71,6 +72,7 @@ def _model(document: dict[str, Any]) -> Model:
     _require(len(factors) in (0, len(schema.classes)), "'class_factors' has the wrong length")
     nodes = _nodes(_entry(document, "nodes", dict), schema)
     pruning = _entry(document, "pruning", dict)
+    check_record(pruning)
     return Model(schema, nodes, pruning=pruning, class_factors=tuple(factors.tolist()), **chosen)
 
 
