@@ -111,7 +111,7 @@ cdef inline int next_record(Text* text, Record* record) noexcept nogil:
         if closing > end:
             record.n_lines += line_breaks(text, end, closing)
         at = max(at, closing + 1)
-    if end + 1 >= text.size and not text.final:  # An LF may yet follow a CR.
+    if end + (end == text.next_cr) >= text.size and not text.final:  # An LF may follow a CR.
         return UNFINISHED
     record.end = end
     record.after = min(end + 1 + (end == text.next_cr and text.next_lf == end + 1), text.size)
@@ -293,3 +293,23 @@ def rewrite(
             row_lines[n_rows] = line
             n_rows += 1
     return written[:size], lines[:n_rows], n_ragged
+
+
+def byte_facts(const unsigned char[::1] data, str separator):
+    """Whether the data is all ASCII, and whether any cell may start like 007 or 0x1F."""
+    cdef Py_ssize_t i, size = data.shape[0]
+    cdef const unsigned char* text = &data[0]
+    cdef unsigned char mark = ord(separator), bits = text[0] | text[size - 1]
+    cdef unsigned char padded = size > 1 and text[0] == c"0" and goes_on(text[1])
+    with nogil:
+        for i in range(1, size - 1):  # without branches, so that it vectorises
+            bits |= text[i]
+            padded |= (
+                (text[i] == c"0") & goes_on(text[i + 1])
+                & ((text[i - 1] == mark) | (text[i - 1] <= QUOTE))
+            )
+    return bits < 128, padded != 0
+
+
+cdef inline unsigned char goes_on(unsigned char letter) noexcept nogil:
+    return (<unsigned char>(letter - c"0") <= 9) | (<unsigned char>(letter | 32) == c"x")

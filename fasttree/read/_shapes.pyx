@@ -1,12 +1,16 @@
 """Reads a column of text cells: the shape of each, and its value if it has the wanted shape."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcmp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
 
 from fasttree.read._dates cimport read_date, read_time
 from fasttree.read._numbers cimport read_number
 
+import sys
+
 import numpy as np
+import pyarrow as pa
 
 # In any letter case. The last ones are a spreadsheet's errors.
 MISSING_WORDS = (
@@ -18,6 +22,12 @@ MISSING_WORDS = (
 cdef enum:
     LONGEST_MISSING = 7
     MOST_SHAPES = 512  # more than the details can combine to
+    MEMO_BITS = 13
+
+cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15  # Knuth's multiplier for hashing
+cdef uint64_t[8] PADDING = [
+    int.from_bytes(bytes(size).ljust(8, b"\xff"), sys.byteorder) for size in range(8)
+]
 
 # The missing words by length, end to end, so that a cell is compared with few of them.
 cdef list missing_by_size = [
@@ -109,47 +119,84 @@ def shape_of(str text):
     return read_cell(trimmed(Span(start, start + len(encoded))), False, 0, &value)
 
 
+cdef struct Reader:
+    uint32_t wanted, order
+    bint real, decimal_comma
+    bint padded  # Some cell has spaces around it.
+    int n_shapes
+    Tally[MOST_SHAPES] tallies
+
+
+cdef struct Result:
+    int64_t value  # the bits of a float, if the reader is `real`
+    int tally
+    bint valid
+
+
+cdef Result read_and_tally(Reader* reader, Span cell, Py_ssize_t row) noexcept nogil:
+    cdef Value value = Value(0, 0)
+    cdef Span span = trimmed(cell)
+    cdef uint32_t shape = read_cell(span, reader.decimal_comma, reader.order, &value)
+    cdef Result result = Result(value.whole, 0, shape & reader.wanted != 0)
+    reader.padded |= span.at != cell.at or span.end != cell.end
+    if reader.real:
+        memcpy(&result.value, &value.real, sizeof(double))
+    while result.tally < reader.n_shapes and reader.tallies[result.tally].shape != shape:
+        result.tally += 1
+    if result.tally == reader.n_shapes:
+        reader.tallies[result.tally] = Tally(shape, 0, row)
+        reader.n_shapes += 1
+    return result
+
+
 def read_cells(strings, uint32_t wanted, bint real, bint decimal_comma, uint32_t order):
     """Reads a pyarrow string array that has no nulls.
 
-    Returns 64-bit values (float if `real`; none if words are wanted), a bitmap of the cells
-    whose shape is among `wanted`, each shape's count and first row, and whether any cell has
-    spaces around it.
+    Returns 64-bit values (floats if `real`), a bitmap of the cells whose shape is among `wanted`,
+    each shape's count and first row, and whether any cell has spaces around it.
     """
-    cdef Py_ssize_t i, found = 0, n_shapes = 1, n_cells = len(strings)
+    cdef Py_ssize_t i, size, slot, n_cells = len(strings)
     _, offset_buffer, data_buffer = strings.buffers()
     cdef const int32_t[::1] offsets = np.frombuffer(
         offset_buffer, np.int32, n_cells + 1, 4 * strings.offset
     )
     cdef Letter data = <Letter><size_t>(data_buffer.address if data_buffer is not None else 0)
-    cdef bint keep_values = not wanted & WORD, padded = False
-    values = np.empty(n_cells if keep_values else 0, np.int64)
-    validity = np.zeros((n_cells + 7) // 8, np.uint8)
-    cdef int64_t[::1] wholes = values
-    cdef double[::1] reals = values.view(np.float64)
+    cdef Py_ssize_t last_load = offsets[n_cells] - <Py_ssize_t>sizeof(uint64_t)
+    # pyarrow's pool hands out used pages, where NumPy would fault in new ones.
+    values = np.frombuffer(pa.allocate_buffer(8 * n_cells), np.int64)
+    validity = np.empty(n_cells, np.uint8)
+    cdef int64_t[::1] out = values
     cdef uint8_t[::1] valid = validity
-    cdef Tally[MOST_SHAPES] tallies
-    cdef Value value = Value(0, 0)
-    cdef Span span
-    cdef uint32_t shape
-    tallies[0] = Tally(0, 0, 0)
+    cdef Reader reader
+    reader.wanted, reader.order, reader.real = wanted, order, real
+    reader.decimal_comma, reader.padded, reader.n_shapes = decimal_comma, False, 0
+    # Short cells recur, so each result is remembered under the cell's bytes, padded with 0xFF,
+    # which UTF-8 never holds. No key is 0, as none is without padding.
+    cdef uint64_t[::1] keys = np.zeros(1 << MEMO_BITS, np.uint64)
+    cdef Result* results = <Result*>PyMem_Malloc(sizeof(Result) << MEMO_BITS)
+    cdef Result result
+    cdef uint64_t key
+    cdef Span cell
+    if results == NULL:
+        raise MemoryError()
     with nogil:
         for i in range(n_cells):
-            span = trimmed(Span(data + offsets[i], data + offsets[i + 1]))
-            padded |= span.end - span.at != offsets[i + 1] - offsets[i]
-            shape = read_cell(span, decimal_comma, order, &value)
-            valid[i >> 3] |= (shape & wanted != 0) << (i & 7)
-            if real:
-                reals[i] = value.real
-            elif keep_values:
-                wholes[i] = value.whole
-            if shape != tallies[found].shape:
-                found = 0
-                while found < n_shapes and tallies[found].shape != shape:
-                    found += 1
-                if found == n_shapes:
-                    tallies[found] = Tally(shape, 0, i)
-                    n_shapes += 1
-            tallies[found].count += 1
-    counts = {tallies[i].shape: (tallies[i].count, tallies[i].first_row) for i in range(1, n_shapes)}
-    return values, validity, counts, padded
+            cell, size = Span(data + offsets[i], data + offsets[i + 1]), offsets[i + 1] - offsets[i]
+            if size < 8 and offsets[i] <= last_load:
+                memcpy(&key, cell.at, sizeof(uint64_t))
+                key |= PADDING[size]
+                slot = (key * GOLDEN_RATIO) >> (64 - MEMO_BITS)
+                if keys[slot] != key:
+                    keys[slot], results[slot] = key, read_and_tally(&reader, cell, i)
+                result = results[slot]
+            else:
+                result = read_and_tally(&reader, cell, i)
+            out[i], valid[i] = result.value, result.valid
+            reader.tallies[result.tally].count += 1
+    PyMem_Free(results)
+    counts = {
+        reader.tallies[i].shape: (reader.tallies[i].count, reader.tallies[i].first_row)
+        for i in range(reader.n_shapes)
+        if reader.tallies[i].shape
+    }
+    return values, np.packbits(validity, bitorder="little"), counts, reader.padded

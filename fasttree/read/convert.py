@@ -24,8 +24,8 @@ def convert(
     """`cells` are strings without nulls, unless the parser has converted them."""
     if wanted.form is Form.STORED:
         return without_markers(cells, markers), Evidence()
-    if cells.type == pa.float64():
-        shape = Shape.NUMBER | Shape.REAL | MARKS[wanted.decimal]
+    if cells.type != pa.string():
+        shape = Shape.NUMBER | (Shape.REAL | MARKS[wanted.decimal] if wanted.details else 0)
         return without_markers(cells, markers), Evidence({shape: len(cells) - cells.null_count})
     if markers:
         cells = blank_markers(cells, markers)

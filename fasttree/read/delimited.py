@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,6 +15,7 @@ from fasttree.errors import InputError
 from fasttree.read._records import (
     RaggedRowError,
     UnclosedQuoteError,
+    byte_facts,
     first_records,
     rewrite,
     survey,
@@ -47,22 +49,25 @@ class TextPart:
     def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
         """The columns at the given positions, the number of rows, and how many were ragged.
 
-        Cells come as strings, except that plain fractions may come as floats.
+        Cells come as strings, except that plain numbers may come converted.
         """
-        plain = {j: wanted.decimal for j, wanted in types.items() if wanted.plain}
-        decimal = next(iter(plain.values()), ".")
-        floats = {j for j, mark in plain.items() if mark == decimal}
+        is_ascii, has_codes = byte_facts(self.data, self.layout.separator)
+        decimal = next((t.decimal for t in types.values() if t.plain and t.details), ".")
+        strings = dict.fromkeys(map(str, types), pa.string())
+        numbers = strings | {
+            str(j): pa.float64() if t.details else pa.int64()
+            for j, t in types.items()
+            if t.plain and (t.decimal == decimal if t.details else not has_codes)
+        }
         if self.regular:
-            try:
-                return *self.strictly(self.data, types, floats, decimal), 0
-            except pa.ArrowInvalid:
-                pass
+            with suppress(pa.ArrowInvalid):
+                return *self.strictly(self.data, numbers, decimal, is_ascii), 0
         data, lines, n_ragged = self.rewritten
         if len(lines) == 0:
             return [], 0, n_ragged
-        for attempt in [floats, set()] if floats else [floats]:
+        for attempt in [strings] if numbers == strings else [numbers, strings]:
             try:
-                return *self.strictly(data, types, attempt, decimal), n_ragged
+                return *self.strictly(data, attempt, decimal, is_ascii), n_ragged
             except pa.ArrowInvalid as error:
                 refusal = error
         try:
@@ -78,12 +83,11 @@ class TextPart:
         return replace(self, data=start[:end], n_lines=n_lines) if end else self
 
     def strictly(
-        self, data: object, types: Mapping[int, ColumnType], floats: set[int], decimal: str
+        self, data: object, types: dict[str, pa.DataType], decimal: str, is_ascii: bool
     ) -> tuple[list[pa.Array], int]:
         buffer = pa.py_buffer(data)
         # With no columns named pyarrow converts them all, so one is taken as bytes for the count.
-        wanted = {str(j): pa.float64() if j in floats else pa.string() for j in types}
-        wanted = wanted or {"0": pa.binary()}
+        wanted = types or {"0": pa.binary()}
         table = arrow_csv.read_csv(
             pa.BufferReader(buffer),
             arrow_csv.ReadOptions(
@@ -95,6 +99,7 @@ class TextPart:
                 delimiter=self.layout.separator, newlines_in_values=True, ignore_empty_lines=False
             ),
             arrow_csv.ConvertOptions(
+                check_utf8=not is_ascii,
                 column_types=wanted,
                 include_columns=list(wanted),
                 null_values=["", *MISSING_WORDS],

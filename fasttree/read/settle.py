@@ -60,7 +60,7 @@ class ColumnType:
     order: str | None = None
     labels: tuple[str, ...] = ()
     mixed: bool = False  # text that has values in it, so the words may be strays
-    # Fractions in a spelling that the CSV parser converts by itself, which is quicker.
+    # Numbers in a spelling that the CSV parser converts by itself, which is quicker.
     plain: bool = field(default=False, compare=False)
     # Whether the column's own cells left the mark or the order open.
     inferred: bool = field(default=False, compare=False)
@@ -88,10 +88,11 @@ def settle(
         if form is Form.NUMBER:
             found = number_type(name, own, separator, given, shown, elsewhere)
             if needs_floats(own, found.decimal) or not shared.count(Shape.NUMBER):
-                plain = found.plain and not own.seen & ANY_UNIT
+                own_mark = own.seen & (Shape.POINT | Shape.COMMA) == MARKS[found.decimal]
+                plain = own_mark and not own.seen & ANY_UNIT
                 found = replace(found, details=Shape.REAL, plain=plain)
             else:
-                found = replace(found, plain=False)
+                found = replace(found, plain=own.seen & ~Shape.MISSING == Shape.NUMBER)
         elif form is Form.DATE:
             found = date_type(name, own, given, shown, elsewhere)
             found = replace(found, details=shared.seen & Shape.ZONED)
@@ -140,7 +141,7 @@ def number_type(
     seen = evidence.seen
     own = [mark for mark, shape in MARKS.items() if seen & shape]
     if len(own) == 1:
-        return ColumnType(Form.NUMBER, decimal=own[0], plain=True)
+        return ColumnType(Form.NUMBER, decimal=own[0])
     example = evidence.example(OPEN)
     if example is None:
         return ColumnType(Form.NUMBER)

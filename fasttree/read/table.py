@@ -165,7 +165,7 @@ class WholeReader:
             if first_pass:
                 self.n_rows[index] += converted.n_rows
                 self.n_ragged[index] += converted.n_ragged
-                self.held += sum(array.nbytes for array in converted.arrays.values())
+                self.held += sum(array.get_total_buffer_size() for array in converted.arrays.values())
                 share = (before + converted.part.share * sizes[index]) / total
                 self.guard.check(self.held, share)
                 if self.progress:
