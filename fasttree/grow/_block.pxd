@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from fasttree.encode._cells cimport ColumnView
 from fasttree.grow._buckets cimport Buckets
+from fasttree.grow._memory cimport Buffer
 from fasttree.model._impurity cimport Criterion
 
 # Rows of a block.
@@ -26,8 +27,15 @@ cdef class Block:
     cdef readonly Buckets buckets  # None if no node is large enough to need them
     cdef const uint8_t* codes  # each cell's bucket, row after row
     cdef readonly object table, criterion, code_array
+    cdef const uint32_t* origins  # in an excerpt, each row's place in the table; else NULL
+    cdef Buffer memory
+
+    cdef int take(self, Block whole, RowSet items) except -1 nogil
 
 
+cdef void gather_cells(
+    Block block, Py_ssize_t feature, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil
 cdef RowSet row_set(row_array, weight_array) except *
 cdef void summarise(
     const Targets* targets, RowSet items, bint weights_by_item, double* summary

@@ -1,8 +1,10 @@
 """An encoded table as the kernels see it, and the summary of any set of its rows."""
 
 cimport cython
+from libc.string cimport memcpy
 
-from fasttree.encode._cells cimport Cells
+from fasttree.encode._cells cimport Cells, column_gather
+from fasttree.grow._memory cimport prefetch, reserve
 from fasttree.grow._sums cimport (
     AMOUNT,
     CLASSES,
@@ -21,6 +23,10 @@ from fasttree.model._impurity cimport POISSON
 
 from fasttree.model._impurity import CRITERIA
 
+cdef enum:
+    AHEAD = 16
+    CHUNK = 1024
+
 
 @cython.final
 cdef class Block:
@@ -30,6 +36,7 @@ cdef class Block:
         cdef const double[::1] values
         cdef const uint8_t[:, ::1] code_view = codes
         self.table, self.criterion, self.buckets, self.code_array = table, criterion, buckets, codes
+        self.memory = Buffer()
         self.columns, self.n_features = cells.views, cells.n_columns
         self.targets.criterion = CRITERIA[criterion]
         self.targets.width = CLASSES + max(len(table.schema.classes), 2)
@@ -46,6 +53,55 @@ cdef class Block:
 
     def __reduce__(self):
         return Block, (self.table, self.criterion, self.buckets, self.code_array)
+
+    cdef int take(self, Block whole, RowSet items) except -1 nogil:
+        """Becomes an excerpt of `whole`, and renumbers `items` to match.
+
+        Scattered over a large table, each row's codes cost a trip to memory at every level.
+        Copied together, a subtree's stay in cache. Few cells are read, so those stay put.
+        """
+        cdef Py_ssize_t i, row, n = items.n, stride = self.n_features
+        self.targets, self.codes, self.origins = whole.targets, whole.codes, NULL
+        if whole.codes == NULL or n == 0 or 2 * n > items.rows[n - 1]:
+            return 0
+        cdef double* values = <double*>reserve(self.memory, n * (12 + stride))
+        cdef int32_t* labels = <int32_t*>values
+        cdef uint32_t* origins = <uint32_t*>(values + n)
+        cdef uint8_t* codes = <uint8_t*>(origins + n)
+        cdef bint labelled = classifies(self.targets.criterion)
+        memcpy(origins, items.rows, n * sizeof(uint32_t))
+        for i in range(n):
+            row = origins[min(i + AHEAD, n - 1)]
+            prefetch(whole.codes + row * stride)
+            prefetch(whole.codes + row * stride + stride - 1)
+            row, items.rows[i] = origins[i], i
+            memcpy(codes + i * stride, whole.codes + row * stride, stride)
+            if labelled:
+                labels[i] = whole.targets.labels[row]
+            else:
+                values[i] = whole.targets.values[row]
+        self.codes, self.origins = codes, origins
+        if labelled:
+            self.targets.labels = labels
+        else:
+            self.targets.values = values
+        return 0
+
+
+cdef void gather_cells(
+    Block block, Py_ssize_t feature, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef uint32_t origins[CHUNK]
+    cdef Py_ssize_t i, size, start = 0
+    if block.origins == NULL:
+        column_gather(&block.columns[feature], rows, n, out)
+        return
+    while start < n:
+        size = min(n - start, CHUNK)
+        for i in range(size):
+            origins[i] = block.origins[rows[start + i]]
+        column_gather(&block.columns[feature], origins, size, out + start)
+        start += size
 
 
 cdef RowSet row_set(row_array, weight_array) except *:

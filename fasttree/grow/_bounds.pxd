@@ -4,6 +4,7 @@
 
 from libc.math cimport INFINITY, sqrt
 
+from fasttree.grow._screen cimport Screen, passes
 from fasttree.grow._search cimport Scan, Search
 from fasttree.grow._sums cimport (
     AMOUNT,
@@ -20,18 +21,21 @@ from fasttree.model._impurity cimport GINI, POISSON, Criterion, portable_log2
 
 
 cdef inline double gain_bound(
-    Search search, const Scan* scan, const double* left, const double* bucket
+    Search search, const Scan* scan, Screen screen, const double* left, const double* bucket
 ) noexcept nogil:
+    """Or minus infinity, where the screen shows at once that no cut can win."""
     if search.width > PAIR_WIDTH:
         return many_class_bound(search, scan, left, bucket)
     if classifies(search.criterion):
-        return two_class_bound(search.criterion, scan, left, bucket)
-    return regression_bound(search, scan, left, bucket)
+        return two_class_bound(search.criterion, scan, screen, left, bucket)
+    return regression_bound(search, scan, screen, left, bucket)
 
 
-cdef inline double pair_gain(
-    Criterion criterion, const Scan* scan, double weight, double amount
+cdef inline double corner_gain(
+    Criterion criterion, const Scan* scan, Screen screen, double weight, double amount
 ) noexcept nogil:
+    if screen.bar >= 0 and not passes(screen, weight, amount):
+        return -INFINITY
     return (
         scan.cost
         - pair_cost(criterion, weight, amount)
@@ -40,20 +44,20 @@ cdef inline double pair_gain(
 
 
 cdef inline double two_class_bound(
-    Criterion criterion, const Scan* scan, const double* left, const double* bucket
+    Criterion criterion, const Scan* scan, Screen screen, const double* left, const double* bucket
 ) noexcept nogil:
     """The gain is convex in the left class weights, which lie in a box: a corner is best."""
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
     return max(
-        pair_gain(criterion, scan, weight, amount),
-        pair_gain(criterion, scan, weight + bucket[CLASSES], amount),
-        pair_gain(criterion, scan, weight + bucket[AMOUNT], amount + bucket[AMOUNT]),
-        pair_gain(criterion, scan, weight + bucket[WEIGHT], amount + bucket[AMOUNT]),
+        corner_gain(criterion, scan, screen, weight, amount),
+        corner_gain(criterion, scan, screen, weight + bucket[CLASSES], amount),
+        corner_gain(criterion, scan, screen, weight + bucket[AMOUNT], amount + bucket[AMOUNT]),
+        corner_gain(criterion, scan, screen, weight + bucket[WEIGHT], amount + bucket[AMOUNT]),
     )
 
 
 cdef inline double regression_bound(
-    Search search, const Scan* scan, const double* left, const double* bucket
+    Search search, const Scan* scan, Screen screen, const double* left, const double* bucket
 ) noexcept nogil:
     """The lesser of two bounds.
 
@@ -74,27 +78,26 @@ cdef inline double regression_bound(
     cdef double error = max(bucket[SQUARES] - mean * bucket[AMOUNT], 0)
     error += hair * search.total[SQUARES]
     cdef double stray = 0.5 * sqrt(error * bucket[WEIGHT]), within = error
+    cdef double tight = INFINITY
+    if min(weight, weight_right) > hair * scan.total[WEIGHT]:
+        if criterion != POISSON or min(amount, amount_right) > stray:
+            tight = max(
+                corner_gain(criterion, scan, screen, weight, amount - stray),
+                corner_gain(criterion, scan, screen, weight, amount + stray),
+                corner_gain(criterion, scan, screen, weight_after, amount_after - stray),
+                corner_gain(criterion, scan, screen, weight_after, amount_after + stray),
+            )
+    if tight == -INFINITY:
+        return tight
     if criterion == POISSON:  # half the deviance is at most Pearson's chi-squared
         within = error / mean if mean > 0 else INFINITY
-    cdef double loose = (
+    return min(
+        tight,
         scan.cost
         + within
         - pair_cost(criterion, weight, amount)
         - pair_cost(criterion, bucket[WEIGHT], bucket[AMOUNT])
-        - pair_cost(criterion, weight_right, amount_right)
-    )
-    if min(weight, weight_right) <= hair * scan.total[WEIGHT]:
-        return loose
-    if criterion == POISSON and min(amount, amount_right) <= stray:
-        return loose
-    return min(
-        loose,
-        max(
-            pair_gain(criterion, scan, weight, amount - stray),
-            pair_gain(criterion, scan, weight, amount + stray),
-            pair_gain(criterion, scan, weight_after, amount_after - stray),
-            pair_gain(criterion, scan, weight_after, amount_after + stray),
-        ),
+        - pair_cost(criterion, weight_right, amount_right),
     )
 
 

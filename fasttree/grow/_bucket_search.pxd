@@ -6,6 +6,7 @@ from fasttree.grow._categories cimport Groups
 from fasttree.grow._histogram cimport Basis
 from fasttree.grow._memory cimport Buffer
 from fasttree.grow._pick cimport Picked, Wanted
+from fasttree.grow._screen cimport Screen
 from fasttree.grow._search cimport Scan, Search
 from fasttree.grow._sweep cimport Run
 
@@ -23,6 +24,7 @@ cdef class BucketSearch:
     cdef int32_t* drawn
     cdef Scan scans[2]
     cdef int n_scans
+    cdef Screen screen  # for pairs; both scans share it
     cdef double n_known
     cdef Wanted* wanted
     cdef Py_ssize_t n_wanted, n_asked

@@ -16,12 +16,17 @@ from fasttree.grow._bounds cimport gain_bound
 from fasttree.grow._buckets cimport MAX_BUCKETS
 from fasttree.grow._categories cimport add_group
 from fasttree.grow._memory cimport reserve
+from fasttree.grow._screen cimport passes, screen_for
 from fasttree.grow._search cimport Cut, gain_needed, rival_of, threshold_position
 from fasttree.grow._sort cimport order_by_value
 from fasttree.grow._sums cimport (
+    AMOUNT,
+    PAIR_WIDTH,
     ROWS,
+    WEIGHT,
     classifies,
     sums_add,
+    sums_add_up,
     sums_clear,
     sums_combine,
     sums_copy,
@@ -56,9 +61,7 @@ cdef class BucketSearch:
         cdef int32_t feature
         self.histogram, self.n_wanted, self.n_asked = histogram, 0, 0
         if not classifies(self.search.criterion):
-            sums_clear(self.left, width)
-            for i in range(self.buckets.first_slot[1]):
-                sums_add(self.left, histogram + i * width, width)
+            sums_add_up(self.left, histogram, self.buckets.first_slot[1], width)
             summary = self.left
         self.search.set_total(summary, width, basis.center, basis.scale)
         while True:
@@ -95,6 +98,7 @@ cdef class BucketSearch:
         """Stands before the column's first bucket."""
         cdef const double* missing = self.slot(feature, self.buckets.n_buckets[feature])
         self.n_scans = self.search.scans(feature, missing, self.scans)
+        self.screen = screen_for(self.search, self.scans)
         self.n_known = self.search.total[ROWS] - missing[ROWS]
         sums_clear(self.before, self.search.width)
 
@@ -111,30 +115,33 @@ cdef class BucketSearch:
         if self.before[ROWS] < self.n_known:
             for i in range(self.n_scans):
                 left = self.left_of(i)
+                if self.search.width == PAIR_WIDTH:
+                    if not passes(self.screen, left[WEIGHT], left[AMOUNT]):
+                        continue
                 cut = self.search.offer(
                     &self.scans[i], left, threshold_position(&self.scans[i], left[ROWS])
                 )
                 if cut != NULL:
-                    cut.bucket = bucket
+                    cut.bucket, self.screen = bucket, screen_for(self.search, self.scans)
 
     cdef inline double bound(self, const double* sums) noexcept nogil:
         cdef double bound = -INFINITY
         cdef int i
         for i in range(self.n_scans):
-            bound = max(bound, gain_bound(self.search, &self.scans[i], self.left_of(i), sums))
+            bound = max(
+                bound, gain_bound(self.search, &self.scans[i], self.screen, self.left_of(i), sums)
+            )
         return bound
 
     cdef void offer_bands(self, int32_t feature) noexcept nogil:
-        cdef int32_t band, bucket, end, n = self.buckets.n_buckets[feature]
+        cdef int32_t band, end, n = self.buckets.n_buckets[feature]
         cdef Py_ssize_t width = self.search.width
         cdef const double* slots = self.slot(feature, 0)
         cdef double* sums
         self.turn_to(feature)
         for band in range((n + BAND - 1) // BAND):
             sums, end = self.band(feature, band), min(band * BAND + BAND, n)
-            sums_clear(sums, width)
-            for bucket in range(band * BAND, end):
-                sums_add(sums, slots + bucket * width, width)
+            sums_add_up(sums, slots + band * BAND * width, end - band * BAND, width)
             if sums[ROWS] > 0:
                 sums_add(self.before, sums, width)
                 self.offer_boundary(end - 1)

@@ -11,6 +11,7 @@ cdef struct Scale:
     double center
     int64_t nearest, farthest  # distances, as bits
     int64_t shift
+    bint repeats  # values recur, so some buckets may hold one value only
 
 
 @cython.final

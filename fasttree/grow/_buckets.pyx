@@ -35,7 +35,8 @@ cdef class Buckets:
         self.arrays = scales, grids, n_buckets, only_value, first_slot
         self.n_features, self.n_slots = len(n_buckets), len(only_value)
         self.scales, self.grids = <Scale*>address(scales), <uint8_t*>address(grids)
-        self.n_buckets, self.first_slot = <int32_t*>address(n_buckets), <int64_t*>address(first_slot)
+        self.n_buckets = <int32_t*>address(n_buckets)
+        self.first_slot = <int64_t*>address(first_slot)
         self.only_value = <double*>address(only_value)
 
     def __reduce__(self):
@@ -113,8 +114,9 @@ cdef void encode_numbers(
     spans += 2 * buckets.first_slot[feature]
     grid_points(buckets.scales[feature], values, n, points)
     for i in range(n):
+        codes[i * stride] = grid[points[i]]
+    for i in range(n if buckets.scales[feature].repeats else 0):
         code = grid[points[i]]
-        codes[i * stride] = code
         if rarely(values[i] < spans[2 * code]):
             spans[2 * code] = values[i]
         if rarely(values[i] > spans[2 * code + 1]):
@@ -152,11 +154,13 @@ def draw_buckets(Cells cells, const uint32_t[::1] rows, int32_t most, features):
                 column_gather(&cells.views[first + j], &rows[0], n, values)
                 fit_scale(values, n, scale, scratch)
                 grid_points(scale[0], values, n, points)
-                n_buckets[j] = fill_grid(points, n, most, &grids[j, 0])
+                n_buckets[j] = fill_grid(points, n, most, &grids[j, 0], &scale.repeats)
     return result
 
 
-cdef int fit_scale(const double* values, Py_ssize_t n, Scale* scale, Buffer scratch) except -1 nogil:
+cdef int fit_scale(
+    const double* values, Py_ssize_t n, Scale* scale, Buffer scratch
+) except -1 nogil:
     """Spreads the grid over the powers of two that all but the rarest distances fall in."""
     cdef double few[FOR_MEDIAN]
     cdef uint32_t order[FOR_MEDIAN]
@@ -191,21 +195,25 @@ cdef int fit_scale(const double* values, Py_ssize_t n, Scale* scale, Buffer scra
 
 
 cdef int32_t fill_grid(
-    const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid
+    const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid, bint* repeats
 ) noexcept nogil:
     """Joins the points into at most `most` buckets, as small as can be. Says how many."""
     cdef uint32_t counts[GRID]
     cdef uint16_t taken[GRID]
     cdef uint16_t starts[2 * GRID]
-    cdef Py_ssize_t i, n_taken = 0, n_starts, size = 1, point = 0
+    cdef Py_ssize_t i, n_taken = 0, n_starts, size = 1, point = 0, largest = 0, n_spread = 0
     memset(counts, 0, sizeof(counts))
     for i in range(n):
         counts[points[i]] += 1
     for i in range(MISSING_POINT):
         taken[n_taken] = i
         n_taken += counts[i] > 0
+    for i in range(n_taken):
+        largest = max(largest, counts[taken[i]])
+        n_spread += min(counts[taken[i]], n // most)
+    repeats[0] = 4 * n_taken < n - counts[MISSING_POINT] or largest > n // 32
     if n_taken > most:
-        size = max(1, (n - counts[MISSING_POINT]) // (2 * most))
+        size = max(1, n_spread // most)
     while True:
         n_starts = bucket_starts(counts, taken, n_taken, size, max(size, n // 32), starts)
         if n_starts < most:

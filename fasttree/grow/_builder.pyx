@@ -39,7 +39,7 @@ cdef class Builder:
 
     cdef readonly Piece piece
     cdef readonly double weight_done  # that has reached a leaf
-    cdef Block block
+    cdef Block whole, block  # the table, and the rows of the present task
     cdef Search search
     cdef Signals signals
     cdef Pending pending
@@ -51,7 +51,8 @@ cdef class Builder:
     cdef Buffer histograms, listed, picked, scratch
 
     def __cinit__(self, key, Block block, Search search, Py_ssize_t sorted_rows, Signals signals):
-        self.block, self.search, self.signals = block, search, signals
+        self.whole, self.search, self.signals = block, search, signals
+        self.block = block = Block(block.table, block.criterion, block.buckets, block.code_array)
         self.piece, self.pending = new_piece(key, search), Pending(block, search)
         self.lists = Lists(block)
         self.list_search = ListSearch(search, self.lists, signals)
@@ -74,9 +75,11 @@ cdef class Builder:
         cdef Waiting node
         self.pending.add_rows(&node, place, given.n, given.weights != NULL)
         cdef RowSet items = self.pending.rows_of(&node)
-        memcpy(items.rows, given.rows, given.n * sizeof(uint32_t))
-        if node.weighted:
-            memcpy(items.weights, given.weights, given.n * sizeof(double))
+        with nogil:
+            memcpy(items.rows, given.rows, given.n * sizeof(uint32_t))
+            if node.weighted:
+                memcpy(items.weights, given.weights, given.n * sizeof(double))
+            self.block.take(self.whole, items)
         if histogram is not None:
             node.counted, node.basis = True, task.basis
             memcpy(self.histogram(0), &histogram[0], self.histogram_size * sizeof(double))
@@ -106,6 +109,9 @@ cdef class Builder:
         weights = np.empty(len(rows)) if node.weighted or node.n_spread > 0 else None
         cdef RowSet items = row_set(rows, weights)
         self.pending.write_rows(&node, items.rows, items.weights)
+        if self.block.origins != NULL:
+            for position in range(items.n):
+                items.rows[position] = self.block.origins[items.rows[position]]
         histogram = None
         if node.counted:
             histogram = np.array(<double[:self.histogram_size]>self.histogram(node.histogram))
@@ -131,7 +137,7 @@ cdef class Builder:
         self.weight_done += self.summary[WEIGHT]
         return False
 
-    cdef const Cut* choose(self) noexcept nogil:
+    cdef const Cut* best_cut(self) noexcept nogil:
         cdef const Cut* cut = choose(self.search)
         if cut == NULL:
             self.weight_done += self.summary[WEIGHT]
@@ -171,7 +177,7 @@ cdef class Builder:
                 self.block, items, self.bucket_search.batch, n_batch, self.picked, self.scratch
             )
             self.bucket_search.refine(n_batch, <Picked*>self.picked.data, n_picked)
-        cdef const Cut* cut = self.choose()
+        cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return 0
         self.pending.push_children(node, cut, self.piece.set_split(node.place.index, cut))
@@ -205,11 +211,11 @@ cdef class Builder:
         cdef Listed node = (<Listed*>self.listed.data)[self.n_listed]
         cdef RowSet items = self.lists.enter(&node)
         cdef Waiting parent
-        self.list_search.summarise(items, self.summary)
+        self.list_search.summarise_items(items, self.summary)
         if not self.open(&node.place):
             return node.n
         self.list_search.find(&node, items, self.summary)
-        cdef const Cut* cut = self.choose()
+        cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return node.n
         cdef int64_t first = self.piece.set_split(node.place.index, cut)

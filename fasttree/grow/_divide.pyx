@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from fasttree.encode._cells cimport column_cell, column_gather
+from fasttree.grow._block cimport gather_cells
 from fasttree.grow._buckets cimport is_wide
 from fasttree.grow._memory cimport prefetch, rarely, reserve
 from fasttree.grow._search cimport branch_weights_of
@@ -71,7 +71,7 @@ cdef void group_by_value(Block block, const Cut* cut, RowSet items, int32_t* gro
     cdef Py_ssize_t i, n, start = 0
     while start < items.n:
         n = min(items.n - start, CHUNK)
-        column_gather(&block.columns[cut.split.feature], items.rows + start, n, values)
+        gather_cells(block, cut.split.feature, items.rows + start, n, values)
         for i in range(n):
             groups[start + i] = group_of(cut, branch_of(&cut.split, values[i]))
         start += n
@@ -80,10 +80,12 @@ cdef void group_by_value(Block block, const Cut* cut, RowSet items, int32_t* gro
 cdef void group_by_bucket(
     Block block, const Cut* cut, RowSet items, int32_t* groups
 ) noexcept nogil:
-    cdef Py_ssize_t feature = cut.split.feature, stride = block.n_features, i
-    cdef int32_t code, last, group, n_buckets = block.buckets.n_buckets[feature]
+    cdef Py_ssize_t feature = cut.split.feature, stride = block.n_features, i, n = 0
+    cdef int32_t code, last, n_buckets = block.buckets.n_buckets[feature]
     cdef const uint8_t* codes = block.codes + feature
     cdef int32_t by_code[256]
+    cdef uint32_t rows[CHUNK]
+    cdef uint32_t positions[CHUNK]
     if cut.split.test == THRESHOLD:
         last = block.buckets.bucket_of(feature, cut.below)
         for code in range(n_buckets):
@@ -97,10 +99,31 @@ cdef void group_by_bucket(
     for i in range(items.n):
         if i + AHEAD < items.n:
             prefetch(codes + items.rows[i + AHEAD] * stride)
-        group = by_code[codes[items.rows[i] * stride]]
-        if rarely(group == UNDECIDED):
-            group = column_cell(&block.columns[feature], items.rows[i]) > cut.split.threshold
-        groups[i] = group
+        groups[i] = by_code[codes[items.rows[i] * stride]]
+        if rarely(groups[i] == UNDECIDED):
+            positions[n], rows[n] = i, items.rows[i]
+            n += 1
+            if n == CHUNK:
+                decide(block, cut, rows, positions, n, groups)
+                n = 0
+    if n > 0:
+        decide(block, cut, rows, positions, n, groups)
+
+
+cdef void decide(
+    Block block,
+    const Cut* cut,
+    const uint32_t* rows,
+    const uint32_t* positions,
+    Py_ssize_t n,
+    int32_t* groups,
+) noexcept nogil:
+    """Reads the cells of rows that their buckets leave undecided, many at once."""
+    cdef double values[CHUNK]
+    cdef Py_ssize_t i
+    gather_cells(block, cut.split.feature, rows, n, values)
+    for i in range(n):
+        groups[positions[i]] = branch_of(&cut.split, values[i])
 
 
 cdef inline Py_ssize_t move_two_ways(

@@ -3,8 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from fasttree.encode._cells cimport column_gather
-from fasttree.grow._block cimport Targets
+from fasttree.grow._block cimport Targets, gather_cells
 from fasttree.grow._buckets cimport is_wide
 from fasttree.grow._memory cimport prefetch, reserve, vectorised
 from fasttree.grow._sums cimport (
@@ -226,7 +225,7 @@ cdef void count_wide(
     cdef Addend addend
     while start < items.n:
         n = min(items.n - start, CHUNK)
-        column_gather(&block.columns[feature], items.rows + start, n, values)
+        gather_cells(block, feature, items.rows + start, n, values)
         for i in range(n):
             code = <Py_ssize_t>(values[i] if values[i] < missing else missing)
             addend = addend_of(&block.targets, items, start + i, center)

@@ -5,7 +5,7 @@ return, and sees no row but the few that it asks for.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from fasttree.grow._block cimport Block, RowSet, Targets, merge_summary, row_set, summarise

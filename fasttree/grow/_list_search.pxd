@@ -7,6 +7,7 @@ from fasttree.grow._lists cimport Listed, Lists
 from fasttree.grow._median cimport Medians
 from fasttree.grow._memory cimport Buffer
 from fasttree.grow._search cimport Search
+from fasttree.grow._sieve cimport Sieve
 from fasttree.grow._signals cimport Signals
 from fasttree.grow._sweep cimport Run
 
@@ -17,6 +18,7 @@ cdef class ListSearch:
     cdef Lists lists
     cdef Signals signals
     cdef Groups groups
+    cdef Sieve sieve
     cdef Medians medians  # None unless the criterion is absolute error
     cdef bint sorts_each_node
     cdef Run run
@@ -26,7 +28,7 @@ cdef class ListSearch:
     cdef int32_t* local_class
     cdef Buffer memory
 
-    cdef int summarise(self, RowSet items, double* summary) except -1 nogil
+    cdef int summarise_items(self, RowSet items, double* summary) except -1 nogil
     cdef int find(self, Listed* node, RowSet items, const double* summary) except -1 nogil
     cdef int prepare(self, RowSet items, const double* summary) except -1 nogil
     cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil

@@ -1,6 +1,7 @@
 """Finds a node's best cut from its sorted lists. This works at any size, for every criterion."""
 
 cimport cython
+from libc.math cimport isnan
 
 from fasttree.grow._block cimport summarise
 from fasttree.grow._categories cimport add_group
@@ -29,7 +30,7 @@ cdef class ListSearch:
     def __cinit__(self, Search search, Lists lists, Signals signals):
         cdef Py_ssize_t width = search.summary_width
         self.search, self.lists, self.signals = search, lists, signals
-        self.groups, self.memory = Groups(search), Buffer()
+        self.groups, self.sieve, self.memory = Groups(search), Sieve(search), Buffer()
         self.medians = Medians(search) if search.criterion == ABSOLUTE_ERROR else None
         # Sorting a column costs about as much as keeping eight in order.
         self.sorts_each_node = 8 * search.max_features < search.n_features
@@ -37,7 +38,7 @@ cdef class ListSearch:
         self.left, self.scratch = self.missing + width, self.missing + 2 * width
         self.local_class = <int32_t*>(self.missing + 3 * width)
 
-    cdef int summarise(self, RowSet items, double* summary) except -1 nogil:
+    cdef int summarise_items(self, RowSet items, double* summary) except -1 nogil:
         if self.medians is None:
             summarise(&self.lists.targets, items, True, summary)
             return 0
@@ -54,6 +55,7 @@ cdef class ListSearch:
         cdef Listed borrower = node[0]
         cdef const Cut* best = self.search.cuts
         self.prepare(items, summary)
+        self.sieve.open(items, self.lists.n_items, &self.run)
         if self.sorts_each_node:
             start = self.lists.add_lists(&borrower, 1)
         elif node.list_top == 0:
@@ -126,7 +128,7 @@ cdef class ListSearch:
         check_cancelled(self.signals)
         run.order = self.lists.store + start
         run.values = self.lists.values + feature * self.lists.n_items
-        while n_known > 0 and run.values[run.order[n_known - 1]] != run.values[run.order[n_known - 1]]:
+        while n_known > 0 and isnan(run.values[run.order[n_known - 1]]):
             n_known -= 1
         if n_known == 0:
             return False
@@ -134,6 +136,9 @@ cdef class ListSearch:
             if n_known == n or self.search.fractional:
                 return False
         run.n = n_known
+        if n_known == n and self.search.n_categories[feature] == 0:
+            if self.sieve.rules_out(feature, run):
+                return True
         sums_clear(self.missing, width)
         if n_known < n:
             run_add(run, n_known, n, self.missing, width)

@@ -43,7 +43,7 @@ cdef class Lists:
 
     cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil
     cdef RowSet enter(self, Listed* node) noexcept nogil
-    cdef int sort_column(self, const Listed* node, int32_t feature, Py_ssize_t start) except -1 nogil
+    cdef int sort_column(self, const Listed* node, int feature, Py_ssize_t start) except -1 nogil
     cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil
     cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil
     cdef int divide_lists(self, Py_ssize_t n, Listed* kept, Listed* moved) except -1 nogil

@@ -13,7 +13,9 @@ An item that is spread goes to both.
 cimport cython
 from libc.string cimport memset
 
-from fasttree.encode._cells cimport FLOAT32, FLOAT64, ColumnView, column_gather
+from fasttree.encode._cells cimport FLOAT32, FLOAT64, ColumnView
+from fasttree.grow._block cimport gather_cells
+from fasttree.grow._compress cimport can_compress, compress
 from fasttree.grow._divide cimport branch_shares, group_of, spread_weight
 from fasttree.grow._memory cimport reserve
 from fasttree.grow._sort cimport order_by_value
@@ -24,20 +26,21 @@ from fasttree.model._impurity cimport ABSOLUTE_ERROR
 cdef enum:
     KEPT = 1
     MOVED = 2
+    COMPRESSED_ITEMS = 1024
     OVERRUN = 16  # a list may be written this far past its end
 
 
 @cython.final
 cdef class Lists:
     def __cinit__(self, Block block):
-        self.block, self.targets = block, block.targets
+        self.block = block
         self.item_memory, self.value_memory, self.store_memory = Buffer(), Buffer(), Buffer()
         self.list_memory, self.former_memory = Buffer(), Buffer()
         self.sort_memory, self.gather_memory = Buffer(), Buffer()
 
     cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil:
         """Starts a subtree. Its root has no sorted lists yet."""
-        cdef Py_ssize_t i, source, n = rows.n
+        cdef Py_ssize_t i, source, row, n = rows.n
         cdef const Targets* given = &self.block.targets
         self.n_items = n
         self.weights = <double*>reserve(self.item_memory, 21 * n + 64)
@@ -45,7 +48,7 @@ cdef class Lists:
         cdef int32_t* labels = <int32_t*>values
         self.rows = <uint32_t*>(values + n)
         self.sides = <uint8_t*>(self.rows + n)
-        self.targets.values, self.targets.labels = values, labels
+        self.targets = Targets(given.criterion, given.width, labels, values)
         self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
         cdef bint by_target = given.criterion == ABSOLUTE_ERROR  # as medians need
         if by_target:
@@ -54,12 +57,13 @@ cdef class Lists:
             order_by_value(values, n, False, self.store, self.sort_memory)
         for i in range(n):
             source = self.store[i] if by_target else i
-            self.store[i], self.rows[i] = i, rows.rows[source]
+            row = rows.rows[source]
+            self.store[i], self.rows[i] = i, row
             self.weights[i] = 1 if rows.weights == NULL else rows.weights[source]
             if classifies(given.criterion):
-                labels[i] = given.labels[self.rows[i]]
+                labels[i] = given.labels[row]
             else:
-                values[i] = given.values[self.rows[i]]
+                values[i] = given.values[row]
         memset(root, 0, sizeof(Listed))
         root.place, root.n, root.store_top, root.weighted = place[0], n, n, rows.weights != NULL
         return 0
@@ -85,7 +89,7 @@ cdef class Lists:
         )
         return start
 
-    cdef int sort_column(self, const Listed* node, int32_t feature, Py_ssize_t start) except -1 nogil:
+    cdef int sort_column(self, const Listed* node, int feature, Py_ssize_t start) except -1 nogil:
         """Copies the node's cells of a column, and writes its sorted list at `start`."""
         cdef const ColumnView* column = &self.block.columns[feature]
         cdef bint whole = column.coded or column.storage not in (FLOAT64, FLOAT32)
@@ -97,12 +101,12 @@ cdef class Lists:
         )
         cdef double* values = self.values + feature * self.n_items
         if n == self.n_items:
-            column_gather(column, self.rows, n, values)
+            gather_cells(self.block, feature, self.rows, n, values)
             return order_by_value(values, n, whole, order, self.sort_memory)
         cdef double* gathered = <double*>reserve(self.gather_memory, n * sizeof(double))
         for i in range(n):
             order[i] = self.rows[items[i]]
-        column_gather(column, order, n, gathered)
+        gather_cells(self.block, feature, order, n, gathered)
         order_by_value(gathered, n, whole, order, self.sort_memory)
         for i in range(n):
             values[items[i]], order[i] = gathered[i], items[order[i]]
@@ -155,10 +159,23 @@ cdef class Lists:
         """Follows `divide`. `n` is the parent's count of items."""
         cdef Py_ssize_t i, start = self.add_lists(moved, kept.n_lists)
         cdef List source
+        cdef uint32_t bits[COMPRESSED_ITEMS >> 5]
+        cdef uint32_t item
+        cdef bint by_bits = (
+            self.n_items <= COMPRESSED_ITEMS and kept.n + moved.n == n and can_compress()
+        )
+        if by_bits:
+            memset(bits, 0, sizeof(bits))
+            for i in range(moved.n):
+                item = self.store[moved.start + i]
+                bits[item >> 5] |= 1U << (item & 31)
         for i in range(kept.n_lists):
             source = self.lists[kept.first_list + i]
             self.lists[moved.first_list + i] = List(start, source.feature)
-            divide_list(self.store + source.start, n, self.sides, self.store + start)
+            if by_bits:
+                compress(self.store + source.start, n, bits, self.store + start)
+            else:
+                divide_list(self.store + source.start, n, self.sides, self.store + start)
             start += moved.n
         return 0
 

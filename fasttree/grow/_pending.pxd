@@ -32,7 +32,9 @@ cdef class Pending:
     cdef int add_rows(self, Waiting* node, Place place, Py_ssize_t n, bint weighted) except -1 nogil
     cdef RowSet rows_of(self, const Waiting* node) noexcept nogil
     cdef int push(self, const Waiting* node) except -1 nogil
-    cdef int push_children(self, const Waiting* parent, const Cut* cut, int64_t first) except -1 nogil
+    cdef int push_children(
+        self, const Waiting* parent, const Cut* cut, int64_t first
+    ) except -1 nogil
     cdef void write_rows(self, const Waiting* node, uint32_t* rows, double* weights) noexcept nogil
     cdef int pop(self, Waiting* node) except -1 nogil
     cdef Py_ssize_t find_spare(self, Py_ssize_t least_rows) noexcept nogil

@@ -43,7 +43,9 @@ cdef class Pending:
         self.n += 1
         return 0
 
-    cdef int push_children(self, const Waiting* parent, const Cut* cut, int64_t first) except -1 nogil:
+    cdef int push_children(
+        self, const Waiting* parent, const Cut* cut, int64_t first
+    ) except -1 nogil:
         """`first` is the first child's record."""
         cdef Py_ssize_t* starts = divide_rows(self.block, cut, self.rows_of(parent), self.scratch)
         cdef Py_ssize_t i, branch, largest = 0, n_children = cut.split.n_children

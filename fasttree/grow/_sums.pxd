@@ -92,3 +92,19 @@ cdef inline void sums_clear(double* sums, Py_ssize_t width) noexcept nogil:
     sums[0] = sums[1] = sums[2] = sums[3] = 0
     for k in range(PAIR_WIDTH, width):
         sums[k] = 0
+
+
+cdef inline void sums_add_up(
+    double* out, const double* parts, Py_ssize_t n_parts, Py_ssize_t width
+) noexcept nogil:
+    cdef double pair[PAIR_WIDTH]
+    cdef Py_ssize_t i
+    if width == PAIR_WIDTH:
+        sums_clear(pair, PAIR_WIDTH)
+        for i in range(n_parts):
+            sums_add(pair, parts + i * PAIR_WIDTH, PAIR_WIDTH)
+        sums_copy(out, pair, PAIR_WIDTH)
+    else:
+        sums_clear(out, width)
+        for i in range(n_parts):
+            sums_add(out, parts + i * width, width)

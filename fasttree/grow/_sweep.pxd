@@ -12,6 +12,11 @@ cdef struct Run:
     const int32_t* labels  # for more classes
 
 
+cdef inline bint can_cut(const Run* run, Py_ssize_t i) noexcept nogil:
+    """Whether a threshold fits after the i-th row."""
+    return run.values[run.order[i]] < run.values[run.order[i + 1]]
+
+
 cdef void run_add(
     const Run* run, Py_ssize_t start, Py_ssize_t end, double* sums, Py_ssize_t width
 ) noexcept nogil

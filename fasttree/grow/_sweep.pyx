@@ -5,15 +5,10 @@ cannot win; the search scores the others properly.
 """
 
 from fasttree.grow._memory cimport rarely
+from fasttree.grow._screen cimport Screen, passes, screen_for
 from fasttree.grow._search cimport Cut, gain_needed, rival_of, threshold_position
-from fasttree.grow._sums cimport (
-    AMOUNT,
-    CLASSES,
-    PAIR_WIDTH,
-    ROWS,
-    WEIGHT,
-)
-from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, portable_log2, x_log2_x
+from fasttree.grow._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
+from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
 
 # The type of a run's weights picks, at compile time, a loop with or without them.
 ctypedef fused weighting:
@@ -52,97 +47,70 @@ cdef void sweep(
     Search search, const Scan* scan, const Run* run, double* left, double* scratch
 ) noexcept nogil:
     """`left` starts as the sums before the run, and is used up. `scratch` holds one more sums."""
-    if run.weights == NULL:
-        sweep_weighted(search, scan, run, <const char*>NULL, left, scratch)
-    else:
-        sweep_weighted(search, scan, run, run.weights, left, scratch)
+    cdef double rows_before = left[ROWS]
+    cdef Py_ssize_t i = 0
+    cdef Cut* cut
+    while True:
+        if run.weights == NULL:
+            i = next_hopeful(search, scan, run, <const char*>NULL, i, left, scratch)
+        else:
+            i = next_hopeful(search, scan, run, run.weights, i, left, scratch)
+        if i >= run.n - 1:
+            return
+        i += 1
+        left[ROWS] = rows_before + i
+        cut = search.offer(scan, left, threshold_position(scan, left[ROWS]))
+        if cut != NULL:
+            cut.below, cut.above = run.values[run.order[i - 1]], run.values[run.order[i]]
 
 
-cdef inline void sweep_weighted(
+cdef inline Py_ssize_t next_hopeful(
     Search search,
     const Scan* scan,
     const Run* run,
     const weighting* weights,
+    Py_ssize_t i,
     double* left,
     double* scratch,
 ) noexcept nogil:
+    """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
     if search.width == PAIR_WIDTH:
-        sweep_pair(search, scan, run, weights, left)
-    elif search.criterion == GINI:
-        sweep_gini(search, scan, run, weights, left)
-    else:
-        sweep_entropy(search, scan, run, weights, left, scratch)
-
-
-cdef inline bint can_cut(const Run* run, Py_ssize_t i) noexcept nogil:
-    return run.values[run.order[i]] < run.values[run.order[i + 1]]
-
-
-cdef bint offer_after(
-    Search search, const Scan* scan, const Run* run, Py_ssize_t i, double* left, double weight
-) noexcept nogil:
-    """Offers the cut after row i. `left[ROWS]` stays at its count before the run."""
-    cdef double rows_before = left[ROWS]
-    left[ROWS], left[WEIGHT] = rows_before + i + 1, weight
-    cdef Cut* cut = search.offer(scan, left, threshold_position(scan, left[ROWS]))
-    left[ROWS] = rows_before
-    if cut != NULL:
-        cut.below, cut.above = run.values[run.order[i]], run.values[run.order[i + 1]]
-    return cut != NULL
-
-
-cdef inline void sweep_pair(
-    Search search, const Scan* scan, const Run* run, const weighting* weights, double* left
-) noexcept nogil:
-    """With d = the left amount less its share of the total, squared error gains
-    d^2 W / (W_left W_right), and Gini twice that. Entropy and Poisson gain no more than
-    Pearson's chi-squared, which is the same over the variance.
-    """
-    cdef const uint32_t* order = run.order
-    cdef const double* amounts = run.amounts
-    cdef double total = scan.total[WEIGHT], mean = scan.total[AMOUNT] / total
-    cdef double weight = left[WEIGHT], amount = left[AMOUNT], deviation, scale = 1 / total
-    cdef Py_ssize_t i = 0, last = run.n - 1
-    cdef uint32_t item
+        return next_of_pair(screen_for(search, scan), run, weights, i, left)
     if search.criterion == GINI:
-        scale *= 0.5
-    elif search.criterion == ENTROPY:
-        scale *= 0.693 * max(mean * (1 - mean), 0)
-    elif search.criterion == POISSON:
-        scale *= max(mean, 0)
-    cdef double bar = scale * gain_needed(search, scan.feature)
-    while True:
-        # No call in this loop, so that its sums stay in registers.
-        while i < last:
-            item = order[i]
-            weight += weight_of(weights, item)
-            amount += amounts[item]
-            deviation = amount - mean * weight
-            if rarely(deviation * deviation >= bar * weight * (total - weight)) and can_cut(run, i):
-                break
-            i += 1
-        if i >= last:
-            return
-        left[AMOUNT] = amount
-        if offer_after(search, scan, run, i, left, weight):
-            bar = scale * gain_needed(search, scan.feature)
+        return next_by_gini(search, scan, run, weights, i, left)
+    return next_by_entropy(search, scan, run, weights, i, left, scratch)
+
+
+cdef inline Py_ssize_t next_of_pair(
+    Screen screen, const Run* run, const weighting* weights, Py_ssize_t i, double* left
+) noexcept nogil:
+    cdef double weight = left[WEIGHT], amount = left[AMOUNT]
+    while i < run.n - 1:
+        weight += weight_of(weights, run.order[i])
+        amount += run.amounts[run.order[i]]
+        if rarely(passes(screen, weight, amount)) and can_cut(run, i):
+            break
         i += 1
+    left[WEIGHT], left[AMOUNT] = weight, amount
+    return i
 
 
-cdef inline void sweep_gini(
-    Search search, const Scan* scan, const Run* run, const weighting* weights, double* left
+cdef inline Py_ssize_t next_by_gini(
+    Search search,
+    const Scan* scan,
+    const Run* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
 ) noexcept nogil:
     """With Q = a side's sum of squared class weights, the gain is
     Q_left / W_left + Q_right / W_right - Q / W.
     """
-    cdef const uint32_t* order = run.order
-    cdef const int32_t* labels = run.labels
     cdef const double* totals = scan.total + CLASSES
     cdef double* classes = left + CLASSES
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, step, rest
     cdef double squares_left = 0, squares_right = 0, squares = 0
-    cdef Py_ssize_t k, i = 0, last = run.n - 1
-    cdef uint32_t item
+    cdef Py_ssize_t k
     for k in range(search.width - CLASSES):
         squares += totals[k] * totals[k]
         squares_left += classes[k] * classes[k]
@@ -150,32 +118,28 @@ cdef inline void sweep_gini(
     if weighting is double or total > 1 << 26:
         squares_right += 1e-12 * squares  # more than the updates can lose to rounding
     cdef double bar = gain_needed(search, scan.feature) + squares / total
-    while True:
-        while i < last:
-            item = order[i]
-            k, moved = labels[item], weight_of(weights, item)
-            step = moved * (2 * classes[k] + moved)
-            classes[k] += moved
-            squares_left += step
-            squares_right += step - 2 * moved * totals[k]
-            weight += moved
-            rest = total - weight
-            if rarely(squares_left * rest + squares_right * weight >= bar * weight * rest):
-                if can_cut(run, i):
-                    break
-            i += 1
-        if i >= last:
-            return
-        if offer_after(search, scan, run, i, left, weight):
-            bar = gain_needed(search, scan.feature) + squares / total
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        step = moved * (2 * classes[k] + moved)
+        classes[k] += moved
+        squares_left += step
+        squares_right += step - 2 * moved * totals[k]
+        weight += moved
+        rest = total - weight
+        if rarely(squares_left * rest + squares_right * weight >= bar * weight * rest):
+            if can_cut(run, i):
+                break
         i += 1
+    left[WEIGHT] = weight
+    return i
 
 
-cdef inline void sweep_entropy(
+cdef inline Py_ssize_t next_by_entropy(
     Search search,
     const Scan* scan,
     const Run* run,
     const weighting* weights,
+    Py_ssize_t i,
     double* left,
     double* terms,
 ) noexcept nogil:
@@ -183,25 +147,26 @@ cdef inline void sweep_entropy(
     cdef const double* totals = scan.total + CLASSES
     cdef double* classes = left + CLASSES
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, term, all_terms = 0
-    cdef Py_ssize_t k, i
-    cdef uint32_t item
+    cdef Py_ssize_t k
     for k in range(search.width - CLASSES):
         terms[k] = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
         all_terms += terms[k]
     # The updates round, so the test errs toward offering.
-    cdef double base = scan.cost + 1e-11 * (total + abs(x_log2_x(total)))
-    cdef double bar = gain_needed(search, scan.feature) - base
-    for i in range(run.n - 1):
-        item = run.order[i]
-        k, moved = run.labels[item], weight_of(weights, item)
+    cdef double rounding = 1e-11 * (total + abs(x_log2_x(total)))
+    cdef double bar = gain_needed(search, scan.feature) - scan.cost - rounding
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
         classes[k] += moved
         weight += moved
         term = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
         all_terms += term - terms[k]
         terms[k] = term
-        if can_cut(run, i) and all_terms - x_log2_x(weight) - x_log2_x(total - weight) >= bar:
-            if offer_after(search, scan, run, i, left, weight):
-                bar = gain_needed(search, scan.feature) - base
+        if rarely(all_terms - x_log2_x(weight) - x_log2_x(total - weight) >= bar):
+            if can_cut(run, i):
+                break
+        i += 1
+    left[WEIGHT] = weight
+    return i
 
 
 cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) noexcept nogil:
