@@ -13,6 +13,7 @@ cdef enum Storage:
     UINT32
     UINT16
     UINT8
+    SPARSE  # float64 for the rows in `stored_rows`, and 0 for the others
 
 cdef struct ColumnView:
     const char* data
@@ -20,6 +21,8 @@ cdef struct ColumnView:
     Storage storage
     bint coded  # holds category codes, so a negative cell is missing
     int32_t n_categories  # 0 for a column that is cut by thresholds
+    const int32_t* stored_rows  # ascending
+    Py_ssize_t n_stored
 
 
 cdef class Cells:

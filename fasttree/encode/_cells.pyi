@@ -6,14 +6,16 @@ from numpy.typing import NDArray
 
 from fasttree.model.schema import Column
 
+Stored = NDArray[Any] | tuple[NDArray[Any], NDArray[Any]] | None
+
 class Cells:
     n_rows: int
     n_columns: int
-    arrays: NDArray[Any] | list[NDArray[Any] | None]
+    arrays: NDArray[Any] | list[Stored]
     features: Sequence[Column]
     def __init__(
         self,
-        arrays: NDArray[Any] | Sequence[NDArray[Any] | None],
+        arrays: NDArray[Any] | Sequence[Stored],
         features: Sequence[Column],
         n_rows: int,
     ) -> None: ...

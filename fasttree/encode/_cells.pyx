@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport NAN
-from libc.stdint cimport int8_t, int16_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport INT32_MAX, int8_t, int16_t, int64_t, uint8_t, uint16_t, uint64_t
 
 import numpy as np
 
@@ -40,7 +40,8 @@ cdef class Cells:
     """Borrows one 2-D array, or a list of 1-D arrays, with one schema column for each.
 
     Categories are codes below their count, negative or NaN where missing; the caller sees to
-    that. A column that will not be read may be None.
+    that. A column that will not be read may be None. A sparse column is a pair: its rows that
+    are stored, ascending, and their values.
     """
 
     def __cinit__(self, arrays, features, Py_ssize_t n_rows):
@@ -103,6 +104,8 @@ cdef object borrow(array, tuple shape, ColumnView* view):
     if array is None:
         view.data, view.stride, view.storage = <const char*>&NOTHING, 0, FLOAT64
         return None
+    if isinstance(array, tuple):
+        return borrow_sparse(array[0], array[1], view)
     if array.shape != shape:
         raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
     if array.dtype not in STORAGES or not array.flags.aligned:
@@ -112,6 +115,41 @@ cdef object borrow(array, tuple shape, ColumnView* view):
     view.data, view.stride = <const char*>buffer.buf, buffer.strides[0]
     PyBuffer_Release(&buffer)
     return array
+
+
+cdef tuple borrow_sparse(rows, values, ColumnView* view):
+    rows, values = np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(values, np.float64)
+    cdef const int32_t[::1] stored_rows = rows
+    borrow(values, rows.shape, view)
+    view.storage, view.n_stored = SPARSE, stored_rows.shape[0]
+    if view.n_stored:
+        view.stored_rows = &stored_rows[0]
+    return rows, values
+
+
+cdef void read_sparse(
+    const ColumnView* column, Py_ssize_t start, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil:
+    """Searches anew only on passing a stored row or going back, so ascending rows are quick."""
+    cdef Py_ssize_t i, row, span, half, at = 0, n_stored = column.n_stored
+    cdef Py_ssize_t last = -1, next_stored = -1
+    for i in range(n):
+        row = start + i if rows == NULL else rows[i]
+        if row > next_stored or row < last:
+            at = 0 if row < last else at
+            span = 1
+            while at + span < n_stored and column.stored_rows[at + span] < row:
+                span *= 2
+            span = min(span, n_stored - at)
+            while span > 0:
+                half = span >> 1
+                if column.stored_rows[at + half] < row:
+                    at, span = at + half + 1, span - half - 1
+                else:
+                    span = half
+            next_stored = column.stored_rows[at] if at < n_stored else INT32_MAX
+        out[i] = (<const double*>column.data)[at] if row == next_stored else 0.0
+        last = row
 
 
 cdef inline void read_as(
@@ -133,6 +171,9 @@ cdef inline void read(
     const ColumnView* column, Py_ssize_t start, const uint32_t* rows, Py_ssize_t n, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i, stride = column.stride
+    if column.storage == SPARSE:
+        read_sparse(column, start, rows, n, out)
+        return
     cdef const char* data = column.data + start * stride
     if column.storage == FLOAT64:
         read_as(<const double*>data, stride, rows, n, out)

@@ -13,7 +13,7 @@ An item that is spread goes to both.
 cimport cython
 from libc.string cimport memset
 
-from fasttree.encode._cells cimport FLOAT32, FLOAT64, ColumnView
+from fasttree.encode._cells cimport INT64, UINT8, ColumnView
 from fasttree.grow._block cimport gather_cells
 from fasttree.grow._compress cimport can_compress, compress
 from fasttree.grow._divide cimport branch_shares, group_of, spread_weight
@@ -92,7 +92,7 @@ cdef class Lists:
     cdef int sort_column(self, const Listed* node, int feature, Py_ssize_t start) except -1 nogil:
         """Copies the node's cells of a column, and writes its sorted list at `start`."""
         cdef const ColumnView* column = &self.block.columns[feature]
-        cdef bint whole = column.coded or column.storage not in (FLOAT64, FLOAT32)
+        cdef bint whole = column.coded or INT64 <= column.storage <= UINT8
         cdef Py_ssize_t i, n = node.n
         cdef const uint32_t* items = self.store + node.start
         cdef uint32_t* order = self.store + start

@@ -38,7 +38,8 @@ def lower_thresholds(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int)
         reach = np.minimum(
             threshold[at] + 4 * np.spacing(ends / 2), np.nextafter(nodes.above[at], -np.inf)
         )
-        threshold[at] = below[at] = values[np.searchsorted(values, reach, "right") - 1] + 0.0
+        observed = values[np.searchsorted(values, reach, "right") - 1] + 0.0
+        below[at], threshold[at] = observed, np.where(observed > -np.inf, observed, threshold[at])
 
     with np.errstate(over="ignore"):
         thread_map(lower, np.unique(nodes.feature[movable]).tolist(), n_threads)
