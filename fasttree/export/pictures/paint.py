@@ -110,12 +110,13 @@ class ClassPaint:
 
 
 class NumberPaint:
-    """Colours and bars run over the estimates of the `shown` nodes."""
+    """Colours and bars run over the estimates at the tips of the `shown` nodes."""
 
     def __init__(self, model: Model, shown: Sequence[int]) -> None:
         self.estimates = model.answers[:, 0]
-        self.shown_estimates = self.estimates[shown]
-        self.low, self.high = colour_range(self.shown_estimates, model.nodes.weight[shown])
+        tips = np.setdiff1d(shown, model.nodes.parent[shown])
+        self.tip_estimates = self.estimates[tips]
+        self.low, self.high = colour_range(self.tip_estimates, model.nodes.weight[tips])
         self.span = self.high - self.low
         self.colours = ramp()
         self.places = np.full(len(self.estimates), 0.5)
@@ -131,8 +132,8 @@ class NumberPaint:
 
     @property
     def keys(self) -> list[Key]:
-        low = "≤ " * bool(self.shown_estimates.min() < self.low) + self.number(self.low)
-        high = "≥ " * bool(self.shown_estimates.max() > self.high) + self.number(self.high)
+        low = "≤ " * bool(self.tip_estimates.min() < self.low) + self.number(self.low)
+        high = "≥ " * bool(self.tip_estimates.max() > self.high) + self.number(self.high)
         keys = [Key(tuple(self.colours), high, low)]
         spread = [Key((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
         return (keys if self.span else []) + spread

@@ -27,7 +27,8 @@ TITLE_LINE, LABEL_LINE, SMALL_LINE = 17, 15, 14
 BAR_WIDTH, BAR_HEIGHT = 54, 6
 SPACE = 5
 SHEET = 3  # the offset of each of the two sheets behind a stacked box; they lie in the gaps
-SWATCH, STRIP, LEGEND_LINE = 11, 128, 20
+SWATCH, STRIP, KEY_GAP, LEGEND_LINE = 11, 128, 16, 20
+LEAST_LEGEND_WIDTH = 360
 
 
 def compose(model: Model, max_depth: int | None, ends: Iterable[int], direction: str) -> Scene:
@@ -39,7 +40,7 @@ def compose(model: Model, max_depth: int | None, ends: Iterable[int], direction:
         if sideways.width < 0.75 * plan.width:
             plan = sideways
 
-    room = max(plan.width, SMALL.width(deck.footnote), 360)
+    room = max(plan.width, SMALL.width(deck.footnote), LEAST_LEGEND_WIDTH)
     legend, legend_width, legend_height = legend_shapes(deck, room)
     width = max(plan.width, SMALL.width(deck.footnote), legend_width) + 2 * MARGIN
     top = MARGIN + legend_height + GAP
@@ -205,19 +206,20 @@ def legend_shapes(deck: Deck, room: float) -> tuple[list[Shape], float, float]:
     shapes: list[Shape] = [Text(MARGIN, baseline, deck.target, TITLE, INK, "start")]
     used = widest = TITLE.width(deck.target)
     for colours, text, before in deck.keys:
-        lead = LABEL.width(before) + 5 if before else 0
-        patch = STRIP if len(colours) > 1 else SWATCH * len(colours)
-        length = lead + patch + 5 + LABEL.width(text)
-        used += 16
+        lead = LABEL.width(before) + SPACE if before else 0
+        patch = STRIP if len(colours) > 1 else SWATCH
+        text_start = lead + patch + SPACE if colours else 0
+        length = text_start + LABEL.width(text)
+        used += KEY_GAP
         if used + length > room:
             used, baseline = 0, baseline + LEGEND_LINE
-        x = MARGIN + used + lead
+        x = MARGIN + used
         if before:
-            shapes.append(Text(x - 5, baseline, before, LABEL, INK, "end"))
+            shapes.append(Text(x + lead - SPACE, baseline, before, LABEL, INK, "end"))
         strip = [Segment(1 / len(colours), colour) for colour in colours]
-        shapes += bar_shapes(strip, x, baseline - SWATCH + 1, patch, SWATCH)
+        shapes += bar_shapes(strip, x + lead, baseline - SWATCH + 1, patch, SWATCH)
         shapes.append(
-            Text(x + patch + 5, baseline, text, LABEL, INK if colours else MUTED, "start")
+            Text(x + text_start, baseline, text, LABEL, INK if colours else MUTED, "start")
         )
         used += length
         widest = max(widest, used)

@@ -13,7 +13,8 @@ const MAX_LABEL = 170;
 const CORNER = 10;
 const MARGIN = 28;
 const MIN_ZOOM = 0.12;
-const READABLE_ZOOM = 0.7;
+const LEGIBLE_ZOOM = 0.55; // worth it to see everything that is open
+const READABLE_ZOOM = 0.8;
 const MAX_ZOOM = 3;
 
 const byId = (id) => document.getElementById(id);
@@ -65,6 +66,8 @@ function pathTo(box) {
 
 const open = new Uint8Array(size);
 const y = new Float64Array(size);
+const highest = new Float64Array(size); // the y of the first tip below each box
+const lowest = new Float64Array(size);
 let x = []; // by level
 let placed = []; // depth first
 let nRows = 0;
@@ -82,12 +85,15 @@ function place() {
     measured[level] = (measured[level] ?? 0) + 1;
     const width = measured[level] > 200 ? MAX_LABEL : pen.measureText(label(box)).width + 10;
     labelWidths[level] = clamp(width, labelWidths[level] ?? MIN_LABEL, MAX_LABEL);
-    if (!open[box]) y[box] = ROW * nRows++;
+    highest[box] = ROW * nRows;
+    if (!open[box]) y[box] = lowest[box] = ROW * nRows++;
     else for (let child = lastChild(box); child >= firstChild[box]; child--) waiting.push(child);
   }
   for (let i = placed.length - 1; i >= 0; i--) {
     const box = placed[i];
-    if (open[box]) y[box] = (y[firstChild[box]] + y[lastChild(box)]) / 2;
+    if (!open[box]) continue;
+    y[box] = (y[firstChild[box]] + y[lastChild(box)]) / 2;
+    lowest[box] = lowest[lastChild(box)];
   }
   x = [0];
   for (const width of labelWidths.slice(1)) x.push(x.at(-1) + CARD_WIDTH + STEM + LEAD + width);
@@ -95,7 +101,7 @@ function place() {
 
 // Opens or closes boxes, while the anchor, or what now hides it, stays where it is in the window.
 function reshape(change, anchor = selected) {
-  const before = new Map(pathTo(anchor).map((box) => [box, [x[depth[box]], y[box]]]));
+  const before = new Map(pathTo(anchor).map((box) => [box, [x[depth[box]], shownY(box)]]));
   change();
   place();
   const shown = (box) => pathTo(box).find((above) => !open[above]) ?? box;
@@ -121,9 +127,17 @@ const elements = new Map();
 let selected = 0;
 let selectedPath = new Set();
 let frame = 0;
+let stageHeight = 0; // as last drawn; asking the page is slow
 
 const screenX = (point) => view.x + view.zoom * point;
 const screenY = (point) => view.y + view.zoom * point;
+
+// A box slides along its own rows to stay in the window, so that what is in view has its context.
+function shownY(box) {
+  const top = (MARGIN - view.y) / view.zoom + ROW / 2;
+  const bottom = (stageHeight - MARGIN - view.y) / view.zoom - ROW / 2;
+  return clamp(clamp(y[box], top, bottom), highest[box], lowest[box]);
+}
 
 function redraw() {
   frame ||= requestAnimationFrame(draw);
@@ -131,19 +145,19 @@ function redraw() {
 
 function draw() {
   frame = 0;
+  stageHeight = stage.clientHeight;
   const left = -view.x / view.zoom;
   const top = -view.y / view.zoom - ROW;
   const right = left + stage.clientWidth / view.zoom;
-  const bottom = top + stage.clientHeight / view.zoom + 2 * ROW;
+  const bottom = top + stageHeight / view.zoom + 2 * ROW;
   const visible = new Set();
   const edges = [];
   for (const box of placed) {
     const above = Math.max(parent[box], 0);
+    if (lowest[above] < top || highest[above] > bottom) continue;
     if (x[depth[above]] > right || x[depth[box]] + 2 * CARD_WIDTH < left) continue;
-    if (y[box] >= top && y[box] <= bottom) visible.add(box);
-    else if (Math.max(y[box], y[above]) < top || Math.min(y[box], y[above]) > bottom) continue;
-    // Of the many edges that may pass by along one trunk, few add anything to it.
-    else if (box > firstChild[above] && box < lastChild(above) && !emphasis(box) && !percent(box)) continue;
+    if (lowest[box] >= top && highest[box] <= bottom) visible.add(box);
+    else if (!worthAnEdge(box)) continue;
     if (box) edges.push(box);
   }
   drawEdges(edges, top, bottom);
@@ -151,6 +165,12 @@ function draw() {
 }
 
 const emphasis = (box) => (onRow.has(box) ? 2 : selectedPath.has(box) ? 1 : 0);
+
+// Of the many edges that may leave the window along one trunk, few add anything to it.
+function worthAnEdge(box) {
+  const outermost = box === firstChild[parent[box]] || box === lastChild(parent[box]);
+  return outermost || emphasis(box) || percent(box);
+}
 
 function drawEdges(boxes, top, bottom) {
   const style = getComputedStyle(stage);
@@ -160,7 +180,7 @@ function drawEdges(boxes, top, bottom) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   for (const box of boxes.sort((a, b) => emphasis(a) - emphasis(b))) {
     const start = x[depth[box] - 1] + CARD_WIDTH;
-    const [from, to] = [parent[box], box].map((end) => screenY(clamp(y[end], top, bottom)));
+    const [from, to] = [parent[box], box].map((end) => screenY(clamp(shownY(end), top, bottom)));
     const turn = screenX(start + STEM);
     const end = screenX(x[depth[box]]);
     const radius = Math.min(CORNER * view.zoom, Math.abs(to - from) / 2);
@@ -187,7 +207,7 @@ function drawBoxes(visible) {
     if (!elements.has(box)) elements.set(box, byId("boxes").appendChild(boxElement(box)));
     const element = elements.get(box);
     const closed = nBranches[box] > 0 && !open[box];
-    const [left, top] = [screenX(x[depth[box]]), screenY(y[box])].map(Math.round);
+    const [left, top] = [screenX(x[depth[box]]), screenY(shownY(box))].map(Math.round);
     element.style.transform = `translate(${left}px, ${top}px) scale(${view.zoom})`;
     element.classList.toggle("closed", closed);
     element.classList.toggle("selected", box === selected);
@@ -259,7 +279,8 @@ function fit(leastZoom) {
   const width = x.at(-1) + CARD_WIDTH + 2 * MARGIN;
   const height = nRows * ROW;
   const [roomX, roomY] = [stage.clientWidth - 2 * MARGIN, stage.clientHeight - 2 * MARGIN];
-  view.zoom = clamp(Math.min(roomX / width, roomY / height), leastZoom, 1.15);
+  const whole = Math.min(roomX / width, roomY / height, 1.15);
+  view.zoom = whole >= LEGIBLE_ZOOM ? whole : Math.max(whole, leastZoom);
   const offset = (room, length, focus) => {
     const spare = room - view.zoom * length;
     return MARGIN + (spare >= 0 ? spare / 2 : clamp(room / 2 - view.zoom * focus, spare, 0));

@@ -97,6 +97,7 @@ def test_search_steps_through_closed_boxes(visit):
     page.press("#search", "Shift+Enter")
     assert page.inner_text("#found") == "10 of 10"
     assert_in_window(page, 100)
+    assert_in_window(page, 0)  # which has slid down to stay beside it
     assert page.text_content(".selected .label.found") == "kind 099"
     page.fill("#search", "absent")
     assert page.inner_text("#found") == "none"

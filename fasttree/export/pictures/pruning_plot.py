@@ -1,0 +1,67 @@
+"""The pruning table as a chart: error against the size of the tree."""
+
+from typing import TYPE_CHECKING
+
+from fasttree.export.pictures.canvas import new_figure
+from fasttree.export.pictures.lettering import counted
+from fasttree.export.pictures.palette import CLASS_COLOURS, INK, MUTED, TRACK
+from fasttree.model.fitted import Model
+from fasttree.prune.table import measure_names, pruning_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+HELD_OUT, TRAINING, LOSS = CLASS_COLOURS[:3]
+LINEAR_UP_TO = 30  # leaves
+DOTS_UP_TO = 40  # rows of the table
+
+
+def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
+    """Training and held-out error at each size, and the loss that chose among them, if other."""
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+    table = pruning_table(model)
+    error_name, loss_name = measure_names(model)
+    if ax is None:
+        ax = new_figure((7.2, 4.4), "constrained").add_subplot()
+
+    curve(ax, table, "train_error", TRAINING, f"training {error_name}")
+    has_held_out = bool(table["cv_error"].notna().any())
+    if has_held_out:
+        curve(ax, table, "cv_error", HELD_OUT, f"held-out {error_name} ± 1 SE")
+        if loss_name != error_name:
+            curve(ax, table, "cv_loss", LOSS, f"held-out {loss_name} ± 1 SE (decides)")
+        if se_rule := model.pruning.get("se_rule"):
+            best = table.loc[table["cv_loss"].idxmin()]
+            limit = best["cv_loss"] + se_rule * best["cv_loss_se"]
+            ax.axhline(limit, color=MUTED, lw=1, ls=":", label=f"least + {se_rule:g} SE")
+    size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
+    ax.axvline(
+        size, color=INK, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
+    )
+
+    if table["n_leaves"].max() > LINEAR_UP_TO:
+        ax.set_xscale("log")
+        steps = (1, 2, 5) if table["n_leaves"].max() <= 1000 else (1,)
+        ax.xaxis.set_major_locator(LogLocator(subs=steps))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    both = has_held_out and loss_name != error_name
+    ax.set(xlabel="leaves", ylabel=f"{error_name}, {loss_name}" if both else error_name)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color=TRACK)
+    ax.set_axisbelow(True)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, fontsize="small", frameon=False)
+    return ax
+
+
+def curve(ax: "Axes", table: "DataFrame", column: str, colour: str, label: str) -> None:
+    sizes, values = table["n_leaves"], table[column]
+    marker = "o" if len(table) <= DOTS_UP_TO else ""
+    ax.plot(sizes, values, color=colour, marker=marker, markersize=4, label=label)
+    if f"{column}_se" in table:
+        error = table[f"{column}_se"]
+        ax.fill_between(sizes, values - error, values + error, color=colour, alpha=0.18, lw=0)
