@@ -155,6 +155,9 @@ def plain_label(cell: Any) -> Label | None:
         return str.__str__(cell)
     if isinstance(cell, int):
         return cell if isinstance(cell, bool) else int(cell)
+    if type(cell).__name__ == "Interval":  # pandas makes the ends floats beside a missing cell.
+        text = str(cell)
+        return f"{text[0]}{plain_label(cell.left)}, {plain_label(cell.right)}{text[-1]}"
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, complex | dict | list | set | tuple | np.ndarray):
@@ -168,12 +171,14 @@ def plain_label(cell: Any) -> Label | None:
     return str(cell)
 
 
-def time_of(cell: object) -> tuple[Kind, int] | None:
+def time_of(cell: Any) -> tuple[Kind, int] | None:
     """The kind and the microseconds of a date, time or duration; UTC's, if it has a zone."""
     if isinstance(cell, np.datetime64 | np.timedelta64):
         numbers = array_values(np.array([cell]))
         assert isinstance(numbers, Numbers)
         return numbers.kind, int(numbers.array[0])
+    if type(cell).__name__ == "Period":
+        cell = cell.start_time
     if isinstance(cell, datetime):
         epoch = EPOCH if cell.tzinfo is None else EPOCH.replace(tzinfo=UTC)
         return Kind.DATETIME, (cell - epoch) // MICROSECOND
