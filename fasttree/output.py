@@ -12,8 +12,10 @@ from typing import BinaryIO
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once the block has ended without an error."""
     given = Path(path).expanduser()
-    if given.exists() and not given.is_file():  # A device or a pipe cannot be replaced.
-        with given.open("wb") as stream:
+    # A device or a pipe cannot be replaced, nor can a file that the shell has opened for us.
+    is_descriptor = given.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    if is_descriptor or (given.exists() and not given.is_file()):
+        with given.open("ab") as stream:
             yield stream
         return
     final = given.resolve()

@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from fasttree.read._shapes import Shape, read_cells, shape_of
 from fasttree.read.evidence import MOST_DISTINCT, Evidence, Example
@@ -104,6 +106,11 @@ def string_array(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
+def number_array(numbers: NDArray[Any]) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
 def blank_markers(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
     import pyarrow.compute as pc
 
@@ -122,8 +129,7 @@ def without_markers(array: pa.Array, markers: Sequence[str]) -> pa.Array:
         for marker in markers:
             with suppress(ValueError):
                 numbers.append(float(marker))
-        buffers = [None, pa.py_buffer(np.array(numbers, np.float64))]
-        among = pa.Array.from_buffers(pa.float64(), len(numbers), buffers)
+        among = number_array(np.array(numbers, np.float64))
         marked = pc.is_in(array.cast(pa.float64(), safe=False), value_set=among)
     elif is_text(array.type):
         marked = pc.is_in(array.cast(pa.string()), value_set=string_array(markers))

@@ -65,7 +65,9 @@ class Head:
     def __init__(self, text: bytes, final: bool, separator: str, options: ReadOptions) -> None:
         self.separator = separator
         first = int(options.header or 1)
-        found = first_records(text, separator, final, HEAD_RECORDS + first + len(options.skip_lines))
+        found = first_records(
+            text, separator, final, HEAD_RECORDS + first + len(options.skip_lines)
+        )
         self.records = [
             Record(line + 1, start, end, cells)
             for line, start, end, cells in found
@@ -176,13 +178,24 @@ def find_layout(
         header = row if head.names_the_values(first) and len(columns) > 1 else b""
     if options.names is not None:
         if not fewest <= len(options.names) <= max(len(columns), head.width):
-            raise InputError(f"{name} has {fewest} columns, but {len(options.names)} names are given")
+            raise InputError(
+                f"{name} has {fewest} columns, but {len(options.names)} names are given"
+            )
         columns = list(options.names)
         fewest = len(columns)
     most = max(len(columns), len(first.cells), head.width)
     titles = first.line - 1 if head.header_index else 0
     return Layout(
-        name, encoding, head.separator, tuple(columns), bom + start, line, fewest, most, header, titles
+        name,
+        encoding,
+        head.separator,
+        tuple(columns),
+        bom + start,
+        line,
+        fewest,
+        most,
+        header,
+        titles,
     )
 
 
@@ -230,7 +243,9 @@ def best_head(text: bytes, final: bool, options: ReadOptions) -> Head:
 def is_one_column_of_decimals(records: Sequence[Record], text: bytes, options: ReadOptions) -> bool:
     if options.header is False or len(records[0].cells) > 1:
         return False
-    return not any(shape_of(text[r.start : r.end].decode(errors="replace")) & WORD for r in records[1:])
+    return not any(
+        shape_of(text[r.start : r.end].decode(errors="replace")) & WORD for r in records[1:]
+    )
 
 
 def check_text_format(name: str, first: Record) -> None:

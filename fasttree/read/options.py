@@ -1,6 +1,8 @@
 """What a user may say about a file, where the reader should not work it out."""
 
 import codecs
+import csv
+import io
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,10 +35,12 @@ def is_source(data: object) -> bool:
 
 def option(name: str, value: object) -> str:
     """An option as a message suggests it, for the command line and for Python."""
-    if isinstance(value, dict):
-        typed = ",".join(f"{key}={item}" for key, item in value.items())
-    else:
-        typed = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    items = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
+    typed = str(items)
+    if isinstance(items, list):
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(items)
+        typed = line.getvalue()
     joint = "=" if typed.startswith("-") else " "
     return f"--{name.replace('_', '-')}{joint}{shlex.quote(typed)} ({name}={value!r})"
 

@@ -217,7 +217,11 @@ def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
     as_text = option("types", {name: "text"})
     if form is Form.TEXT:
         return strays(name, evidence)
-    if form is Form.DATE and seen & Shape.ZONED and (odd := evidence.example(Shape.DATE, Shape.ZONED)):
+    if (
+        form is Form.DATE
+        and seen & Shape.ZONED
+        and (odd := evidence.example(Shape.DATE, Shape.ZONED))
+    ):
         return f"{cell(name, odd)} has no time zone, but other cells have; give all or none one"
     units = [unit for unit in UNITS if seen & unit]
     if form is Form.NUMBER and units:

@@ -158,7 +158,9 @@ class StoredPart:
         try:
             return pa.concat_arrays([pc.coalesce(array.cast(pa.string()), string_array([""])[0])])
         except pa.ArrowException:
-            raise InputError(f"{self.name} has a column of {array.type}, which is no text") from None
+            raise InputError(
+                f"{self.name} has a column of {array.type}, which is no text"
+            ) from None
 
     def place(self, row: int, n_rows: int) -> str:
         return f"{self.name}, row {self.first_row + row + 1}"

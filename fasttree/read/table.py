@@ -102,6 +102,12 @@ def read_arrow(
     return reading
 
 
+def names_in(source: Source, options: ReadOptions) -> list[str]:
+    """The first file's column names, from its header alone."""
+    with ExitStack() as stack:
+        return column_names(open_table(paths_of(source)[0], Opener(stack), options)).names
+
+
 def column_names(file: TableFile) -> Names:
     return Names([name or f"column_{j + 1}" for j, name in enumerate(file.columns)], file.name)
 
@@ -113,7 +119,9 @@ def positions_in(file: TableFile, names: Sequence[str]) -> dict[str, int]:
 def check_no_other_columns(files: Sequence[TableFile], known: Names) -> None:
     for file in files[1:]:
         if others := [name for name in file.columns if name and not known.matches(name)]:
-            raise InputError(f"{file.name} has columns that {files[0].name} lacks: {listing(others)}")
+            raise InputError(
+                f"{file.name} has columns that {files[0].name} lacks: {listing(others)}"
+            )
 
 
 class WholeReader:
@@ -165,7 +173,9 @@ class WholeReader:
             if first_pass:
                 self.n_rows[index] += converted.n_rows
                 self.n_ragged[index] += converted.n_ragged
-                self.held += sum(array.get_total_buffer_size() for array in converted.arrays.values())
+                self.held += sum(
+                    array.get_total_buffer_size() for array in converted.arrays.values()
+                )
                 share = (before + converted.part.share * sizes[index]) / total
                 self.guard.check(self.held, share)
                 if self.progress:
@@ -179,7 +189,9 @@ class WholeReader:
             if not first.file.columns[position] and not self.whole[name].counts
         }
         tables = [
-            pa.table({n: pa.chunked_array(arrays) for n, arrays in chunks.items() if n not in blank})
+            pa.table(
+                {n: pa.chunked_array(arrays) for n, arrays in chunks.items() if n not in blank}
+            )
             for chunks, n_rows in zip(self.chunks, self.n_rows, strict=True)
             if n_rows
         ]
@@ -205,7 +217,9 @@ class WholeReader:
             done = "padded" if options.ragged_rows == "pad" else "left out"
             yield f"{done} {n_ragged:,} ragged row{'s' * (n_ragged > 1)}"
         for name, found in self.types[0].items():
-            if name not in self.scans[0].demands and (note := remark(name, self.whole[name], found)):
+            if name not in self.scans[0].demands and (
+                note := remark(name, self.whole[name], found)
+            ):
                 yield note
 
 
@@ -284,7 +298,9 @@ def as_batch(scan: Scan, converted: Converted, types: Types) -> Iterator[tuple[p
             raise InputError(found.problem)
     if converted.n_rows:
         arrays = converted.arrays
-        if changed := {name: found for name, found in types.items() if found != converted.types[name]}:
+        if changed := {
+            name: found for name, found in types.items() if found != converted.types[name]
+        }:
             arrays = arrays | scan.convert(converted.part, changed).arrays
         table = pa.table(arrays or {"": pa.nulls(converted.n_rows)})
         yield table.select(list(arrays)), converted.part.share

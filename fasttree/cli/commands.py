@@ -1,0 +1,190 @@
+"""What each command does with its parsed arguments."""
+
+import json
+import math
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from fasttree.cli import summary
+from fasttree.cli.console import (
+    ProgressBar,
+    check_outputs,
+    destination,
+    print_result,
+    write,
+    write_all,
+)
+from fasttree.cli.csv_output import PredictionWriter
+from fasttree.cli.formats import BINARY, FORMATS, format_of, picture_format, render
+from fasttree.encode.encoder import Encoder
+from fasttree.errors import InputError
+from fasttree.export.saving import to_json
+from fasttree.parameters import Parameters
+from fasttree.read.names import Names
+from fasttree.read.options import ReadOptions
+from fasttree.read.table import Progress, names_in, read_arrow, read_batches
+from fasttree.training import fit_data
+from fasttree.tree import Tree, load
+from fasttree.use.predict import Predictor
+
+COLUMN_LISTS = ("features", "ignore", "categorical_features")
+
+
+def given(arguments: Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name != "command"}
+
+
+def train(arguments: Namespace) -> None:
+    flags = given(arguments)
+    data, quiet = flags.pop("data"), flags.pop("quiet", False)
+    output, plot = flags.pop("output", None), flags.pop("plot", None)
+    check_outputs([output, plot], [*data, *filter(None, [flags.get("validation_data")])])
+    if plot:
+        picture_format(plot)
+    flags |= with_column_numbers(data, flags)
+    with closing(ProgressBar(not quiet)) as progress:
+        fit = fit_data(data, progress=progress, **flags)
+    deliver(Tree(fit.model), output, plot)
+    if not quiet:
+        names, weights = Names(fit.reading.names), flags.get("sample_weight")
+        report(summary.training_summary(fit, weights and names.names[names.position(weights)]))
+
+
+def with_column_numbers(data: list[str], flags: dict[str, Any]) -> dict[str, list[str | int]]:
+    """Digits are a column's number, from 0, unless a column has them as its name."""
+    lists = {flag: flags[flag] for flag in COLUMN_LISTS if flag in flags}
+    if not any(key.isdecimal() for keys in lists.values() for key in keys):
+        return {}
+    if data[0] == "-" or (os.path.exists(data[0]) and not os.path.isfile(data[0])):
+        return {}  # Looking at a pipe's header would use it up.
+    names = names_in(data, ReadOptions.take(dict(flags)))
+    return {
+        flag: [int(key) if key.isdecimal() and key not in names else key for key in keys]
+        for flag, keys in lists.items()
+    }
+
+
+def deliver(tree: Tree, output: str | None, plot: str | None) -> None:
+    """The model is saved first, so that no later failure loses it."""
+    if output is not None:
+        write(to_json(tree.model), output)
+    if plot is not None:
+        write(render(tree, picture_format(plot)), plot)
+    if output != "-":
+        print_result(summary.readable_text(tree))
+
+
+def report(text: str) -> None:
+    print("\n" * sys.stdout.isatty() + text, file=sys.stderr)
+
+
+def batches(
+    tree: Tree,
+    encoder: Encoder,
+    flags: dict[str, Any],
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Any]:
+    schema = tree.model.schema
+    return read_batches(
+        flags["data"],
+        ReadOptions.take(flags),
+        encoder.columns,
+        schema.spelling,
+        required=schema.feature_names,
+        n_threads=n_jobs,
+        progress=progress,
+    )
+
+
+def predict(arguments: Namespace) -> None:
+    flags = given(arguments)
+    output, n_jobs = flags.get("output"), Parameters(n_jobs=flags.get("n_jobs")).n_jobs
+    check_outputs([output], [flags["model"], *flags["data"]])
+    tree = load(flags["model"])
+    if "proba" in flags and tree.classes is None:
+        raise InputError("a regression tree has no probabilities; leave out --proba")
+    predictor = Predictor(tree.model)
+    writer = PredictionWriter(predictor, "proba" in flags, n_jobs)
+    # A bar would be drawn in among predictions that go to the same terminal.
+    bar = ProgressBar("quiet" not in flags and (output is not None or not sys.stdout.isatty()))
+    n_rows = 0
+    with closing(bar), destination(output) as file:
+        for batch in batches(tree, predictor.encoder, flags, n_jobs, partial(bar, "Predicting")):
+            lines = writer.lines(predictor.encoder.read_cells(batch, n_jobs))
+            write_all(file, b"" if n_rows else writer.header)
+            write_all(file, lines)
+            n_rows += batch.num_rows
+    if output not in (None, "-") and "quiet" not in flags:
+        print(f"Wrote {summary.counted(n_rows, 'prediction')} to {output}.", file=sys.stderr)
+
+
+def evaluate(arguments: Namespace) -> None:
+    flags = given(arguments)
+    tree, as_json = load(flags.pop("model")), flags.pop("json", False)
+    scores = tree.evaluate(**flags)
+    if as_json:  # JSON has no NaN, which is the R2 of a constant target.
+        finite = {
+            name: None if isinstance(score, float) and not math.isfinite(score) else score
+            for name, score in scores.items()
+        }
+        print_result(json.dumps(finite, ensure_ascii=False))
+    else:
+        print_result(str(scores))
+
+
+def prune(arguments: Namespace) -> None:
+    flags = given(arguments)
+    output, plot, quiet = flags.pop("output"), flags.pop("plot", None), flags.pop("quiet", False)
+    check_outputs([output, plot], flags.get("data", []))
+    if plot:
+        picture_format(plot)
+    tree = load(flags.pop("model")).prune(flags.pop("pruning"), **flags)
+    deliver(tree, output, plot)
+    if not quiet:
+        report("\n".join(summary.tree_lines(tree)))
+
+
+def show(arguments: Namespace) -> None:
+    flags = given(arguments)
+    model, output = flags.pop("model"), flags.pop("output", None)
+    name = flags.pop("format", None) or (output and format_of(output)) or "text"
+    for setting in sorted(flags.keys() - FORMATS[name][1]):
+        raise InputError(f"--{setting.replace('_', '-')} has no meaning for --format {name}")
+    if name in BINARY and output is None and sys.stdout.isatty():
+        raise InputError(f"{name} is not text; name a file for it with -o")
+    check_outputs([output], [model])
+    write(render(load(model), name, **flags), output)
+
+
+def explain(arguments: Namespace) -> None:
+    flags = given(arguments)
+    plot, wanted, n_before = flags.get("plot"), flags["row"], 0
+    check_outputs([plot], [flags["model"], *flags["data"]])
+    tree = load(flags["model"])
+    for batch in batches(tree, Encoder(tree.model.schema), flags):
+        if n_before <= wanted < n_before + batch.num_rows:
+            row = batch.slice(wanted - n_before, 1)
+            if plot is not None:
+                write(render(tree, picture_format(plot), row=row), plot)
+            print_result(tree.explain(row))
+            return
+        n_before += batch.num_rows
+    raise InputError(f"there is no row {wanted}: the rows run from 0 to {n_before - 1}")
+
+
+def inspect(arguments: Namespace) -> None:
+    flags = given(arguments)
+    with closing(ProgressBar(True)) as bar:
+        reading = read_arrow(
+            flags["data"],
+            ReadOptions.take(flags),
+            ignore=flags.get("ignore", ()),
+            progress=partial(bar, "Reading"),
+        )
+    print_result(summary.inspection(reading))
