@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.errors import InputError
+from fasttree.export.cutting import check_max_depth, splits_from
 from fasttree.model.fitted import Model
 from fasttree.use.conditions import Conditions
 from fasttree.use.outcomes import answer_texts, outcome_texts
@@ -14,8 +14,7 @@ MAX_INDENT = 40
 def to_text(model: Model, max_depth: int | None = None) -> str:
     """Branches deeper than `max_depth` are left out, and the line above them says so."""
     nodes = model.nodes
-    if max_depth is not None and not (isinstance(max_depth, int | np.integer) and max_depth >= 0):
-        raise InputError(f"max_depth must be None or a whole number from 0, not {max_depth!r}.")
+    check_max_depth(max_depth)
     deepest = int(nodes.depth[-1] if max_depth is None else min(max_depth, nodes.depth[-1]))
     endings = line_endings(model, deepest)
     if 0 in endings:
@@ -53,11 +52,6 @@ def line_endings(model: Model, deepest: int) -> dict[int, str]:
     endings = dict(zip(ends.tolist(), outcome_texts(model, ends), strict=True))
     cut = ends[~is_leaf[ends]]
     if len(cut):
-        splits = (~is_leaf).astype(np.int64)
-        starts = np.searchsorted(nodes.depth, np.arange(nodes.depth[-1] + 2))
-        for level in range(nodes.depth[-1], deepest, -1):
-            span = slice(starts[level], starts[level + 1])
-            np.add.at(splits, nodes.parent[span], splits[span].copy())
-        for node, count in zip(cut.tolist(), splits[cut].tolist(), strict=True):
+        for node, count in zip(cut.tolist(), splits_from(nodes)[cut].tolist(), strict=True):
             endings[node] += f" ... {count:,} more split{'s' * (count > 1)}"
     return endings

@@ -1,8 +1,9 @@
 """The one description of a branch, for text, rules, explanations and pictures."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import EMPTY, SPREAD, Test
@@ -10,7 +11,10 @@ from fasttree.use.wording import label_text, threshold_text
 
 # Up to this many categories are named even if it would be shorter to name the rest.
 FEW_CATEGORIES = 12
+# Larger sets are quicker to convert with NumPy than bit by bit.
+FEW_BITS = 32
 
+THRESHOLD = int(Test.THRESHOLD)  # An enum's members are slow to look up.
 MISSING = ("missing",)
 NOT_MISSING = ("not missing",)
 
@@ -69,8 +73,9 @@ class Conditions:
         self.test, self.feature = nodes.test.data, nodes.feature.data
         self.parent, self.first_child = nodes.parent.data, nodes.first_child.data
         self.missing_branch, self.saw_missing = nodes.missing_branch.data, nodes.saw_missing.data
-        self._threshold = nodes.threshold.data
-        self._below, self._above = nodes.below.data, nodes.above.data
+        self._threshold: Any = nodes.threshold.data
+        self._below: Any = nodes.below.data
+        self._above: Any = nodes.above.data
         self._arriving: dict[int, int] = {}
         self._set_members: dict[int, list[str]] = {}
 
@@ -84,14 +89,12 @@ class Conditions:
         More than `max_empty` empty branches are described as one, which comes last.
         """
         test = self.test[node]
-        if test == Test.LEAF:
-            return []
         first = self.first_child[node]
         missing = self.missing_branch[node] if self.saw_missing[node] else SPREAD
-        if test == Test.MULTIWAY:
-            return self._multiway(node, missing, max_empty)
-        if test == Test.SUBSET:
-            return self._subsets(node, missing)
+        if test != THRESHOLD:
+            if test == Test.MULTIWAY:
+                return self._multiway(node, missing, max_empty)
+            return self._subsets(node, missing) if test == Test.SUBSET else []
         if self._threshold[node] == math.inf:
             return [Branch(first, "is", NOT_MISSING), Branch(first + 1, "is", MISSING)]
         value = (self.threshold(node),)
@@ -129,6 +132,18 @@ class Conditions:
         """The categories of its parent's column that reach a node."""
         return self.arriving(self.parent[child]) & self._sent_to(child)
 
+    def from_root(self, node: int, branch: Branch) -> tuple[str, tuple[str, ...]]:
+        """The operator and values of a branch on categories, to be read without the tests above."""
+        feature = self.feature[node]
+        if branch.empty:
+            chosen = self.arriving(node) & ~set_of(self.nodes.listed_at(node).tolist())
+        else:
+            chosen = self.entering(branch.node)
+        if chosen.bit_count() == 1:
+            return "=", (label_text(self.columns[feature].categories[chosen.bit_length() - 1]),)
+        whole = self.among(branch.node, feature, chosen, self.every_category(feature))
+        return whole.operator, whole.values
+
     def every_category(self, feature: int) -> int:
         return (1 << len(self.columns[feature].categories)) - 1
 
@@ -150,6 +165,10 @@ class Conditions:
     def _sent_to(self, child: int) -> int:
         node = self.parent[child]
         branch, listed = child - self.first_child[node], self.nodes.listed_at(node)
+        if self.test[node] == Test.THRESHOLD:  # on ordered categories
+            last = min(self._threshold[node], len(self.columns[self.feature[node]].categories))
+            lower = (1 << math.floor(last) + 1) - 1
+            return ~lower if branch else lower
         if self.test[node] == Test.MULTIWAY:
             return set_of(listed[branch : branch + 1].tolist())
         named = set_of(listed.tolist())
@@ -190,14 +209,16 @@ class Conditions:
         return branches
 
 
-def set_of(codes: Iterable[int]) -> int:
-    members = 0
-    for code in codes:
-        members |= 1 << code
-    return members
+def set_of(codes: list[int]) -> int:
+    if len(codes) <= FEW_BITS:
+        return sum(1 << code for code in codes)
+    return int.from_bytes(np.packbits(np.bincount(codes), bitorder="little").tobytes(), "little")
 
 
 def codes_in(members: int) -> tuple[int, ...]:
+    if members.bit_count() > FEW_BITS:
+        packed = np.frombuffer(members.to_bytes(members.bit_length() // 8 + 1, "little"), np.uint8)
+        return tuple(np.unpackbits(packed, bitorder="little").view(bool).nonzero()[0].tolist())
     codes = []
     while members:
         codes.append(members.bit_length() - 1)

@@ -66,6 +66,8 @@ def threshold_text(column: Column, threshold: float, below: float, above: float)
 
 def rounded_number(number: float, below: float, above: float) -> str:
     size = abs(number)
+    if size < 1e5 and below <= float(text := f"{number:.6g}") < above:
+        return text  # as nearly always, and a large tree has very many
     least = len(str(int(size))) + 1 if 1e5 <= size < 1e15 else LEAST_DIGITS
     for digits in range(least, 17):
         text = f"{number:.{digits}g}"

@@ -1,0 +1,99 @@
+"""One row's way through a tree, in plain words."""
+
+import math
+
+import numpy as np
+
+from fasttree.encode._cells import Cells
+from fasttree.errors import InputError
+from fasttree.model.fitted import Model, winning_classes
+from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.routing import arrivals
+from fasttree.model.schema import Kind
+from fasttree.use.conditions import FEW_CATEGORIES, Branch, Conditions
+from fasttree.use.outcomes import answer_texts, outcome_texts
+from fasttree.use.wording import label_text, number_text, share_text, value_text
+
+# A spread row may end in every leaf. The paths to this many, the largest parts, are told.
+MAX_ENDS = 20
+
+
+def explain(model: Model, cells: Cells, row: int = 0) -> str:
+    """A line for each test on the row's path, and then the prediction."""
+    if not 0 <= row < len(cells):
+        raise InputError(f"There is no row {row}: the table has {len(cells):,} rows.")
+    rows = np.array([row], np.uint32)
+    _, ends, shares = arrivals(model.nodes, cells, rows)
+    told = np.argsort(-shares, kind="stable")[:MAX_ENDS]
+    conditions = Conditions(model)
+    onward = paths_to(conditions, ends[told].tolist())
+
+    lines: list[str] = []
+    waiting = [(0, "", "")]  # a node, the line that announces it, and its indent
+    while waiting:
+        node, heading, indent = waiting.pop()
+        if heading:
+            lines.append(heading)
+        if conditions.test[node] == Test.LEAF:
+            lines.append(f"{indent}This leaf answers {outcome_texts(model, [node])[0]}.")
+            continue
+        value = float(cells.column(conditions.feature[node], rows)[0])
+        branches = {branch.node: branch for branch in conditions.branches(node)}
+        children = sorted(onward.get(node, ()))
+        fact = indent + fact_text(conditions, node, value)
+        if not children:
+            answer = answer_texts(model, [node])[0]
+            lines.append(f"{fact}, like no training row that came here; those answer {answer}.")
+        elif math.isnan(value) and conditions.missing_branch[node] == SPREAD:
+            lines.append(f"{fact}, so the row is shared among the branches:")
+            for child in reversed(children):
+                share = share_text(model.nodes.weight[child] / model.nodes.weight[node])
+                test = f"{conditions.name(node)} {branches[child].text(FEW_CATEGORIES)}"
+                waiting.append((child, f"{indent}- {share} as if {test}:", indent + "  "))
+        else:
+            lines.append(fact + reason_text(conditions, node, branches[children[0]], value) + ".")
+            waiting.append((children[0], "", indent))
+    if len(ends) > MAX_ENDS:
+        rest = share_text(float(np.delete(shares, told).sum()))
+        lines.append(f"Not shown: {rest} of the row, in {len(ends) - MAX_ENDS:,} smaller parts.")
+    return "\n".join([*lines, prediction_text(model, shares @ model.answers[ends])])
+
+
+def paths_to(conditions: Conditions, ends: list[int]) -> dict[int, set[int]]:
+    """For each node above one of `ends`, its children that lead to them."""
+    onward: dict[int, set[int]] = {}
+    for node in ends:
+        while node > 0:
+            onward.setdefault(conditions.parent[node], set()).add(node)
+            node = conditions.parent[node]
+    return onward
+
+
+def fact_text(conditions: Conditions, node: int, value: float) -> str:
+    column = conditions.columns[conditions.feature[node]]
+    if not math.isnan(value):
+        return f"{conditions.name(node)} is {value_text(column, value)}"
+    has_labels = column.kind in (Kind.CATEGORY, Kind.ORDERED)
+    return f"{conditions.name(node)} is missing{' or a new category' * has_labels}"
+
+
+def reason_text(conditions: Conditions, node: int, branch: Branch, value: float) -> str:
+    """What follows the row's value, to say why it takes the branch."""
+    if branch.operator == "is":
+        return "" if math.isnan(value) else ", so it is not missing"
+    if branch.operator in ("<=", ">"):
+        branch = branch._replace(values=(conditions.threshold(node, also=value),))
+    test = branch._replace(or_missing=False).text(FEW_CATEGORIES)
+    if math.isnan(value):
+        company = "training rows that lacked it" if branch.or_missing else "most training rows"
+        return f", so the row goes where {company} went: {conditions.name(node)} {test}"
+    return "" if branch.operator == "=" else f", which is {test}"
+
+
+def prediction_text(model: Model, answer: np.ndarray) -> str:
+    target = label_text(model.schema.target.name)
+    if model.schema.is_regression:
+        return f"Prediction: {target} = {number_text(answer[0])}."
+    winner = winning_classes(answer[None], model.schema)[0]
+    label = label_text(model.schema.classes[winner])
+    return f"Prediction: {target} = {label}, with probability {share_text(answer[winner])}."
