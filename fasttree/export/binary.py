@@ -1,0 +1,217 @@
+"""Lowers any tree to two-way splits, for the exports that are programs."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from typing import NamedTuple
+
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.schema import Kind
+from fasttree.use.conditions import Conditions, codes_in, set_of
+from fasttree.use.shap import branch_shares
+
+# Up to this many branches are tried one after another. More are halved.
+FEW_BRANCHES = 8
+
+
+class Missing(Enum):
+    """What a split does with a missing value or an unseen category."""
+
+    YES = 0
+    NO = 1
+    SPREAD = 2
+    NEVER = 3  # the splits above have sent them elsewhere
+
+
+Codes = Callable[[], Sequence[int]]
+
+
+@dataclass(slots=True, eq=False)
+class Split:
+    """Each side, yes and then no, leads to a split or to the node that answers."""
+
+    feature: int
+    missing: Missing
+    sides: list["Split | int"]
+    # Yes is `x <= threshold`, which for infinity means "known". None on unordered categories.
+    threshold: float | None = None
+    # For each side, the categories that can arrive and take it. Called only when needed,
+    # because one of the two may hold nearly every category.
+    codes: tuple[Codes, Codes] | None = None
+    short_side: int = 0  # a side whose categories the model itself lists
+    shares: tuple[float, float] = (0.0, 0.0)  # of a spread row
+    nesting: int = 1  # how deep `statements` nests
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """The sides, starting with the one for `x <= threshold`, or else for `members`."""
+        return (1, 0) if self.threshold is None and self.short_side else (0, 1)
+
+    @property
+    def members(self) -> Sequence[int]:
+        """With no threshold, the categories that take the short side."""
+        return self.codes[self.short_side]() if self.codes and self.threshold is None else ()
+
+    def missing_share(self, side: int) -> float:
+        """How much of a row that lacks the value takes that side."""
+        if self.missing is Missing.SPREAD:
+            return self.shares[side]
+        return float(self.missing.value == side)
+
+
+# Where a row would be spread, in a tree lowered with `stop_at_spread`.
+UNDECIDED = -1
+
+
+class Binary(NamedTuple):
+    root: Split | int
+    splits: list[Split]  # each before those below it
+
+    @property
+    def features(self) -> list[int]:
+        return sorted({split.feature for split in self.splits})
+
+    def onward(self) -> list[tuple[int, ...]]:
+        """Where each split's sides lead, in `Split.order`: to a split's position in `splits`, or
+        to the number of splits plus the node that answers."""
+        position = {split: at for at, split in enumerate(self.splits)}
+        return [
+            tuple(
+                len(position) + target if isinstance(target, int) else position[target]
+                for target in (split.sides[side] for side in split.order)
+            )
+            for split in self.splits
+        ]
+
+    @property
+    def spreads(self) -> bool:
+        return any(split.missing is Missing.SPREAD for split in self.splits)
+
+
+def lower(model: Model, stop_at_spread: bool = False) -> Binary:
+    conditions = Conditions(model)
+    shares = branch_shares(model.nodes).tolist()
+    # Children come after their parents, so going backwards finds them already lowered.
+    lowered: list[Split | int] = list(range(len(model.nodes)))
+    for node in model.nodes.n_children.nonzero()[0][::-1].tolist():
+        lower_node = lower_multiway if conditions.test[node] == Test.MULTIWAY else lower_two_way
+        lowered[node] = lower_node(conditions, node, lowered, shares)
+
+    top, splits = [lowered[0]], []
+    waiting = [(top, 0, 0)]  # where a split hangs, and the set of columns known to have a value
+    while waiting:
+        sides, side, known = waiting.pop()
+        split = sides[side]
+        if isinstance(split, int):
+            continue
+        column = 1 << split.feature
+        if known & column:
+            split.missing = Missing.NEVER
+        elif stop_at_spread and split.missing is Missing.SPREAD:
+            sides[side] = split = guarded(split)
+        splits.append(split)
+        for side, lets_missing in ((1, Missing.NO), (0, Missing.YES)):
+            unsure = split.missing in (lets_missing, Missing.SPREAD)
+            waiting.append((split.sides, side, known if unsure else known | column))
+    for split in reversed(splits):
+        yes, no = map(nesting_of, split.sides)
+        split.nesting = yes + 1 if yes == no else max(yes, no)
+    return Binary(top[0], splits)
+
+
+def lower_two_way(
+    conditions: Conditions, node: int, lowered: list[Split | int], shares: list[float]
+) -> Split:
+    first, feature = conditions.first_child[node], conditions.feature[node]
+    branch = conditions.missing_branch[node]
+    missing = Missing.SPREAD if branch == SPREAD else Missing(branch)
+    split = Split(feature, missing, lowered[first : first + 2])
+    split.shares = shares[first], shares[first + 1]
+    if conditions.test[node] == Test.THRESHOLD:
+        split.threshold = float(conditions.nodes.threshold[node])
+    else:
+        split.short_side = 1 - int(conditions.nodes.other_branch[node])
+    if conditions.columns[feature].kind in (Kind.CATEGORY, Kind.ORDERED):
+        split.codes = (
+            lambda: codes_in(conditions.entering(first)),
+            lambda: codes_in(conditions.entering(first + 1)),
+        )
+    return split
+
+
+def lower_multiway(
+    conditions: Conditions, node: int, lowered: list[Split | int], shares: list[float]
+) -> Split | int:
+    first, feature = conditions.first_child[node], conditions.feature[node]
+    listed, branch = conditions.nodes.listed_at(node).tolist(), conditions.missing_branch[node]
+
+    def among(start: int, stop: int) -> Split | int:
+        """Tells those branches apart. It halves them, so the calls nest some 20 deep at most."""
+        if stop - start == 1:
+            return lowered[first + start]
+        middle = start + 1 if stop - start <= FEW_BRANCHES else (start + stop) // 2
+        missing = Missing.YES if branch < middle else Missing.NO
+        yes, no = (
+            sum(shares[first + start : first + middle]),
+            sum(shares[first + middle : first + stop]),
+        )
+        return Split(
+            feature,
+            Missing.SPREAD if branch == SPREAD else missing,
+            [among(start, middle), among(middle, stop)],
+            codes=(lambda: listed[start:middle], lambda: listed[middle:stop]),
+            shares=(yes / (yes + no), no / (yes + no)),
+        )
+
+    stored = among(0, len(conditions.nodes.children(node)))
+    empty = conditions.arriving(node) & ~set_of(listed)
+    if not empty:
+        return stored
+    return Split(
+        feature,
+        Missing.SPREAD if branch == SPREAD else Missing.YES,
+        [stored, node],
+        codes=(lambda: listed, partial(codes_in, empty)),
+        shares=(1.0, 0.0),
+    )
+
+
+def guarded(split: Split) -> Split:
+    """A split on whether the value is known, with `split` on its yes side."""
+    guard = Split(split.feature, Missing.NO, [split, UNDECIDED], threshold=math.inf)
+    if split.codes:
+        yes, no = split.codes
+        guard.codes = (lambda: sorted([*yes(), *no()]), tuple)
+    return guard
+
+
+def nesting_of(side: Split | int) -> int:
+    return 0 if isinstance(side, int) else side.nesting
+
+
+class Statement(NamedTuple):
+    """A test that opens a block one level deeper, or the answer that ends a block."""
+
+    level: int
+    split: Split | None  # None for an answer
+    value: int  # the side of the split that enters the block, or the node that answers
+
+
+def statements(tree: Binary) -> Iterator[Statement]:
+    """The tree as blocks of "if ..., if ..., otherwise".
+
+    Only the shallower side of a split is nested; the other carries on in the same block. So a
+    tree of n leaves nests log2(n) deep at most, however deep it is, and parsers accept it.
+    """
+    waiting = [(tree.root, 0)]
+    while waiting:
+        split, level = waiting.pop()
+        if isinstance(split, int):
+            yield Statement(level, None, split)
+            continue
+        inner = int(nesting_of(split.sides[1]) < nesting_of(split.sides[0]))
+        yield Statement(level, split, inner)
+        waiting += [(split.sides[1 - inner], level), (split.sides[inner], level + 1)]

@@ -1,0 +1,118 @@
+"""A branch's test in PMML's two notations: as a predicate, and as a number that is 1 or 0."""
+
+import math
+import re
+import sys
+from typing import NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+from fasttree.errors import InputError
+from fasttree.export.inputs import is_text
+from fasttree.model.nodes import Test
+from fasttree.model.schema import Column, Kind, Label
+from fasttree.use.conditions import Conditions, codes_in
+
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# An Array has no sure way to hold these: its one escape is \", and parsers fold its white space.
+NOT_IN_ARRAY = re.compile(r'["\\]|[^\S ]|^ | $|  |^$')
+
+
+class Check(NamedTuple):
+    column: Column
+    operator: str  # PMML's name for it
+    values: tuple[Label, ...] = ()
+
+    def predicate(self) -> str:
+        field = f"field={quoted(self.column.name)}"
+
+        def simple(operator: str, values: tuple[Label, ...]) -> str:
+            compared = f" value={quoted(values[0])}" if values else ""
+            return f'<SimplePredicate {field} operator="{operator}"{compared}/>'
+
+        if self.operator not in ("isIn", "isNotIn"):
+            return simple(self.operator, self.values)
+        joiner, operator = ("or", "equal") if self.operator == "isIn" else ("and", "notEqual")
+        texts = [value_text(label) for label in self.values]
+        if len(texts) == 1 or not is_string(self.column) or any(map(NOT_IN_ARRAY.search, texts)):
+            return compound(joiner, [simple(operator, (label,)) for label in self.values])
+        words = " ".join(f'"{escape(text)}"' for text in texts)
+        return (
+            f'<SimpleSetPredicate {field} booleanOperator="{self.operator}">'
+            f'<Array n="{len(texts)}" type="string">{words}</Array></SimpleSetPredicate>'
+        )
+
+    def indicator(self, if_missing: float) -> str:
+        field = field_ref(self.column.name)
+        if self.values and is_string(self.column):
+            # Labels stay in attributes, where their white space is safe.
+            matches = [
+                f"<NormDiscrete field={quoted(self.column.name)} value={quoted(label)}/>"
+                for label in self.values
+            ]
+            found = apply("sum", *matches, constant(0))
+            holds = apply("equal", found, constant(self.operator == "isIn"))
+        else:
+            holds = apply(self.operator, field, *map(constant, self.values))
+        known = apply("if", holds, constant(1), constant(0))
+        return apply("if", apply("isMissing", field), constant(if_missing), known)
+
+
+def checks_of(conditions: Conditions, node: int) -> list[Check]:
+    """One for each stored child. Where none holds, the branch is empty and the node answers."""
+    column, nodes = conditions.columns[conditions.feature[node]], conditions.nodes
+    threshold = float(nodes.threshold[node])
+    if conditions.test[node] == Test.MULTIWAY:
+        return [Check(column, "isIn", (column.categories[code],)) for code in nodes.listed_at(node)]
+    presence = [Check(column, "isNotMissing"), Check(column, "isMissing")]
+    if threshold == math.inf:
+        return presence
+    if threshold == -math.inf:  # which not every consumer can read
+        lowest = (-sys.float_info.max,)
+        return [Check(column, "lessThan", lowest), Check(column, "greaterOrEqual", lowest)]
+    if column.kind not in (Kind.CATEGORY, Kind.ORDERED):
+        return [
+            Check(column, operator, (threshold,)) for operator in ("lessOrEqual", "greaterThan")
+        ]
+
+    side = 0 if column.kind is Kind.ORDERED else 1 - int(nodes.other_branch[node])
+    codes = codes_in(conditions.entering(conditions.first_child[node] + side))
+    labels = tuple(column.categories[code] for code in codes)
+    pair = [Check(column, "isIn", labels), Check(column, "isNotIn", labels)]
+    pair = pair if labels else presence[::-1]
+    return pair[::-1] if side else pair
+
+
+def is_string(column: Column) -> bool:
+    """Booleans are too, because pypmml may read a missing boolean as false."""
+    return is_text(column) or any(isinstance(label, bool) for label in column.categories)
+
+
+def value_text(label: Label) -> str:
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def quoted(label: Label) -> str:
+    """As an attribute's value."""
+    if NOT_XML.search(text := value_text(label)):
+        raise InputError(f"XML cannot hold the control character in {label!r}. Rename it.")
+    return quoteattr(text)
+
+
+def compound(joiner: str, predicates: list[str]) -> str:
+    if len(predicates) == 1:
+        return predicates[0]
+    return (
+        f'<CompoundPredicate booleanOperator="{joiner}">{"".join(predicates)}</CompoundPredicate>'
+    )
+
+
+def apply(function: str, *arguments: str) -> str:
+    return f'<Apply function="{function}">{"".join(arguments)}</Apply>'
+
+
+def field_ref(name: str) -> str:
+    return f"<FieldRef field={quoted(name)}/>"
+
+
+def constant(number: Label) -> str:
+    return f'<Constant dataType="double">{float(number)}</Constant>'
