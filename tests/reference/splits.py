@@ -43,6 +43,10 @@ def multiway_splits(column, known, missing, n_categories):
     if not missing:
         yield Split(column, None, categories), parts
         return
+    if sum(map(bool, parts)) == 1:  # Only "is missing" can part these rows.
+        present = frozenset({int(known[0].x[column])})
+        sides = present, frozenset(range(n_categories)) - present
+        yield Split(column, None, sides, 1), [known, missing]
     for b, part in enumerate(parts):
         if part:
             yield Split(column, None, categories, b), [*parts[:b], part + missing, *parts[b + 1 :]]

@@ -33,6 +33,11 @@ def nested(nodes, schema):
     return tree[0]
 
 
+def fitted(tree):
+    """A `fasttree.Tree`, nested."""
+    return nested(tree.nodes, tree.model.schema)
+
+
 def differences(actual, expected, rows_too=True):
     """(branches from the root, actual node, expected node) of each topmost difference."""
     found, pending = [], [((), actual, expected)]

@@ -1,0 +1,25 @@
+"""Ways to grow a tree that the tests in this folder share."""
+
+from fasttree.grow.grower import Cutoffs, Grower
+from fasttree.grow.rules import Rules
+from tests.support.encoding import engine_input
+from tests.support.trees import nested
+
+# Cutoffs under which a table of a hundred rows takes each of the engine's paths.
+PATHS = {
+    "sorted lists": Cutoffs(sorted_rows=10**9),
+    "buckets": Cutoffs(sorted_rows=2),
+    "few buckets": Cutoffs(sorted_rows=12, n_buckets=8),
+    "row shards": Cutoffs(sorted_rows=6, shard_rows=16, n_buckets=16),
+}
+
+
+def grown_nodes(X, y, weights, rules, cutoffs=None, n_threads=1):
+    table, sample = engine_input(X, y, weights)
+    grower = Grower(table, Rules(**rules), n_threads, cutoffs=cutoffs or Cutoffs())
+    return grower.grow(sample), table.schema
+
+
+def grown(X, y, weights, rules, cutoffs=None, n_threads=1):
+    """The engine's tree, as nested nodes."""
+    return nested(*grown_nodes(X, y, weights, rules, cutoffs, n_threads))

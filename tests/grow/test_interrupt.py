@@ -1,0 +1,56 @@
+"""Ctrl-C stops a fit within a second, and leaves no thread working."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.datasets import ROOT
+
+SCRIPT = """
+import os, signal, threading, time
+import numpy as np
+import fasttree
+
+rng = np.random.default_rng(0)
+X, y = {data}
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+fasttree.train(X[:200], y[:200], {parameters})  # so that the signal meets no import
+threads, delay = threading.active_count(), 0.4
+timer = threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT])
+timer.daemon = True
+start = time.monotonic()
+timer.start()
+try:
+    fasttree.train(X, y, {parameters})
+except KeyboardInterrupt:
+    print(time.monotonic() - start - delay)
+    timer.join()
+    assert threading.active_count() == threads
+else:
+    raise SystemExit("the fit ended before it was interrupted")
+"""
+NOISE = "rng.random((1_500_000, 20), np.float32), rng.integers(0, {}, 1_500_000)"
+# Each split takes off one row, so that nearly all the work is in one line of nodes.
+STAIRS = "np.arange(200_000.0)[:, None].repeat(5, axis=1), np.arange(200_000) % 2"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    ("data", "parameters"),
+    [
+        pytest.param(NOISE.format(2), "pruning='none', n_jobs=1", id="one thread"),
+        pytest.param(NOISE.format(20), "pruning='none', n_jobs=2", id="two threads"),
+        pytest.param(NOISE.format(2), "n_jobs=2", id="cross-validation"),
+        pytest.param(NOISE.format(2), "algorithm='c45', n_jobs=1", id="c45"),
+        pytest.param(NOISE.format(999), "criterion='absolute_error', n_jobs=2", id="medians"),
+        pytest.param(STAIRS, "pruning='none', n_jobs=1", id="deep"),
+    ],
+)
+def test_interrupt(data, parameters):
+    script = SCRIPT.format(data=data, parameters=parameters)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) < 1

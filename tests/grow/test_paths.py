@@ -1,0 +1,132 @@
+"""At sizes too large for the reference, buckets and row shards give the sorted lists' tree."""
+
+import numpy as np
+import pytest
+
+from tests.grow.growing import PATHS, grown, grown_nodes
+from tests.reference.impurity import information
+from tests.support.random_tables import ALL_KINDS, NUMERIC_KINDS, random_table
+from tests.support.trees import assert_same_tree, differences
+
+
+def check(table, rules):
+    expected = grown(*table, rules, PATHS["sorted lists"])
+    assert expected.split is not None
+    assert_same_tree(grown(*table, rules, n_threads=2), expected)
+
+
+@pytest.mark.parametrize("weights", [None, "real"])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"),
+    [
+        ("gini", 2),
+        ("entropy", 2),
+        ("gini", 7),
+        ("gain_ratio", 3),
+        ("squared_error", 0),
+        ("poisson", 0),
+    ],
+)
+def test_every_kind_of_column(criterion, n_classes, weights):
+    table = random_table(n_classes, 130_000, n_classes, ALL_KINDS, 0.05, weights)
+    check(table, {"criterion": criterion, "max_depth": 7})
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"min_samples_leaf": 700},
+        {"min_weight_fraction_leaf": 0.02},
+        {"min_impurity_decrease": 1e-4},
+        {"max_leaf_nodes": 60},
+        {"max_features": 3, "max_depth": 9},
+        {"monotonic_cst": (1, -1, 0, 1, 0, 0), "max_depth": 9},
+        {"category_penalty": 1.0},
+        {"categorical_split": "multiway", "missing": "fractional", "max_depth": 6},
+        {"categorical_split": "one_vs_rest", "max_depth": 9},
+    ],
+    ids=lambda rules: next(iter(rules), "no limit"),
+)
+@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("squared_error", 0)])
+def test_every_rule(rules, criterion, n_classes):
+    missing = 0.0 if "monotonic_cst" in rules else 0.05
+    kinds = (*NUMERIC_KINDS, "category")
+    table = random_table(3, 20_000, n_classes, kinds, missing, "whole", n_categories=400)
+    check(table, rules | {"criterion": criterion})
+
+
+@pytest.mark.parametrize("shape", ["sorted", "nearly equal", "one outlier", "two scales", "twins"])
+def test_columns_that_are_hard_to_bucket(shape):
+    X, y, _ = random_table(5, 40_000, kinds=["normal"] * 3)
+    if shape == "sorted":
+        order = X["normal0"].argsort()
+        X, y = X.iloc[order], y.iloc[order]
+    elif shape == "nearly equal":
+        X = 1 + X.rank() * 2.0**-52
+    elif shape == "one outlier":
+        X.iloc[17] = [1e300, -1e300, np.inf]
+    elif shape == "two scales":
+        X = X.where(X > 0, X * 1e-200)
+    else:
+        X = X.assign(twin0=-X["normal0"], twin1=X["normal1"].round(2))
+    check((X, y, None), {"max_depth": 8})
+
+
+def test_a_signal_narrower_than_a_bucket_is_found():
+    X, y, _ = random_table(0, 50_000, kinds=["normal"] * 2)
+    rank = X["normal1"].rank()
+    y = (rank > len(X) - 7).astype(str)
+    split = grown(X, y, None, {}).split
+    assert split.column == 1
+    assert (X["normal1"] > split.threshold).sum() == 7
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_nodes_record_the_values_beside_each_threshold(path):
+    X, y, _ = random_table(2, 400, kinds=NUMERIC_KINDS, missing=0.05)
+    nodes, _ = grown_nodes(X, y, None, {}, PATHS[path])
+    rows_at = {0: X.to_numpy(float)}
+    for node in np.flatnonzero(nodes.n_children):
+        rows, threshold = rows_at[node], nodes.threshold[node]
+        values = rows[:, nodes.feature[node]]
+        assert nodes.saw_missing[node] == np.isnan(values).any()
+        if threshold < np.inf:
+            assert nodes.below[node] == values[values <= threshold].max()
+            assert nodes.above[node] == values[values > threshold].min()
+        branches = np.where(np.isnan(values), nodes.missing_branch[node], values > threshold)
+        rows_at |= {child: rows[branches == b] for b, child in enumerate(nodes.children(node))}
+    assert len(rows_at) == len(nodes) > 50
+
+
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("entropy", 3), ("squared_error", 0)]
+)
+def test_weights_that_span_many_powers_of_ten(criterion, n_classes):
+    """As AdaBoost's come to. Subtracting one histogram from another then loses digits."""
+    X, y, _ = random_table(6, 60_000, n_classes, missing=0.05)
+    weights = np.random.default_rng(0).lognormal(0, 4, len(X))
+    check((X, y, weights), {"criterion": criterion, "max_depth": 6})
+
+
+def test_weights_beyond_the_precision_of_their_sums_upset_only_near_ties():
+    X, y, _ = random_table(6, 60_000, 3, missing=0.05)
+    table = X, y, np.random.default_rng(0).lognormal(0, 6, len(X))
+    rules = {"criterion": "entropy", "max_depth": 6}
+    trees = grown(*table, rules), grown(*table, rules, PATHS["sorted lists"])
+    for _, *nodes in [((), *trees), *differences(*trees)]:
+        ours, theirs = (sum(information(child.value) for child in node.children) for node in nodes)
+        assert ours == pytest.approx(theirs, rel=0, abs=1e-11 * nodes[0].weight)
+
+
+def test_a_target_with_a_few_huge_values():
+    X, y, _ = random_table(7, 60_000, 0)
+    y[::20_000] = 1e13
+    check((X, y, None), {"criterion": "squared_error", "max_depth": 8})
+
+
+def test_empty_branches_are_not_stored():
+    X, y, _ = random_table(8, 3000, kinds=["normal", "category"], n_categories=20_000)
+    nodes, _ = grown_nodes(X, y, None, {"categorical_split": "multiway"})
+    assert nodes.n_children.max() > 2000
+    assert len(nodes.listed) < len(nodes) < 2 * len(X)
