@@ -40,7 +40,7 @@ def measure_fit(
     measure: Measure, work: str, job: Job, targets: Mapping[str, float] | None = None
 ) -> Any:
     """Times the test's contender on the job, and notes its leaves and held-out score."""
-    learner, data = LEARNERS[measure.who](job), job.data
+    learner, data = LEARNERS[OURS if measure.who.startswith(OURS) else measure.who](job), job.data
     X = learner.prepare(data.X)
     model = measure(work, lambda: learner.fit(X), targets)
     measure.note(leaves=learner.n_leaves(model))
