@@ -105,8 +105,12 @@ class ClassPaint:
     def details(self, node: int) -> list[tuple[str, str]]:
         """The classes at the node, most likely first, with their probabilities."""
         shares = self.model.answers[node]
-        order = np.argsort(-shares, kind="stable")[:CLASSES_IN_DETAIL].tolist()
-        return [(self.names[i], share_text(float(shares[i]))) for i in order if shares[i]]
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        named, rest = order[:CLASSES_IN_DETAIL].tolist(), order[CLASSES_IN_DETAIL:]
+        details = [(self.names[index], share_text(float(shares[index]))) for index in named]
+        if len(rest):
+            details.append((f"{len(rest):,} more", share_text(float(shares[rest].sum()))))
+        return details
 
 
 class NumberPaint:

@@ -49,11 +49,13 @@ const percent = (box) => (isEmpty(box) ? 0 : record(box)[5]);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
+// A record holds these in order, with the percent before the bar.
 function look(box) {
   const fields = record(box);
   const [answer, certainty, support, fill, colour] = fields.slice(0, 5).map((n) => texts[n]);
   const pairs = (list) => list.flatMap((item, i) => (i % 2 ? [[list[i - 1], item]] : []));
-  return { answer, certainty, support, fill, colour, bar: pairs(fields[6]), facts: pairs(fields[7]) };
+  const [bar, facts] = fields.slice(6).map(pairs);
+  return { answer, certainty, support, fill, colour, bar, facts };
 }
 
 function pathTo(box) {
@@ -185,7 +187,8 @@ function drawEdges(boxes, top, bottom) {
     const end = screenX(x[depth[box]]);
     const radius = Math.min(CORNER * view.zoom, Math.abs(to - from) / 2);
     pen.strokeStyle = colours[emphasis(box)];
-    pen.lineWidth = Math.max(1, view.zoom * Math.max(1.25 + 0.07 * percent(box), emphasis(box) && 2.5));
+    const thickness = Math.max(1.25 + 0.07 * percent(box), emphasis(box) ? 2.5 : 0);
+    pen.lineWidth = Math.max(1, view.zoom * thickness);
     pen.setLineDash(isEmpty(box) ? [4, 3] : []);
     pen.beginPath();
     pen.moveTo(screenX(start), from);

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -137,6 +138,8 @@ def test_the_ramp_reads_in_grey_and_text_reads_on_every_fill():
 def test_of_many_classes_those_that_are_answered_get_the_colours():
     picture = drawn(balanced(3, classes=[f"class {k}" for k in range(200)]))
     assert picture.legend.texts[-1] == "192 other classes"
+    shares = re.findall(r": ([\d.]+)%", picture.nodes[0].tooltip)
+    assert sum(map(float, shares)) == pytest.approx(100, abs=0.2)
     assert {node.texts[0] for node in picture.nodes[2:]} <= set(picture.legend.texts)
 
 

@@ -145,4 +145,4 @@ def test_nothing_overlaps_on_random_tables(seed, case, weights):
     X, y, weights = random_table(seed, 150, n_classes, ALL_KINDS, 0.1, weights, 2 + seed % 15)
     tree = fasttree.train(X, y, sample_weight=weights, pruning="none", **parameters)
     assert_nothing_overlaps(Picture(tree.to_svg()))
-    assert "NaN" not in tree.to_html().split('id="tree"')[1].split("</script>")[0]
+    assert "nan" not in tree.to_html().split('id="tree"')[1].split("</script>")[0].lower()
