@@ -66,7 +66,6 @@ SUPERSEDES = {
 NOT_IN_C45 = (
     "max_leaf_nodes",
     "min_impurity_decrease",
-    "min_weight_fraction_leaf",
     "monotonic_cst",
     "category_penalty",
 )
@@ -162,7 +161,7 @@ class Parameters:
     min_weight_fraction_leaf: float = _parameter(
         0.0,
         number("a share from 0 to 0.5", lambda v: 0 <= v <= 0.5),
-        "The least share of the total weight in a leaf.",
+        "The least share of the total weight in a leaf; for C4.5, in at least two branches.",
     )
     min_impurity_decrease: float = _parameter(
         0.0, NOT_NEGATIVE, "The least that a split must take off the whole tree's impurity."

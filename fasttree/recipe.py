@@ -19,10 +19,11 @@ from fasttree.read.names import Names
 
 
 def growth_rules(
-    settled: Parameters, schema: Schema, n_rows: int, candidates: Sequence[str], penalty: float
+    settled: Parameters, schema: Schema, sample: Sample, candidates: Sequence[str], penalty: float
 ) -> Rules:
     """`candidates` are the features before any was left out, which `monotonic_cst` lists."""
     assert settled.criterion and settled.categorical_split and settled.missing  # noqa: PT018
+    n_rows, share = len(sample), float(settled.min_weight_fraction_leaf)
     return Rules(
         criterion=settled.criterion,
         categorical_split=settled.categorical_split,
@@ -31,18 +32,19 @@ def growth_rules(
         max_leaf_nodes=_capped(settled.max_leaf_nodes),
         max_features=features_tried(settled.max_features, len(schema.features)),
         min_samples_split=max(2, row_count(settled.min_samples_split, n_rows)),
-        min_weight_fraction_leaf=float(settled.min_weight_fraction_leaf),
         min_impurity_decrease=float(settled.min_impurity_decrease),
         monotonic_cst=_constraints(settled.monotonic_cst, schema, candidates),
         category_penalty=penalty,
         seed=settled.seed,
-        **_leaf_limit(settled.algorithm, row_count(settled.min_samples_leaf, n_rows)),
+        **_leaf_limit(
+            settled.algorithm, row_count(settled.min_samples_leaf, n_rows), share, sample
+        ),
     )
 
 
-def scoring_rules(model: Model) -> Rules:
-    """The rules by which the model's splits were scored."""
-    limit = _leaf_limit(model.algorithm, model.min_samples_leaf)
+def scoring_rules(model: Model, sample: Sample) -> Rules:
+    """The rules by which the model's splits were scored, with its `min_samples_leaf`."""
+    limit = _leaf_limit(model.algorithm, model.min_samples_leaf, 0.0, sample)
     return Rules(model.criterion, model.categorical_split, model.missing, **limit)
 
 
@@ -85,8 +87,11 @@ def with_class_weights(
     return table, Sample(sample.rows, weights).where(weights > 0)
 
 
-def _leaf_limit(algorithm: str, least: int) -> dict[str, Any]:
-    return {"c45_min_weight": float(least)} if algorithm == "c45" else {"min_samples_leaf": least}
+def _leaf_limit(algorithm: str, least: int, share: float, sample: Sample) -> dict[str, Any]:
+    """C4.5 has one limit, M, which is a weight."""
+    if algorithm == "c45":
+        return {"c45_min_weight": max(float(least), share * sample.weight)}
+    return {"min_samples_leaf": least, "min_weight_fraction_leaf": share}
 
 
 def _capped(limit: int | None) -> int | None:

@@ -201,7 +201,7 @@ def fit_frame(
     if penalty is None:
         penalty = category_penalty(settled) if parameters.pruning == "auto" else 0.0
     candidates = [frame.names[j] for j in roles.candidates]
-    rules = growth_rules(settled, table.schema, len(sample), candidates, float(penalty))
+    rules = growth_rules(settled, table.schema, sample, candidates, float(penalty))
     n_threads = thread_count(settled.n_jobs)
     advance = None if progress is None else partial(progress, "Growing")
     in_folds = cross_validates(settled)

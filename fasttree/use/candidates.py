@@ -36,7 +36,7 @@ def candidate_table(model: Model, table: Table, sample: Sample, node: int) -> "p
             f"No row of the data, of a class that the tree knows, reaches node {node}."
         )
     rows = []
-    for found in candidate_splits(table, at_node, scoring_rules(model), sample):
+    for found in candidate_splits(table, at_node, scoring_rules(model, sample), sample):
         stump = found.nodes
         branches = Conditions(replace(model, nodes=stump)).branches(0)
         split = " | ".join(branch.text(VALUES_SHOWN) for branch in branches if not branch.empty)
