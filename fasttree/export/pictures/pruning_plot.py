@@ -33,7 +33,7 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
         if loss_name != error_name:
             curve(ax, table, "cv_loss", LOSS, f"held-out {loss_name} ± 1 SE (decides)")
         if se_rule := model.pruning.get("se_rule"):
-            best = table.loc[table["cv_loss"].idxmin()]
+            best = table.iloc[int(table["cv_loss"].argmin())]
             limit = best["cv_loss"] + se_rule * best["cv_loss_se"]
             ax.axhline(limit, color=MUTED, lw=1, ls=":", label=f"least + {se_rule:g} SE")
     size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
