@@ -87,11 +87,11 @@ cdef class Dealer:
     cdef int deal_many(self, Split split, Span rows, Deal* deal) except -1 nogil:
         """A counting sort."""
         cdef double values[BLOCK]
-        cdef Py_ssize_t i, size, at = 0, first = deal.first_hand
+        cdef Py_ssize_t _, i, size, at = 0, first = deal.first_hand
         cdef int32_t branch, code
         cdef Span* span
         deal.spread.size, deal.saw_missing = 0, False
-        for i in range(split.n_children):
+        for _ in range(split.n_children):
             self.push_hand(Span(0, 0), -1)
         while at < rows.size:
             size = self.read(split.feature, rows, at, values)

@@ -17,7 +17,7 @@ from fasttree.prune.sequence import cost_complexity
 from fasttree.prune.tally import Scores, tally_rows
 
 DEFAULT_VALIDATION_FRACTION = 0.3
-DEFAULT_CATEGORY_PENALTY = 1.5
+DEFAULT_CATEGORY_PENALTY = 2.0
 # With fewer rows than this, cross-validation is chance, and mostly leaves a single leaf.
 FEWEST_ROWS_FOR_FOLDS = 20
 # Large tables need fewer folds: a fifth less data hardly moves the best alpha.

@@ -13,9 +13,9 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.parameters import Parameters
 from fasttree.prune import error_based, marking, optimal
-from fasttree.prune.record import Record, count_leaves, estimate, scoring_measure, stored_table
+from fasttree.prune.record import Record, count_leaves, estimate, stored_table
 from fasttree.prune.sequence import SAME_LEVEL, Sequence, cost_complexity
-from fasttree.prune.tally import ERROR, Scores, Tally, tally_rows
+from fasttree.prune.tally import ERROR, LOSS, Scores, Tally, tally_rows
 
 Rows = tuple[Table, Sample]
 Pruned = tuple[Nodes, Record]
@@ -29,7 +29,6 @@ SIZE_PARAMETERS = {
     "optimal": "n_leaves",
 }
 M_CANDIDATES = (0.0, *(2.0**power for power in range(-1, 11)))
-DEFAULT_SE_RULE = 0.0
 
 
 def prune(
@@ -190,15 +189,21 @@ def choose_alpha(
     sequence: Sequence, scores: Scores, parameters: Parameters, n_folds: int = 0
 ) -> Pruned:
     """From the summed held-out scores of each tree of a cost-complexity sequence."""
-    measure = scoring_measure(parameters.ccp_risk)
-    se_rule = DEFAULT_SE_RULE if parameters.se_rule is None else float(parameters.se_rule)
-    chosen = scores.choose(measure, se_rule)
+    se_rule = float(parameters.se_rule or 0)
+    chosen = scores.choose(ERROR, se_rule)
+    if parameters.se_rule is None and n_folds:
+        # The tree has more rows behind it than the folds' trees had, so ties go to the largest.
+        chosen = int(scores.near_best(ERROR)[-1])
+    if parameters.ccp_risk == "impurity":
+        # Where a class is rare no split lowers the error rate, however well it ranks the rows.
+        # The Brier score, which is the Gini impurity of held-out rows, does see that.
+        chosen = max(chosen, scores.choose(LOSS, se_rule))
     return sequence.tree(sequence.cutoffs[chosen]), {
         "ccp_alpha": float(sequence.cutoffs[chosen]),
         "ccp_risk": parameters.ccp_risk,
         "se_rule": se_rule,
         "held_out": estimate(scores, chosen, n_folds),
-        "table": stored_table(sequence, scores, measure, chosen),
+        "table": stored_table(sequence, scores, chosen),
     }
 
 

@@ -56,12 +56,12 @@ def training_columns(sequence: Sequence) -> dict[str, NDArray[Any]]:
     }
 
 
-def stored_table(sequence: Sequence, scores: Scores, measure: int, chosen: int) -> Record:
+def stored_table(sequence: Sequence, scores: Scores, chosen: int) -> Record:
     columns = training_columns(sequence) | {
         "cv_error": scores.mean(ERROR),
         "cv_error_se": scores.standard_error(ERROR),
-        "cv_loss": scores.mean(measure),
-        "cv_loss_se": scores.standard_error(measure),
+        "cv_loss": scores.mean(LOSS),
+        "cv_loss_se": scores.standard_error(LOSS),
         "chosen": np.arange(len(scores.sums)) == chosen,
     }
     sizes = columns["n_leaves"]
@@ -69,26 +69,16 @@ def stored_table(sequence: Sequence, scores: Scores, measure: int, chosen: int) 
         marks = ALL_SIZES_UP_TO * np.cumprod(np.full(400, SIZE_STEP))
         kept = sizes <= ALL_SIZES_UP_TO
         kept[np.searchsorted(sizes, marks[marks < sizes[-1]])] = True
-        kept[[chosen, columns["cv_loss"].argmin(), -1]] = True
+        kept[[chosen, columns["cv_error"].argmin(), columns["cv_loss"].argmin(), -1]] = True
         columns = {name: column[kept] for name, column in columns.items()}
     return {name: column.tolist() for name, column in columns.items()}
-
-
-def scoring_measure(ccp_risk: str) -> int:
-    """What held-out rows choose an alpha by.
-
-    Where a class is rare no split lowers the error rate, however well it ranks the rows. The
-    Brier score, which is the Gini impurity of held-out rows, does see it.
-    """
-    return ERROR if ccp_risk == "error" else LOSS
 
 
 def measure_names(model: Model) -> tuple[str, str]:
     """What the table's errors are, and its losses."""
     if model.schema.is_regression:
         return REGRESSION_ERRORS[model.criterion], REGRESSION_ERRORS[model.criterion]
-    by_error = scoring_measure(model.pruning.get("ccp_risk", "impurity")) == ERROR
-    return "error rate", "error rate" if by_error else "Brier score"
+    return "error rate", "Brier score"
 
 
 def check_record(record: Record) -> None:

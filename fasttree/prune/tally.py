@@ -41,14 +41,18 @@ class Scores:
         variance = self.sums[:, measure + 1] / self.weight - self.mean(measure) ** 2
         return np.sqrt(np.maximum(variance, 0) / self.n_rows)
 
-    def choose(self, measure: int, se_rule: float = 0.0) -> int:
-        """The first, and so smallest, candidate within `se_rule` standard errors of the best."""
+    def near_best(self, measure: int, se_rule: float = 0.0) -> NDArray[np.intp]:
+        """The candidates within `se_rule` standard errors of the best, in order."""
         means = self.mean(measure)
         best = means.argmin()
         bound = means[best] + 1e-13 * means.max()  # The sums are running totals, which round.
         if se_rule:
             bound += se_rule * self.standard_error(measure)[best]
-        return int((means <= bound).argmax())
+        return np.flatnonzero(means <= bound)
+
+    def choose(self, measure: int, se_rule: float = 0.0) -> int:
+        """The first of those. Candidates are listed from small to large."""
+        return int(self.near_best(measure, se_rule)[0])
 
 
 @dataclass(frozen=True, eq=False)
