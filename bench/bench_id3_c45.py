@@ -30,7 +30,8 @@ def test_id3(measure, who):
 
 
 def measure_c45(measure, work, X, y, targets=None):
-    model = measure(work, lambda: fasttree.C45Classifier().fit(X, y), targets)
+    model = fasttree.C45Classifier()
+    measure(work, lambda: model.fit(X, y), targets)
     measure.note(leaves=model.get_n_leaves())
 
 

@@ -86,7 +86,8 @@ def duration(seconds: float) -> str:
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
+    every_name = dict.fromkeys(name for row in rows for name in row)
+    names = [name for name in every_name if any(row.get(name) is not None for row in rows)]
     lines = [names, *([cell(row.get(name)) for name in names] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

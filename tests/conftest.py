@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.support.datasets import EXAMPLES
 
@@ -17,6 +17,7 @@ settings.register_profile(
     derandomize=EXAMPLE_COUNT is None,
     deadline=None,
     database=None,
+    phases=set(Phase) - {Phase.explain},  # It traces the reference line by line, for minutes.
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("fasttree")

@@ -98,7 +98,7 @@ def observed_threshold(data, column, low, high):
     """The largest training value up to the midpoint, which may have been rounded down."""
     middle = midpoint(low, high)
     values = (row.x[column] for row in data.rows if row.x[column] is not None)
-    slack = 4 * ulp(max(abs(low), abs(high))) if -inf < low and high < inf else 0
+    slack = 2 * ulp(max((abs(end) for end in (low, high) if abs(end) < inf), default=0))
     threshold = max(value for value in values if value <= middle + slack and value < high)
     return middle if threshold == -inf else threshold
 
