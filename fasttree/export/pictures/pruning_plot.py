@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fasttree.export.pictures.canvas import new_figure
 from fasttree.export.pictures.lettering import counted
-from fasttree.export.pictures.palette import CLASS_COLOURS, INK, MUTED, TRACK
+from fasttree.export.pictures.palette import CLASS_COLOURS, INK, TRACK
 from fasttree.model.fitted import Model
 from fasttree.prune.table import measure_names, pruning_table
 
@@ -18,7 +18,7 @@ DOTS_UP_TO = 40  # rows of the table
 
 
 def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
-    """Training and held-out error at each size, and the loss that chose among them, if other."""
+    """Training and held-out error at each size, and for classes the held-out Brier score."""
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
     table = pruning_table(model)
@@ -27,15 +27,13 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
         ax = new_figure((7.2, 4.4), "constrained").add_subplot()
 
     curve(ax, table, "train_error", TRAINING, f"training {error_name}")
-    has_held_out = bool(table["cv_error"].notna().any())
-    if has_held_out:
-        curve(ax, table, "cv_error", HELD_OUT, f"held-out {error_name} ± 1 SE")
+    measures = [error_name]
+    if table["cv_error"].notna().any():
+        se_rule = model.pruning.get("se_rule")
+        held_out_curve(ax, table, "cv_error", HELD_OUT, error_name, se_rule)
         if loss_name != error_name:
-            curve(ax, table, "cv_loss", LOSS, f"held-out {loss_name} ± 1 SE (decides)")
-        if se_rule := model.pruning.get("se_rule"):
-            best = table.iloc[int(table["cv_loss"].argmin())]
-            limit = best["cv_loss"] + se_rule * best["cv_loss_se"]
-            ax.axhline(limit, color=MUTED, lw=1, ls=":", label=f"least + {se_rule:g} SE")
+            measures.append(loss_name)
+            held_out_curve(ax, table, "cv_loss", LOSS, loss_name, se_rule)
     size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
     ax.axvline(
         size, color=INK, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
@@ -49,8 +47,7 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    both = has_held_out and loss_name != error_name
-    ax.set(xlabel="leaves", ylabel=f"{error_name}, {loss_name}" if both else error_name)
+    ax.set(xlabel="leaves", ylabel=", ".join(measures))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color=TRACK)
     ax.set_axisbelow(True)
@@ -62,6 +59,16 @@ def curve(ax: "Axes", table: "DataFrame", column: str, colour: str, label: str) 
     sizes, values = table["n_leaves"], table[column]
     marker = "o" if len(table) <= DOTS_UP_TO else ""
     ax.plot(sizes, values, color=colour, marker=marker, markersize=4, label=label)
-    if f"{column}_se" in table:
-        error = table[f"{column}_se"]
-        ax.fill_between(sizes, values - error, values + error, color=colour, alpha=0.18, lw=0)
+
+
+def held_out_curve(
+    ax: "Axes", table: "DataFrame", column: str, colour: str, name: str, se_rule: float | None
+) -> None:
+    curve(ax, table, column, colour, f"held-out {name} ± 1 SE")
+    values, errors = table[column].to_numpy(), table[f"{column}_se"].to_numpy()
+    ax.fill_between(
+        table["n_leaves"], values - errors, values + errors, color=colour, alpha=0.18, lw=0
+    )
+    if se_rule:
+        limit = values.min() + se_rule * errors[values.argmin()]
+        ax.axhline(limit, color=colour, lw=1, ls=":", label=f"least {name} + {se_rule:g} SE")

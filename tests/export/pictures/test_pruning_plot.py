@@ -34,9 +34,10 @@ def test_the_chart_shows_the_table(n_classes):
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == (table["cv_error"] + table["cv_error_se"]).max()
     assert labelled(lines, "this tree").get_xdata()[0] == tree.n_leaves
-    # The rule takes the smallest tree below the dotted line.
-    limit = labelled(lines, "least + 1 SE").get_ydata()[0]
-    assert table.loc[table["cv_loss"] <= limit, "n_leaves"].min() == tree.n_leaves
+    # The rule takes the smallest tree below each dotted line, and then the larger of those.
+    limits = [line.get_ydata()[0] for label, line in lines.items() if label.startswith("least")]
+    pairs = zip(("cv_error", "cv_loss"), limits, strict=False)
+    assert max(table["n_leaves"][table[c] <= limit].min() for c, limit in pairs) == tree.n_leaves
 
 
 @pytest.mark.parametrize("y", [["a"] * 40, ["a", "b", "b", "a"] * 10])
