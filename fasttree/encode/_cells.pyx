@@ -5,9 +5,14 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX, int8_t, int16_t, int64_t, uint8_t, uint16_t, uint64_t
 
+from fasttree._hints cimport prefetch
+
 import numpy as np
 
 from fasttree.model.schema import Kind
+
+cdef enum:
+    AHEAD = 32  # rows
 
 STORAGES = {
     np.dtype(np.float64): FLOAT64,
@@ -157,7 +162,11 @@ cdef inline void read_as(
 ) noexcept nogil:
     cdef Py_ssize_t i
     if rows != NULL:
+        for i in range(min(n, AHEAD)):
+            prefetch(<const char*>data + rows[i] * stride)
         for i in range(n):
+            if i + AHEAD < n:
+                prefetch(<const char*>data + rows[i + AHEAD] * stride)
             out[i] = (<const stored*>(<const char*>data + rows[i] * stride))[0]
     elif stride == sizeof(stored):
         for i in range(n):

@@ -3,8 +3,9 @@
 cimport cython
 from libc.string cimport memcpy
 
+from fasttree._hints cimport prefetch
 from fasttree.encode._cells cimport Cells, column_gather
-from fasttree.grow._memory cimport prefetch, reserve
+from fasttree.grow._memory cimport reserve
 from fasttree.grow._sums cimport (
     AMOUNT,
     CLASSES,

@@ -37,6 +37,7 @@ cdef enum:
     BAND = 16
     BANDS = MAX_BUCKETS // BAND + 1
     BATCH_ROWS = 1 << 18  # bounds the memory of step 3
+    MAX_LISTED_CELLS = 350_000_000  # at about 14 bytes each
 
 
 @cython.final
@@ -204,7 +205,12 @@ cdef class BucketSearch:
                 self.want(feature, bucket, INFINITY)
         return 0
 
-    cdef double rows_wanted(self) noexcept nogil:
+    cdef bint lists_are_quicker(self) noexcept nogil:
+        """After `survey`: whether the bounds ruled out so little, as on pure noise, that sorting
+        everything once beats sorting this much at every level.
+        """
+        cdef double n_cells = self.search.total[ROWS] * (self.search.n_features + 4)
+        cdef double n_levels = self.search.max_depth - self.search.place.depth
         cdef const Wanted* wanted
         cdef double n_rows = 0
         cdef Py_ssize_t i
@@ -212,7 +218,7 @@ cdef class BucketSearch:
             wanted = &self.wanted[i]
             if not wanted.bound < gain_needed(self.search, wanted.feature):
                 n_rows += self.slot(wanted.feature, wanted.bucket)[ROWS]
-        return n_rows
+        return n_cells < MAX_LISTED_CELLS and n_rows > n_cells * (0.08 + 0.3 / n_levels)
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
         """Points `batch` at buckets that could still win, and says how many."""

@@ -1,17 +1,10 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from fasttree.grow._grid cimport Scale
+
 cdef enum:
     MAX_BUCKETS = 255  # and one more code, for missing
-    HALF_GRID = 4096
-    GRID = 2 * HALF_GRID + 4
-
-# How a value finds its point of the grid: by the leading bits of its distance from the centre.
-cdef struct Scale:
-    double center
-    int64_t nearest, farthest  # distances, as bits
-    int64_t shift
-    bint repeats  # values recur, so some buckets may hold one value only
 
 
 @cython.final

@@ -1,27 +1,23 @@
 """Gives every cell a one-byte bucket that keeps the order of its column.
 
-A value is placed on a fine grid by its distance from the column's median, on a scale that is
-linear within each power of two. That suits bell curves, heavy tails and timestamps alike. A
-sample then joins the grid's points into buckets of about equal size. A poor sample costs time,
-never exactness.
+A sample joins the points of the column's grid into buckets of about equal size. A poor sample
+costs time, never exactness.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint16_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
+from fasttree._hints cimport rarely
 from fasttree.encode._cells cimport Cells, column_gather, column_slice
-from fasttree.grow._memory cimport Buffer, rarely, reserve, vectorised
-from fasttree.grow._sort cimport order_by_value
+from fasttree.grow._grid cimport GRID, MISSING_POINT, fit_scale, grid_points
+from fasttree.grow._memory cimport Buffer, reserve
 
 import numpy as np
 
 cdef enum:
     CHUNK = 1024
-    FOR_MEDIAN = 127
-    MISSING_POINT = GRID - 1
-    N_EXPONENTS = 2048
 
 
 @cython.final
@@ -68,36 +64,14 @@ cdef class Buckets:
         return result
 
     cdef int32_t bucket_of(self, Py_ssize_t feature, double value) noexcept nogil:
-        return self.grids[feature * GRID + grid_point(self.scales[feature], value)]
+        cdef int32_t point
+        grid_points(&self.scales[feature], &value, 1, &point)
+        return self.grids[feature * GRID + point]
 
 
 cdef const void* address(array) except NULL:
     cdef const uint8_t[::1] view = array.reshape(-1).view(np.uint8)
     return &view[0]
-
-
-cdef inline int64_t bits_of(double value) noexcept nogil:
-    cdef int64_t bits
-    memcpy(&bits, &value, 8)
-    return bits
-
-
-cdef inline int64_t grid_point(Scale scale, double value) noexcept nogil:
-    cdef double offset = value - scale.center
-    cdef int64_t distance = min(max(bits_of(fabs(offset)), scale.nearest), scale.farthest)
-    cdef int64_t steps = ((distance - scale.nearest) >> scale.shift) + 1
-    cdef int64_t point = MISSING_POINT
-    point = HALF_GRID if offset == 0 else point
-    point = HALF_GRID + steps if offset > 0 else point
-    return HALF_GRID - steps if offset < 0 else point
-
-
-cdef vectorised grid_points(
-    Scale scale, const double* values, Py_ssize_t n, int32_t* points
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        points[i] = grid_point(scale, values[i])
 
 
 cdef void encode_numbers(
@@ -112,7 +86,7 @@ cdef void encode_numbers(
     cdef Py_ssize_t i, code, stride = buckets.n_features
     cdef int32_t points[CHUNK]
     spans += 2 * buckets.first_slot[feature]
-    grid_points(buckets.scales[feature], values, n, points)
+    grid_points(&buckets.scales[feature], values, n, points)
     for i in range(n):
         codes[i * stride] = grid[points[i]]
     for i in range(n if buckets.scales[feature].repeats else 0):
@@ -152,46 +126,9 @@ def draw_buckets(Cells cells, const uint32_t[::1] rows, int32_t most, features):
             if n_buckets[j] == 0:
                 scale = <Scale*>&scales[j, 0]
                 column_gather(&cells.views[first + j], &rows[0], n, values)
-                fit_scale(values, n, scale, scratch)
-                grid_points(scale[0], values, n, points)
+                fit_scale(values, n, scale, points, scratch)
                 n_buckets[j] = fill_grid(points, n, most, &grids[j, 0], &scale.repeats)
     return result
-
-
-cdef int fit_scale(
-    const double* values, Py_ssize_t n, Scale* scale, Buffer scratch
-) except -1 nogil:
-    """Spreads the grid over the powers of two that all but the rarest distances fall in."""
-    cdef double few[FOR_MEDIAN]
-    cdef uint32_t order[FOR_MEDIAN]
-    cdef uint32_t counts[N_EXPONENTS]
-    cdef Py_ssize_t i, n_few = 0, n_apart = 0, lowest = 0, highest = N_EXPONENTS - 1, passed
-    cdef double distance
-    for i in range(min(n, FOR_MEDIAN)):
-        few[n_few] = values[i * n // min(n, FOR_MEDIAN)]
-        n_few += fabs(few[n_few]) < INFINITY
-    order_by_value(few, n_few, False, order, scratch)
-    scale.center = few[order[n_few // 2]] if n_few > 0 else 0
-    memset(counts, 0, sizeof(counts))
-    for i in range(n):
-        distance = fabs(values[i] - scale.center)
-        if 0 < distance < INFINITY:
-            counts[bits_of(distance) >> 52] += 1
-            n_apart += 1
-    if n_apart > 0:
-        passed = counts[lowest]
-        while passed <= n_apart // 512:
-            lowest += 1
-            passed += counts[lowest]
-        passed = counts[highest]
-        while passed <= n_apart // 2048:
-            highest -= 1
-            passed += counts[highest]
-    scale.nearest, scale.shift = <int64_t>lowest << 52, 0
-    scale.farthest = (<int64_t>highest << 52) + ((<int64_t>1 << 52) - 1)
-    while (scale.farthest - scale.nearest) >> scale.shift >= HALF_GRID:
-        scale.shift += 1
-    return 0
 
 
 cdef int32_t fill_grid(

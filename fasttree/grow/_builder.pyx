@@ -18,6 +18,7 @@ from fasttree.grow._piece cimport Piece, new_piece
 from fasttree.grow._search cimport Cut, Place, Search
 from fasttree.grow._signals cimport Signals, check_cancelled
 from fasttree.grow._sums cimport WEIGHT, classifies
+from fasttree.grow._team cimport Team
 
 import numpy as np
 
@@ -46,6 +47,7 @@ cdef class Builder:
     cdef BucketSearch bucket_search
     cdef Lists lists
     cdef ListSearch list_search
+    cdef Team team
     cdef Py_ssize_t sorted_rows, histogram_size, n_listed
     cdef double* summary
     cdef Buffer histograms, listed, picked, scratch
@@ -56,6 +58,7 @@ cdef class Builder:
         self.piece, self.pending = new_piece(key, search), Pending(block, search)
         self.lists = Lists(block)
         self.list_search = ListSearch(search, self.lists, signals)
+        self.team = Team(self.list_search)
         self.sorted_rows = sorted_rows
         if block.buckets is not None:
             self.bucket_search = BucketSearch(search, block.buckets)
@@ -146,7 +149,6 @@ cdef class Builder:
     cdef Py_ssize_t grow_waiting(self) except -1 nogil:
         """Takes one step with the next waiting node. Returns its count of rows."""
         cdef Waiting node
-        cdef Listed root
         self.pending.pop(&node)
         cdef RowSet items = self.pending.rows_of(&node)
         if self.uses_buckets(&node.place, node.n):
@@ -154,8 +156,7 @@ cdef class Builder:
             if self.open(&node.place):
                 self.split_by_buckets(&node, items)
         elif self.search.may_split(&node.place, node.n) or self.list_search.medians is not None:
-            self.lists.load(items, &node.place, &root)
-            self.push_listed(&root)
+            self.enter_lists(&node.place, items)
         else:
             summarise(&self.block.targets, items, False, self.summary)
             self.open(&node.place)
@@ -168,6 +169,8 @@ cdef class Builder:
             node.basis = basis_for(self.search.criterion, self.summary)
             count_rows(self.block, items, node.basis.center, histogram, self.scratch)
         self.bucket_search.survey(histogram, node.basis, self.summary)
+        if self.bucket_search.lists_are_quicker():
+            return self.enter_lists(&node.place, items)
         while True:
             check_cancelled(self.signals)
             n_batch = self.bucket_search.next_batch()
@@ -200,6 +203,11 @@ cdef class Builder:
         subtract_histogram(self.histogram(larger.histogram), histogram, self.histogram_size)
         return 0
 
+    cdef int enter_lists(self, const Place* place, RowSet items) except -1 nogil:
+        cdef Listed root
+        self.lists.load(items, place, &root)
+        return self.push_listed(&root)
+
     cdef int push_listed(self, const Listed* node) except -1 nogil:
         self.n_listed += 1
         (<Listed*>reserve(self.listed, self.n_listed * sizeof(Listed)))[self.n_listed - 1] = node[0]
@@ -209,12 +217,12 @@ cdef class Builder:
         """Splits the next node of the sorted subtree. Returns its count of rows."""
         self.n_listed -= 1
         cdef Listed node = (<Listed*>self.listed.data)[self.n_listed]
-        cdef RowSet items = self.lists.enter(&node)
         cdef Waiting parent
-        self.list_search.summarise_items(items, self.summary)
+        self.lists.enter(&node)
+        self.list_search.summarise_items(&node, self.summary)
         if not self.open(&node.place):
             return node.n
-        self.list_search.find(&node, items, self.summary)
+        self.team.find(&node, self.summary)
         cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return node.n
@@ -239,7 +247,7 @@ cdef class Builder:
             and cut.gain > self.search.cost - 0.5
         )
         if not both_pure and self.search.may_split(&kept.place, kept.n):
-            self.lists.divide_lists(node.n, kept, moved)
+            self.team.divide_lists(node.n, kept, moved)
         self.push_listed(kept)
         if moved.n < APART_ROWS or not self.search.may_split(&moved.place, moved.n):
             return self.push_listed(moved)
@@ -248,7 +256,8 @@ cdef class Builder:
 
     cdef int leave_lists(self, Listed* node, Waiting* waiting) except -1 nogil:
         """Turns a node of the sorted subtree back into a plain set of rows."""
-        cdef RowSet items = self.lists.enter(node)
+        self.lists.enter(node)
+        cdef RowSet items = self.lists.items_of(node)
         self.pending.add_rows(waiting, node.place, node.n, node.weighted)
         cdef RowSet rows = self.pending.rows_of(waiting)
         cdef Py_ssize_t i

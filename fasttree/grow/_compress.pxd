@@ -17,9 +17,11 @@ cdef extern from *:
             __mmask16 goes = _mm512_mask_test_epi32_mask(
                 live, _mm512_rorv_epi32(word, item), _mm512_set1_epi32(1));
             _mm512_mask_storeu_epi32(items, live, _mm512_mask_compress_epi32(item, ~goes, item));
-            _mm512_storeu_si512(moved, _mm512_mask_compress_epi32(item, goes, item));
-            moved += __builtin_popcount(goes);
-            items += 16 - __builtin_popcount(goes);
+            int gone = __builtin_popcount(goes);
+            _mm512_mask_storeu_epi32(
+                moved, (1 << gone) - 1, _mm512_mask_compress_epi32(item, goes, item));
+            moved += gone;
+            items += 16 - gone;
         }
     }
     #else
@@ -28,7 +30,7 @@ cdef extern from *:
     #endif
     """
     bint can_compress "fasttree_can_compress"() noexcept nogil
-    # Items are below 1,024. Those whose bit is set go to `moved`, which may be overrun by 16.
+    # Items are below 1,024. Those whose bit is set go to `moved`.
     void compress "fasttree_compress"(
         uint32_t* items, int n, const uint32_t* bits, uint32_t* moved
     ) noexcept nogil

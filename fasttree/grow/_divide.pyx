@@ -4,9 +4,10 @@ from libc.math cimport NAN
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from fasttree._hints cimport prefetch, rarely
 from fasttree.grow._block cimport gather_cells
 from fasttree.grow._buckets cimport is_wide
-from fasttree.grow._memory cimport prefetch, rarely, reserve
+from fasttree.grow._memory cimport reserve
 from fasttree.grow._search cimport branch_weights_of
 from fasttree.model._branch cimport THRESHOLD, branch_of
 

@@ -3,9 +3,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
+from fasttree._hints cimport prefetch, vectorised
 from fasttree.grow._block cimport Targets, gather_cells
 from fasttree.grow._buckets cimport is_wide
-from fasttree.grow._memory cimport prefetch, reserve, vectorised
+from fasttree.grow._memory cimport reserve
 from fasttree.grow._sums cimport (
     AMOUNT,
     CLASSES,

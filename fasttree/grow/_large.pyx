@@ -129,6 +129,9 @@ cdef class LargeNode:
         with nogil:
             self.bucket_search.survey(&histogram[0], basis, &self.summary[0])
 
+    def lists_are_quicker(self):
+        return self.bucket_search.lists_are_quicker()
+
     def next_batch(self):
         """What to give `pick_shard`; empty when the search is over."""
         self.n_batch = self.bucket_search.next_batch()

@@ -20,16 +20,20 @@ cdef class ListSearch:
     cdef Groups groups
     cdef Sieve sieve
     cdef Medians medians  # None unless the criterion is absolute error
-    cdef bint sorts_each_node
     cdef Run run
     cdef double* missing
     cdef double* left
     cdef double* scratch
     cdef int32_t* local_class
-    cdef Buffer memory
+    cdef Buffer memory, sort_memory
 
-    cdef int summarise_items(self, RowSet items, double* summary) except -1 nogil
-    cdef int find(self, Listed* node, RowSet items, const double* summary) except -1 nogil
-    cdef int prepare(self, RowSet items, const double* summary) except -1 nogil
+    cdef int summarise_items(self, const Listed* node, double* summary) except -1 nogil
+    cdef int search_lists(
+        self, const Listed* node, const double* summary, int first, int end, bint unsorted
+    ) except -1 nogil
+    cdef int sort_lists(self, int first, int end) except -1 nogil
+    cdef int search_drawn(self, Listed* node, const double* summary) except -1 nogil
+    cdef int prepare(self, const Listed* node, const double* summary) except -1 nogil
+    cdef int tally_items(self, RowSet items, const double* summary) except -1 nogil
     cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil
     cdef int search_categories(self, int32_t feature) except -1 nogil

@@ -5,7 +5,7 @@ from libc.math cimport isnan
 
 from fasttree.grow._block cimport summarise
 from fasttree.grow._categories cimport add_group
-from fasttree.grow._lists cimport List
+from fasttree.grow._lists cimport CONSTANT, List
 from fasttree.grow._memory cimport reserve
 from fasttree.grow._search cimport BY_C45, Cut, Scan
 from fasttree.grow._signals cimport check_cancelled
@@ -24,6 +24,9 @@ from fasttree.grow._sums cimport (
 from fasttree.grow._sweep cimport charge_for_threshold, run_add, sweep
 from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
 
+cdef enum:
+    COPIED_TOGETHER = 16  # columns
+
 
 @cython.final
 cdef class ListSearch:
@@ -32,13 +35,13 @@ cdef class ListSearch:
         self.search, self.lists, self.signals = search, lists, signals
         self.groups, self.sieve, self.memory = Groups(search), Sieve(search), Buffer()
         self.medians = Medians(search) if search.criterion == ABSOLUTE_ERROR else None
-        # Sorting a column costs about as much as keeping eight in order.
-        self.sorts_each_node = 8 * search.max_features < search.n_features
+        self.sort_memory = Buffer()
         self.missing = <double*>search.allocate(4 * width * sizeof(double))
         self.left, self.scratch = self.missing + width, self.missing + 2 * width
         self.local_class = <int32_t*>(self.missing + 3 * width)
 
-    cdef int summarise_items(self, RowSet items, double* summary) except -1 nogil:
+    cdef int summarise_items(self, const Listed* node, double* summary) except -1 nogil:
+        cdef RowSet items = self.lists.items_of(node)
         if self.medians is None:
             summarise(&self.lists.targets, items, True, summary)
             return 0
@@ -47,45 +50,59 @@ cdef class ListSearch:
             summary,
         )
 
-    cdef int find(self, Listed* node, RowSet items, const double* summary) except -1 nogil:
-        """Offers the cuts of the node that the search has open, and drops its constant lists."""
-        cdef Py_ssize_t i, start = 0, n_kept = 0, n_features = self.search.n_features
-        cdef int32_t feature
-        cdef List current
-        cdef Listed borrower = node[0]
+    cdef int search_lists(
+        self, const Listed* node, const double* summary, int first, int end, bint unsorted
+    ) except -1 nogil:
+        """Offers the cuts of some of the open node's lists, and marks the constant ones."""
+        cdef List* lists = self.lists.lists + node.first_list
         cdef const Cut* best = self.search.cuts
-        self.prepare(items, summary)
-        self.sieve.open(items, self.lists.n_items, &self.run)
-        if self.sorts_each_node:
-            start = self.lists.add_lists(&borrower, 1)
-        elif node.list_top == 0:
-            start = self.lists.add_lists(node, n_features)
-            for feature in range(n_features):
-                check_cancelled(self.signals)
-                self.lists.lists[feature] = List(start + feature * node.n, feature)
-                self.lists.sort_column(node, feature, start + feature * node.n)
-        if self.search.max_features < n_features:
-            while True:
-                feature = self.search.draw_column()
-                if feature < 0:
-                    return 0
-                if self.sorts_each_node:
-                    self.lists.sort_column(node, feature, start)
-                else:
-                    start = self.lists.lists[node.first_list + feature].start
-                self.search_column(feature, start, node.n)
-        cdef bint perfect = False
-        for i in range(node.n_lists):
-            current = self.lists.lists[node.first_list + i]
-            if perfect or self.search_column(current.feature, current.start, node.n):
-                self.lists.lists[node.first_list + n_kept] = current
-                n_kept += 1
-            if not self.search.each_column and best.split.feature >= 0:
-                perfect = best.gain >= self.search.cost - 0.5 * self.search.margin
-        node.n_lists = n_kept
+        cdef Py_ssize_t i
+        if unsorted:
+            self.sort_lists(first, end)
+        self.prepare(node, summary)
+        for i in range(first, end):
+            if not self.search_column(lists[i].feature, lists[i].start, node.n):
+                lists[i].feature = CONSTANT
+            elif not self.search.each_column and best.split.feature >= 0:
+                if best.gain >= self.search.cost - 0.5 * self.search.margin:
+                    break  # No later column can do better than perfectly.
         return 0
 
-    cdef int prepare(self, RowSet items, const double* summary) except -1 nogil:
+    cdef int sort_lists(self, int first, int end) except -1 nogil:
+        cdef int feature
+        for feature in range(first, end):
+            check_cancelled(self.signals)
+            if (feature - first) % COPIED_TOGETHER == 0:
+                self.lists.copy_cells(feature, min(feature + COPIED_TOGETHER, end))
+            self.lists.sort_all(self.lists.lists[feature], self.sort_memory)
+        return 0
+
+    cdef int search_drawn(self, Listed* node, const double* summary) except -1 nogil:
+        """Offers the cuts of `max_features` columns."""
+        cdef Listed borrower = node[0]
+        cdef List column = List(0, 0)
+        # Sorting a column costs about as much as keeping eight in order.
+        cdef bint sorts_anew = 8 * self.search.max_features < self.search.n_features
+        if sorts_anew:
+            column.start = self.lists.add_lists(&borrower, 1)
+        elif self.lists.add_root_lists(node):
+            self.sort_lists(0, node.n_lists)
+        self.prepare(node, summary)
+        while True:
+            column.feature = self.search.draw_column()
+            if column.feature < 0:
+                return 0
+            if sorts_anew:
+                self.lists.sort_some(node, column, self.sort_memory)
+            else:
+                column = self.lists.lists[node.first_list + column.feature]
+            self.search_column(column.feature, column.start, node.n)
+
+    cdef int prepare(self, const Listed* node, const double* summary) except -1 nogil:
+        self.tally_items(self.lists.items_of(node), summary)
+        return self.sieve.open(self.lists.items_of(node), self.lists.n_items, &self.run)
+
+    cdef int tally_items(self, RowSet items, const double* summary) except -1 nogil:
         """Works out what each item adds to a side. Only the classes of this node are counted."""
         cdef Py_ssize_t i, k, n_classes = 0, n_items = self.lists.n_items
         cdef double* amounts = <double*>reserve(self.memory, n_items * sizeof(double))

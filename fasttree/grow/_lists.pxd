@@ -5,6 +5,9 @@ from fasttree.grow._block cimport Block, RowSet, Targets
 from fasttree.grow._memory cimport Buffer
 from fasttree.grow._search cimport Cut, Place
 
+cdef enum:
+    CONSTANT = -1  # as a list's feature: it can split no node from here down
+
 # One column's list of a node's items.
 cdef struct List:
     Py_ssize_t start  # in the store
@@ -42,8 +45,16 @@ cdef class Lists:
     cdef Buffer sort_memory, gather_memory
 
     cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil
-    cdef RowSet enter(self, Listed* node) noexcept nogil
-    cdef int sort_column(self, const Listed* node, int feature, Py_ssize_t start) except -1 nogil
+    cdef void enter(self, Listed* node) noexcept nogil
+    cdef RowSet items_of(self, const Listed* node) noexcept nogil
     cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil
+    cdef int add_root_lists(self, Listed* node) except -1 nogil
+    cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil
+    cdef void drop_constant(self, Listed* node) noexcept nogil
+    cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil
+    cdef int sort_all(self, List column, Buffer scratch) except -1 nogil
+    cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil
     cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil
-    cdef int divide_lists(self, Py_ssize_t n, Listed* kept, Listed* moved) except -1 nogil
+    cdef void divide_lists(
+        self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
+    ) noexcept nogil

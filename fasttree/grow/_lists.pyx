@@ -27,7 +27,8 @@ cdef enum:
     KEPT = 1
     MOVED = 2
     COMPRESSED_ITEMS = 1024
-    OVERRUN = 16  # a list may be written this far past its end
+    CHUNK = 1024
+    OVERRUN = 1  # `divide_list` writes this far past a list's end
 
 
 @cython.final
@@ -49,6 +50,7 @@ cdef class Lists:
         self.rows = <uint32_t*>(values + n)
         self.sides = <uint8_t*>(self.rows + n)
         self.targets = Targets(given.criterion, given.width, labels, values)
+        self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
         self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
         cdef bint by_target = given.criterion == ABSOLUTE_ERROR  # as medians need
         if by_target:
@@ -68,13 +70,16 @@ cdef class Lists:
         root.place, root.n, root.store_top, root.weighted = place[0], n, n, rows.weights != NULL
         return 0
 
-    cdef RowSet enter(self, Listed* node) noexcept nogil:
-        """The node's items, and their weights by item, with its share of the spread ones."""
+    cdef void enter(self, Listed* node) noexcept nogil:
+        """Gives the spread items their weights in this node."""
         cdef const Former* formers = <Former*>self.former_memory.data + node.first_former
         cdef Py_ssize_t i
         for i in range(node.n_former):
             self.weights[formers[i].item] = spread_weight(formers[i].weight, node.share)
         node.n_former = 0
+
+    cdef RowSet items_of(self, const Listed* node) noexcept nogil:
+        """With their weights by item. Valid until lists are next added."""
         cdef double* weights = self.weights if node.weighted else NULL
         return RowSet(self.store + node.start, weights, node.n)
 
@@ -82,32 +87,69 @@ cdef class Lists:
         """Gives the node room for its lists, for the caller to fill. Returns the first's start."""
         cdef Py_ssize_t start = node.store_top
         node.first_list, node.n_lists = node.list_top, n_lists
-        node.list_top, node.store_top = node.list_top + n_lists, start + n_lists * node.n
+        node.list_top, node.store_top = node.list_top + n_lists, start + n_lists * (node.n + OVERRUN)
         self.lists = <List*>reserve(self.list_memory, node.list_top * sizeof(List))
         self.store = <uint32_t*>reserve(
             self.store_memory, (node.store_top + OVERRUN) * sizeof(uint32_t)
         )
         return start
 
-    cdef int sort_column(self, const Listed* node, int feature, Py_ssize_t start) except -1 nogil:
-        """Copies the node's cells of a column, and writes its sorted list at `start`."""
-        cdef const ColumnView* column = &self.block.columns[feature]
-        cdef bint whole = column.coded or INT64 <= column.storage <= UINT8
+    cdef int add_root_lists(self, Listed* node) except -1 nogil:
+        """Gives a node that has no lists yet room for one per column. True if it had none."""
+        cdef Py_ssize_t feature, start
+        if node.list_top > 0:
+            return False
+        start = self.add_lists(node, self.block.n_features)
+        for feature in range(node.n_lists):
+            self.lists[feature] = List(start + feature * node.n, feature)
+        return True
+
+    cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil:
+        cdef Py_ssize_t i, start = self.add_lists(node, sibling.n_lists)
+        for i in range(node.n_lists):
+            self.lists[node.first_list + i] = List(
+                start + i * (node.n + OVERRUN), self.lists[sibling.first_list + i].feature
+            )
+        return 0
+
+    cdef void drop_constant(self, Listed* node) noexcept nogil:
+        cdef List* lists = self.lists + node.first_list
+        cdef Py_ssize_t i, n_kept = 0
+        for i in range(node.n_lists):
+            lists[n_kept] = lists[i]
+            n_kept += lists[i].feature != CONSTANT
+        node.n_lists = n_kept
+
+    cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Of all items, in those columns. By chunks, so that a table of rows is read once."""
+        cdef Py_ssize_t feature, start = 0
+        while start < self.n_items:
+            for feature in range(first, end):
+                gather_cells(
+                    self.block, feature, self.rows + start, min(self.n_items - start, CHUNK),
+                    self.values + feature * self.n_items + start,
+                )
+            start += CHUNK
+
+    cdef int sort_all(self, List column, Buffer scratch) except -1 nogil:
+        """Fills a list with all the items, whose cells have been copied."""
+        return order_by_value(
+            self.values + column.feature * self.n_items, self.n_items,
+            is_whole(&self.block.columns[column.feature]), self.store + column.start, scratch,
+        )
+
+    cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil:
+        """Copies the cells of the node's items alone, and fills a list with them."""
+        cdef bint whole = is_whole(&self.block.columns[column.feature])
         cdef Py_ssize_t i, n = node.n
         cdef const uint32_t* items = self.store + node.start
-        cdef uint32_t* order = self.store + start
-        self.values = <double*>reserve(
-            self.value_memory, self.block.n_features * self.n_items * sizeof(double)
-        )
-        cdef double* values = self.values + feature * self.n_items
-        if n == self.n_items:
-            gather_cells(self.block, feature, self.rows, n, values)
-            return order_by_value(values, n, whole, order, self.sort_memory)
+        cdef uint32_t* order = self.store + column.start
+        cdef double* values = self.values + column.feature * self.n_items
         cdef double* gathered = <double*>reserve(self.gather_memory, n * sizeof(double))
         for i in range(n):
             order[i] = self.rows[items[i]]
-        gather_cells(self.block, feature, order, n, gathered)
-        order_by_value(gathered, n, whole, order, self.sort_memory)
+        gather_cells(self.block, column.feature, order, n, gathered)
+        order_by_value(gathered, n, whole, order, scratch)
         for i in range(n):
             values[items[i]], order[i] = gathered[i], items[order[i]]
         return 0
@@ -155,10 +197,13 @@ cdef class Lists:
         divide_list(self.store + node.start, n, sides, self.store + moved.start)
         return larger
 
-    cdef int divide_lists(self, Py_ssize_t n, Listed* kept, Listed* moved) except -1 nogil:
-        """Follows `divide`. `n` is the parent's count of items."""
-        cdef Py_ssize_t i, start = self.add_lists(moved, kept.n_lists)
-        cdef List source
+    cdef void divide_lists(
+        self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
+    ) noexcept nogil:
+        """Divides some of the lists as `divide` did the parent's `n` items."""
+        cdef Py_ssize_t i
+        cdef uint32_t* source
+        cdef uint32_t* target
         cdef uint32_t bits[COMPRESSED_ITEMS >> 5]
         cdef uint32_t item
         cdef bint by_bits = (
@@ -169,15 +214,17 @@ cdef class Lists:
             for i in range(moved.n):
                 item = self.store[moved.start + i]
                 bits[item >> 5] |= 1U << (item & 31)
-        for i in range(kept.n_lists):
-            source = self.lists[kept.first_list + i]
-            self.lists[moved.first_list + i] = List(start, source.feature)
+        for i in range(first, end):
+            source = self.store + self.lists[kept.first_list + i].start
+            target = self.store + self.lists[moved.first_list + i].start
             if by_bits:
-                compress(self.store + source.start, n, bits, self.store + start)
+                compress(source, n, bits, target)
             else:
-                divide_list(self.store + source.start, n, self.sides, self.store + start)
-            start += moved.n
-        return 0
+                divide_list(source, n, self.sides, target)
+
+
+cdef inline bint is_whole(const ColumnView* column) noexcept nogil:
+    return column.coded or INT64 <= column.storage <= UINT8
 
 
 cdef inline void divide_list(

@@ -19,7 +19,6 @@ cdef struct Prefix:
 cdef class Medians:
     cdef Search search
     cdef Py_ssize_t n
-    cdef const uint32_t* by_target
     cdef int32_t* ranks
     cdef Link* chain
     cdef Link* links

@@ -8,7 +8,8 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
-from fasttree.grow._memory cimport prefetch, reserve
+from fasttree._hints cimport prefetch
+from fasttree.grow._memory cimport reserve
 from fasttree.grow._search cimport gain_needed, threshold_position
 from fasttree.grow._sort cimport order_by_value
 from fasttree.grow._sums cimport ESTIMATE, LOSS, ROWS, WEIGHT
@@ -35,7 +36,7 @@ cdef class Medians:
         cdef Py_ssize_t i, room = n + 2
         cdef Link* link
         cdef double total = 0, lower = 0, loss = 0, median
-        self.n, self.by_target = n, by_target
+        self.n = n
         self.ranks = <int32_t*>reserve(self.rank_memory, n_items * sizeof(int32_t))
         self.chain = <Link*>reserve(
             self.memory, room * (2 * sizeof(Link) + 2 * sizeof(Prefix) + sizeof(int32_t))

@@ -3,8 +3,9 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
+from fasttree._hints cimport prefetch
 from fasttree.grow._block cimport gather_cells
-from fasttree.grow._memory cimport prefetch, reserve
+from fasttree.grow._memory cimport reserve
 
 cdef enum:
     CHUNK = 256  # rows whose codes stay in cache while each column looks at them

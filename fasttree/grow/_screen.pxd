@@ -4,6 +4,7 @@
 # d^2 W / (W_left W_right), and Gini twice that. Entropy and Poisson gain no more than Pearson's
 # chi-squared, which is the same over the variance.
 
+from fasttree._hints cimport rarely
 from fasttree.grow._search cimport Scan, Search, gain_needed
 from fasttree.grow._sums cimport AMOUNT, WEIGHT
 from fasttree.model._impurity cimport ENTROPY, GINI, POISSON
@@ -11,6 +12,7 @@ from fasttree.model._impurity cimport ENTROPY, GINI, POISSON
 cdef struct Screen:
     double total, mean
     double bar  # for d^2 / (W_left W_right); negative if any cut would win
+    double direction  # of the column's monotonic constraint
 
 
 cdef inline Screen screen_for(Search search, const Scan* scan) noexcept nogil:
@@ -18,8 +20,9 @@ cdef inline Screen screen_for(Search search, const Scan* scan) noexcept nogil:
     cdef double needed = gain_needed(search, scan.feature)
     screen.total = scan.total[WEIGHT]
     screen.mean, screen.bar = scan.total[AMOUNT] / screen.total, needed / screen.total
+    screen.direction = search.monotonic[scan.feature]
     if needed <= 0:
-        screen.bar = -1
+        screen.bar, screen.direction = -1, 0
     elif search.criterion == GINI:
         screen.bar *= 0.5
     elif search.criterion == ENTROPY:
@@ -31,4 +34,7 @@ cdef inline Screen screen_for(Search search, const Scan* scan) noexcept nogil:
 
 cdef inline bint passes(Screen screen, double weight, double amount) noexcept nogil:
     cdef double deviation = amount - screen.mean * weight
-    return deviation * deviation > screen.bar * weight * (screen.total - weight)
+    return (
+        rarely(deviation * deviation > screen.bar * weight * (screen.total - weight))
+        and deviation * screen.direction <= 0
+    )

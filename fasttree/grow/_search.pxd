@@ -83,6 +83,7 @@ cdef class Search:
     cdef int32_t* listed
     cdef double* branch_weights
     cdef list buffers
+    cdef tuple arguments
 
     cdef void* allocate(self, Py_ssize_t size) except NULL
     cdef bint may_split(self, const Place* place, double n_rows) noexcept nogil
@@ -103,6 +104,7 @@ cdef class Search:
         double right_answer,
     ) noexcept nogil
     cdef Cut* claim(self, const Scan* scan, double gain, int64_t position) noexcept nogil
+    cdef void adopt(self, Search other) noexcept nogil
     cdef void offer_missing(self, const Scan* scan, const double* missing) noexcept nogil
     cdef Place child_place(self, const Cut* cut, int64_t first, int32_t branch) noexcept nogil
 

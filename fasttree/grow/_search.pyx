@@ -34,7 +34,7 @@ cdef class Search:
 
     def __cinit__(self, rules, schema, double root_weight):
         cdef Py_ssize_t j, n = len(schema.features)
-        self.buffers = []
+        self.buffers, self.arguments = [], (rules, schema, root_weight)
         self.n_features, self.root_weight = n, root_weight
         self.n_classes = len(schema.classes)
         self.summary_width = CLASSES + max(self.n_classes, 2)
@@ -72,6 +72,10 @@ cdef class Search:
             self.constrained = any(rules.monotonic_cst)
             for j in range(n):
                 self.monotonic[j] = rules.monotonic_cst[j]
+
+    def another(self):
+        """A search by the same rules, for another thread."""
+        return Search(*self.arguments)
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
         """Zeroed memory that lives as long as the search."""
@@ -248,6 +252,17 @@ cdef class Search:
         cut.split.threshold, cut.split.n_listed, cut.split.other_branch = 0, 0, 0
         cut.split.missing_branch = SPREAD if self.fractional else 1 - scan.missing_left
         return cut
+
+    cdef void adopt(self, Search other) noexcept nogil:
+        """Takes in what another search found in later columns of the same node."""
+        cdef Cut* own
+        cdef const Cut* found
+        cdef Py_ssize_t k
+        for k in range(self.n_features if self.each_column else 1):
+            own, found = &self.cuts[k], &other.cuts[k]
+            if found.split.feature >= 0:
+                if own.split.feature < 0 or found.gain > own.gain + self.margin:
+                    own[0] = found[0]
 
     cdef void offer_missing(self, const Scan* scan, const double* missing) noexcept nogil:
         """Offers the known values against the missing ones, where missing values are learned."""

@@ -1,4 +1,4 @@
-"""Rules out whole columns of a small node, in integers, at about a cycle a row.
+"""Rules out whole columns of a node, in integers, at about a cycle a row.
 
 It applies the sweeps' own quick tests where they are simplest: with no weights and no missing
 values, the i-th cut of every column has the same side weights, so one table of limits serves
@@ -9,10 +9,11 @@ cimport cython
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint32_t
 
-from fasttree.grow._memory cimport rarely, reserve, vectorised
+from fasttree._hints cimport rarely, vectorised
+from fasttree.grow._memory cimport reserve
 from fasttree.grow._screen cimport screen_for
 from fasttree.grow._search cimport Scan, gain_needed
-from fasttree.grow._sums cimport AMOUNT, CLASSES, PAIR_WIDTH
+from fasttree.grow._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, classifies
 from fasttree.grow._sweep cimport can_cut
 from fasttree.model._impurity cimport ABSOLUTE_ERROR, GINI
 
@@ -20,8 +21,9 @@ cdef extern from "<math.h>":
     float sqrtf(float x) noexcept nogil
 
 cdef enum:
-    MAX_ROWS = 1 << 17  # n^3 is exact in a double, and n is small beside STEPS
-    STEPS = 1 << 30
+    MAX_CLASS_ROWS = 1 << 17  # n^3 is exact in a double
+    STEPS = 1 << 30  # in the largest amount
+    COARSER = 16  # bits that the limits leave out
 
 
 @cython.final
@@ -34,12 +36,12 @@ cdef class Sieve:
     cdef int open(self, RowSet items, Py_ssize_t n_items, const Run* run) except -1 nogil:
         """Turns to the node whose total the search has."""
         cdef Py_ssize_t i, n = items.n, width = self.search.width
-        cdef double mean = self.search.total[AMOUNT] / n, spread = 0
+        cdef double mean = self.search.total[AMOUNT] / n, largest = 1
         self.usable = (
-            items.weights == NULL and n <= MAX_ROWS
+            items.weights == NULL
             and self.search.n_features > 2 and not self.search.each_column
             and self.search.criterion != ABSOLUTE_ERROR
-            and (width == PAIR_WIDTH or self.search.criterion == GINI)
+            and (width == PAIR_WIDTH or (self.search.criterion == GINI and n <= MAX_CLASS_ROWS))
         )
         if not self.usable:
             return 0
@@ -51,13 +53,11 @@ cdef class Sieve:
             for i in range(width - CLASSES):
                 self.pulls[i] = 2 * <int64_t>self.search.total[CLASSES + i]
             return 0
-        # The sum of distances is at most sqrt(n * squared error), and squared error at most cost.
-        if self.search.criterion == GINI:
-            spread = sqrt(n * self.search.cost)
-        else:
+        if not classifies(self.search.criterion):
+            largest = 1e-290
             for i in range(n):
-                spread += fabs(run.amounts[items.rows[i]] - mean)
-        self.unit = STEPS / max(spread, 1e-290)
+                largest = max(largest, fabs(run.amounts[items.rows[i]] - mean))
+        self.unit = STEPS / largest
         for i in range(n):
             self.steps[items.rows[i]] = <int32_t>((run.amounts[items.rows[i]] - mean) * self.unit)
         fill_widths(self.widths, n)
@@ -102,10 +102,10 @@ cdef vectorised fill_limits(
     int32_t* limits, const float* widths, int n, double factor
 ) noexcept nogil:
     """Each errs low by more than the rounding of the floats and of the n steps."""
-    cdef float low = min(factor * (1 - 1e-6), STEPS), most = STEPS
+    cdef float low = min(factor * (1 - 1e-6) / (1 << COARSER), STEPS), most = STEPS
     cdef int i
     for i in range(n):
-        limits[i] = max(<int32_t>min(low * widths[i], most) - n, 0)
+        limits[i] = <int32_t>min(low * widths[i], most) - (n >> COARSER) - 1
 
 
 cdef inline bint stays_within(
@@ -116,7 +116,7 @@ cdef inline bint stays_within(
     cdef Py_ssize_t i
     for i in range(run.n - 1):
         deviation += steps[order[i]]
-        if rarely(max(deviation, -deviation) >= limits[i]) and can_cut(run, i):
+        if rarely(max(deviation, -deviation) >> COARSER >= limits[i]) and can_cut(run, i):
             return False
     return True
 

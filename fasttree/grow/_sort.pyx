@@ -8,7 +8,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fasttree.grow._memory cimport rarely, reserve, vectorised
+from fasttree._hints cimport rarely, vectorised
+from fasttree.grow._memory cimport reserve
 
 cdef enum:
     FEW = 16  # insertion sorts this many faster

@@ -4,7 +4,7 @@ Rows cross to the left one by one. A quick test without division shows that near
 cannot win; the search scores the others properly.
 """
 
-from fasttree.grow._memory cimport rarely
+from fasttree._hints cimport rarely
 from fasttree.grow._screen cimport Screen, passes, screen_for
 from fasttree.grow._search cimport Cut, gain_needed, rival_of, threshold_position
 from fasttree.grow._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
@@ -88,7 +88,7 @@ cdef inline Py_ssize_t next_of_pair(
     while i < run.n - 1:
         weight += weight_of(weights, run.order[i])
         amount += run.amounts[run.order[i]]
-        if rarely(passes(screen, weight, amount)) and can_cut(run, i):
+        if passes(screen, weight, amount) and can_cut(run, i):
             break
         i += 1
     left[WEIGHT], left[AMOUNT] = weight, amount

@@ -33,6 +33,9 @@ class Shards(Protocol):
     def divide(self, decisions: Mapping[int, tuple[Decision, list[int]]]) -> None:
         """Replaces each node by its children, and forgets all the other nodes."""
 
+    def can_hand_over(self, node: "Open") -> bool:
+        """Whether one place could hold this large node, as sorted lists."""
+
     def hand_over(self, node: "Open") -> None:
         """The node is small enough to be grown in one place."""
 
@@ -87,11 +90,13 @@ def add_up(histograms: Iterable[NDArray[np.float64]]) -> NDArray[np.float64]:
     return reduce(iadd, parts, next(parts).copy())
 
 
-def find_cuts(shards: Shards, searches: Mapping[int, tuple[Open, LargeNode]]) -> None:
-    for node, search in searches.values():
+def find_cuts(shards: Shards, searches: dict[int, tuple[Open, LargeNode]]) -> None:
+    for node, search in list(searches.values()):
         assert node.histogram is not None
         assert node.basis is not None
         search.survey(node.histogram, node.basis)
+        if search.lists_are_quicker() and shards.can_hand_over(node):
+            shards.hand_over(searches.pop(node.index)[0])
     while requests := {
         index: (batch,) for index, (_, search) in searches.items() if (batch := search.next_batch())
     }:

@@ -63,6 +63,9 @@ class LocalShards:
             for branch, child in enumerate(children)
         }
 
+    def can_hand_over(self, node: Open) -> bool:
+        return True
+
     def hand_over(self, node: Open) -> None:
         parts = self._samples.pop(node.index)
         rows = np.concatenate([part.rows for part in parts])
