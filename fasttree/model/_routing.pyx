@@ -1,8 +1,14 @@
-"""Sends rows down a tree."""
+"""Sends rows down a tree.
+
+A block of rows takes one step at a time, together and without a branch that depends on the data,
+so that the processor overlaps their loads. `branch_of` is tabulated beforehand to allow that.
+"""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.math cimport INFINITY, NAN
+from cython cimport final
+from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from fasttree.encode._cells cimport (
     FLOAT32,
@@ -28,18 +34,37 @@ cdef extern from *:
     """
     void prefetch(const void* address) noexcept nogil
     bint unlikely(bint) noexcept nogil
-    bint isunordered(double, double) noexcept nogil
 
 cdef enum:
-    BLOCK = 64  # rows that walk together, so that their loads overlap
-    STRIDE = 5  # steps between two looks at which rows have stopped
+    BLOCK = 64  # rows that walk together
+    LANES = 16  # and of those, the rows that share the registers
+    FIRST_LEVELS = 12  # steps before the rows that have stopped are first set aside
+    LATER_LEVELS = 4
+    CACHE_LINE = 64
+    WIDEST_FETCHED_ROW = 512  # bytes; a walk reads too little of a wider one
+    FREE_ENTRIES = 128  # A node's table may have this many entries, and 8 for each it lists.
 
-# The common case of a node in 16 bytes. A leaf leads to itself. A test on categories has a NaN
-# threshold, so one comparison finds both those and the missing values.
+# All that a row without missing values needs at a threshold. A leaf leads to itself.
 cdef struct Step:
-    double threshold
-    int32_t feature
-    int32_t first_child
+    double threshold  # infinity at a leaf and at a test of categories
+    uint32_t feature
+    uint32_t first_child
+
+# The rest. The next node is `table[min(|x|, last)]`, plus 1 if x is above the threshold, or
+# `table[-1]` if x is missing. A row that stops at the node finds the node itself there.
+cdef struct Lookup:
+    double last
+    const uint32_t* table  # NULL if it would be too large
+
+# A block's value of a feature for its i-th row is at `columns[feature] + offsets[i]`.
+cdef struct Block:
+    const char** columns
+    Py_ssize_t offsets[BLOCK]
+    Py_ssize_t n
+    # The features to fetch ahead: all the tested ones, or just one if they share cache lines.
+    const int32_t* streams
+    Py_ssize_t n_streams
+    Py_ssize_t stride
 
 ctypedef fused stored:
     double
@@ -47,19 +72,41 @@ ctypedef fused stored:
     uint8_t
 
 
+@final
 cdef class Router:
     """A tree laid out for walking. Read-only, so threads may share it."""
 
     cdef Step* steps
+    cdef Lookup* lookups
     cdef Split* splits
+    cdef uint32_t* tables
     cdef const double[::1] weight
     cdef const int32_t[::1] listed, used
-    cdef Py_ssize_t n_nodes, n_columns
-    cdef int depth
+    cdef Py_ssize_t n_nodes, n_columns, depth
+    cdef bint only_thresholds
     cdef readonly object features  # the columns that are tested, ascending
     cdef readonly bint spreads  # whether any node can spread a row
 
     def __cinit__(self, nodes):
+        self.n_nodes = len(nodes)
+        self.weight, self.listed = nodes.weight, nodes.listed
+        self.features = np.flatnonzero(np.bincount(nodes.feature + 1)[1:]).astype(np.int32)
+        self.used = self.features
+        self.n_columns = self.used[self.used.shape[0] - 1] + 1 if self.used.shape[0] else 0
+        self.depth = nodes.depth[self.n_nodes - 1]
+        self.steps = <Step*>allocate(self.n_nodes, sizeof(Step))
+        self.lookups = <Lookup*>allocate(self.n_nodes, sizeof(Lookup))
+        self.splits = <Split*>allocate(self.n_nodes, sizeof(Split))
+        self.read_splits(nodes)
+        self.tabulate()
+
+    def __dealloc__(self):
+        PyMem_Free(self.steps)
+        PyMem_Free(self.lookups)
+        PyMem_Free(self.splits)
+        PyMem_Free(self.tables)
+
+    cdef read_splits(self, nodes):
         cdef const uint8_t[::1] test = nodes.test
         cdef const double[::1] threshold = nodes.threshold
         cdef const int32_t[::1] feature = nodes.feature, first_child = nodes.first_child
@@ -67,24 +114,15 @@ cdef class Router:
         cdef const int32_t[::1] missing = nodes.missing_branch, other = nodes.other_branch
         cdef const int32_t* listed = NULL
         cdef Py_ssize_t node
-        self.n_nodes = test.shape[0]
-        self.weight, self.listed = nodes.weight, nodes.listed
-        self.features = np.flatnonzero(np.bincount(nodes.feature + 1)[1:]).astype(np.int32)
-        self.used = self.features
-        self.n_columns = self.used[self.used.shape[0] - 1] + 1 if self.used.shape[0] else 0
-        self.depth = nodes.depth[self.n_nodes - 1]
-        self.steps = <Step*>PyMem_Calloc(self.n_nodes, sizeof(Step))
-        self.splits = <Split*>PyMem_Calloc(self.n_nodes, sizeof(Split))
-        if self.steps == NULL or self.splits == NULL:
-            raise MemoryError()
         if self.listed.shape[0]:
             listed = &self.listed[0]
+        self.only_thresholds = True
         for node in range(self.n_nodes):
-            if test[node] == LEAF:
+            if test[node] == LEAF:  # Its split stays all zeros, which sends any value to branch 0.
                 self.steps[node] = Step(INFINITY, feature[0], node)
                 continue
             self.steps[node] = Step(
-                threshold[node] if test[node] == THRESHOLD else NAN,
+                threshold[node] if test[node] == THRESHOLD else INFINITY,
                 feature[node],
                 first_child[node],
             )
@@ -100,10 +138,32 @@ cdef class Router:
             )
             listed += n_listed[node]
             self.spreads |= missing[node] == SPREAD
+            self.only_thresholds &= test[node] == THRESHOLD
 
-    def __dealloc__(self):
-        PyMem_Free(self.steps)
-        PyMem_Free(self.splits)
+    cdef tabulate(self):
+        cdef Py_ssize_t node, k, size, total = 0
+        cdef const Split* split
+        for node in range(self.n_nodes):
+            total += 1 + table_size(&self.splits[node])
+        self.tables = <uint32_t*>allocate(total, sizeof(uint32_t))
+        cdef uint32_t* table = self.tables + 1
+        for node in range(self.n_nodes):
+            split = &self.splits[node]
+            size = table_size(split)
+            if size:
+                self.lookups[node] = Lookup(size - 1, table)
+                (table - 1)[0] = self.after(node, NAN)
+                table[0] = self.after(node, -INFINITY if split.test == THRESHOLD else size - 1)
+                for k in range(1, size):
+                    table[k] = table[0]
+                for k in range(split.n_listed):
+                    table[split.listed[k]] = self.after(node, split.listed[k])
+                table += size + 1
+
+    cdef inline uint32_t after(self, uint32_t node, double value) noexcept nogil:
+        """The next node, or the same one if the row stops there."""
+        cdef int32_t branch = branch_of(&self.splits[node], value)
+        return node if branch < 0 else self.steps[node].first_child + branch
 
     def stops(self, Cells cells not None, Py_ssize_t start, Py_ssize_t n,
               const uint32_t[::1] rows=None):
@@ -118,63 +178,80 @@ cdef class Router:
         cdef const uint32_t* chosen = NULL
         if rows is not None:
             chosen = &rows[start]
-        cdef double[::1] tile
-        if self.reads_in_place(cells):
-            with nogil:
-                self.walk_matrix(cells.views, cells.n_columns, chosen, start, n, &out[0])
-        else:
-            tile = np.empty(self.n_columns * min(n, BLOCK))
-            with nogil:
-                self.walk_tiles(cells.views, &tile[0], chosen, start, n, &out[0])
+        cdef Py_ssize_t tile_size = 0 if self.reads_in_place(cells.views) else min(n, BLOCK)
+        cdef double* tile = <double*>allocate(
+            tile_size * self.used.shape[0] + self.n_columns, sizeof(double)
+        )
+        cdef Block block
+        block.columns = <const char**>(tile + tile_size * self.used.shape[0])
+        with nogil:
+            if tile_size:
+                self.walk_tiles(&block, cells.views, tile, chosen, start, n, &out[0])
+            else:
+                self.walk_in_place(&block, cells.views, chosen, start, n, &out[0])
+        PyMem_Free(tile)
         return result
 
-    cdef bint reads_in_place(self, Cells cells):
+    cdef bint reads_in_place(self, const ColumnView* views) noexcept:
+        """Whether the tested columns are plain numbers of one common type and stride."""
+        cdef const ColumnView* first = &views[self.used[0]]
+        cdef const ColumnView* view
         cdef Py_ssize_t j
         for j in range(self.used.shape[0]):
-            if cells.views[self.used[j]].coded:
+            view = &views[self.used[j]]
+            if view.coded or view.storage != first.storage or view.stride != first.stride:
                 return False
-        return cells.views.storage in (FLOAT64, FLOAT32, UINT8) and type(cells.arrays) is not list
+        return first.storage in (FLOAT64, FLOAT32, UINT8)
 
-    cdef void walk_matrix(
-        self, const ColumnView* views, Py_ssize_t n_columns, const uint32_t* rows,
+    cdef void walk_in_place(
+        self, Block* block, const ColumnView* views, const uint32_t* rows,
         Py_ssize_t start, Py_ssize_t n, Py_ssize_t* out,
     ) noexcept nogil:
-        cdef const char* origins[BLOCK]
-        cdef Py_ssize_t i, size, done = 0
-        cdef Py_ssize_t step = views[1].data - views.data if n_columns > 1 else 0
-        cdef Py_ssize_t ahead = BLOCK * views.stride
+        cdef const ColumnView* first = &views[self.used[0]]
+        cdef Py_ssize_t i, done = 0, stride = first.stride
+        cdef bint plain = self.only_thresholds
+        cdef Py_ssize_t n_streams = 1 if stride > 8 else self.used.shape[0]
+        if rows != NULL or not 0 < n_streams * stride <= WIDEST_FETCHED_ROW:
+            n_streams = 0
+        block.streams, block.stride = &self.used[0], stride
+        for i in range(self.used.shape[0]):
+            block.columns[self.used[i]] = views[self.used[i]].data
         while done < n:
-            size = min(n - done, BLOCK)
-            for i in range(size):
-                origins[i] = views.data + views.stride * (
-                    start + done + i if rows == NULL else rows[done + i]
-                )
-            if views.storage == FLOAT64:
-                walk(self, <const double**>origins, size, step, ahead, out + done)
-            elif views.storage == FLOAT32:
-                walk(self, <const float**>origins, size, step, ahead, out + done)
+            block.n = min(n - done, BLOCK)
+            if rows == NULL:
+                for i in range(block.n):
+                    block.offsets[i] = (start + done + i) * stride
             else:
-                walk(self, <const uint8_t**>origins, size, step, ahead, out + done)
-            done += size
+                for i in range(block.n):
+                    block.offsets[i] = rows[done + i] * stride
+            block.n_streams = n_streams
+            if first.storage == FLOAT64:
+                plain = walk(self, block, <double*>NULL, plain, out + done)
+            elif first.storage == FLOAT32:
+                plain = walk(self, block, <float*>NULL, plain, out + done)
+            else:
+                plain = walk(self, block, <uint8_t*>NULL, plain, out + done)
+            done += min(n - done, BLOCK)
 
     cdef void walk_tiles(
-        self, const ColumnView* views, double* tile, const uint32_t* rows,
+        self, Block* block, const ColumnView* views, double* tile, const uint32_t* rows,
         Py_ssize_t start, Py_ssize_t n, Py_ssize_t* out,
     ) noexcept nogil:
         """Copies the tested columns of each block to float64 first."""
-        cdef const double* origins[BLOCK]
-        cdef Py_ssize_t i, j, size, done = 0
+        cdef Py_ssize_t i, size, done = 0
+        cdef bint plain = self.only_thresholds
+        block.n_streams = 0
         while done < n:
-            size = min(n - done, BLOCK)
+            block.n = size = min(n - done, BLOCK)
             for i in range(self.used.shape[0]):
-                j = self.used[i]
+                block.columns[self.used[i]] = <const char*>(tile + i * size)
                 if rows == NULL:
-                    column_slice(&views[j], start + done, size, tile + j * size)
+                    column_slice(&views[self.used[i]], start + done, size, tile + i * size)
                 else:
-                    column_gather(&views[j], rows + done, size, tile + j * size)
+                    column_gather(&views[self.used[i]], rows + done, size, tile + i * size)
             for i in range(size):
-                origins[i] = tile + i
-            walk(self, &origins[0], size, size * sizeof(double), 0, out + done)
+                block.offsets[i] = i * sizeof(double)
+            plain = walk(self, block, tile, plain, out + done)
             done += size
 
     def spread(self, Cells cells not None, const uint32_t[::1] rows, const Py_ssize_t[::1] stops):
@@ -259,54 +336,139 @@ cdef class Parts:
     cdef Part* ends
 
     def __cinit__(self, Py_ssize_t n_nodes):
-        self.waiting = <Part*>PyMem_Calloc(2 * n_nodes, sizeof(Part))
-        if self.waiting == NULL:
-            raise MemoryError()
+        self.waiting = <Part*>allocate(2 * n_nodes, sizeof(Part))
         self.ends = self.waiting + n_nodes
 
     def __dealloc__(self):
         PyMem_Free(self.waiting)
 
 
-cdef inline Py_ssize_t advance(
-    const Step* steps, const Split* splits, Py_ssize_t node, const stored* origin, Py_ssize_t step
-) noexcept nogil:
-    """The next node, or the same one if the row stops there."""
-    cdef const Step* at = &steps[node]
-    cdef double value = (<const stored*>(<const char*>origin + at.feature * step))[0]
-    cdef int32_t branch
-    if unlikely(isunordered(value, at.threshold)):
-        branch = branch_of(&splits[node], value)  # A leaf's split is all zeros: branch 0.
-        return node if branch < 0 else at.first_child + branch
-    return at.first_child + (value > at.threshold)
+cdef void* allocate(size_t count, size_t size) except NULL:
+    cdef void* memory = PyMem_Calloc(count, size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
 
 
-cdef void walk(
-    Router router, const stored** origins, Py_ssize_t n, Py_ssize_t step, Py_ssize_t ahead,
-    Py_ssize_t* out,
+cdef inline Py_ssize_t table_size(const Split* split) noexcept nogil:
+    """An entry for each code up to the last that is listed, and one for the rest; or 0."""
+    cdef Py_ssize_t size = split.listed[split.n_listed - 1] + 2 if split.n_listed else 1
+    return size if size <= FREE_ENTRIES + 8 * <Py_ssize_t>split.n_listed else 0
+
+
+cdef inline void fetch_ahead(const Block* block, Py_ssize_t first) noexcept nogil:
+    """Asks the cache for the LANES rows that lie one block after the `first` of this one."""
+    cdef Py_ssize_t j, byte
+    cdef const char* start
+    for j in range(block.n_streams):
+        start = block.columns[block.streams[j]] + block.offsets[first] + BLOCK * block.stride
+        byte = 0
+        while byte < LANES * block.stride:
+            prefetch(start + byte)
+            byte += CACHE_LINE
+
+
+cdef inline void step_four(
+    const Step* steps, const char** columns, const stored* _, const Py_ssize_t* offsets,
+    uint32_t* nodes, double* sums,
 ) noexcept nogil:
-    """Walks up to BLOCK rows, whose columns lie `step` bytes apart. Overwrites `origins`."""
+    cdef const Step* at
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(4):
+        at = &steps[nodes[i]]
+        value = (<const stored*>(columns[at.feature] + offsets[i]))[0]
+        sums[i] += value
+        nodes[i] = at.first_child + (value > at.threshold)
+
+
+cdef bint walk_plainly(
+    const Step* steps, const Block* block, const stored* kind, uint32_t* nodes, Py_ssize_t levels
+) noexcept nogil:
+    """Steps through thresholds. Gives up on a missing value, with some rows left where they were.
+
+    A sum shows a NaN more cheaply than a test of each value. Written four by four, the lanes
+    are unrolled and kept in registers.
+    """
+    cdef const char** columns = block.columns
+    cdef const Py_ssize_t* offsets
+    cdef uint32_t lanes[LANES]
+    cdef double sums[4]
+    cdef Py_ssize_t i, _, first = 0
+    for i in range(4):
+        sums[i] = 0
+    while first < block.n:
+        fetch_ahead(block, first)
+        offsets = &block.offsets[first]
+        for i in range(LANES):
+            lanes[i] = nodes[first + i]
+        for _ in range(levels):
+            step_four(steps, columns, kind, offsets, lanes, sums)
+            step_four(steps, columns, kind, offsets + 4, lanes + 4, sums)
+            step_four(steps, columns, kind, offsets + 8, lanes + 8, sums)
+            step_four(steps, columns, kind, offsets + 12, lanes + 12, sums)
+        if isnan(sums[0] + sums[1] + sums[2] + sums[3]):
+            return False
+        for i in range(LANES):
+            nodes[first + i] = lanes[i]
+        first += LANES
+    return True
+
+
+cdef inline void step_by_table(
+    Router router, const Block* block, const stored* _, uint32_t* nodes, Py_ssize_t n
+) noexcept nogil:
+    """One level of any tests and values."""
+    cdef const char** columns = block.columns
     cdef const Step* steps = router.steps
-    cdef const Split* splits = router.splits
-    cdef Py_ssize_t nodes[BLOCK]
-    cdef Py_ssize_t positions[BLOCK]
-    cdef Py_ssize_t i, node, moving, _, levels, left = router.depth
-    cdef bint moved
+    cdef const Lookup* lookups = router.lookups
+    cdef Py_ssize_t i, entry
+    cdef uint32_t node
+    cdef double value, size
     for i in range(n):
+        node = nodes[i]
+        value = (<const stored*>(columns[steps[node].feature] + block.offsets[i]))[0]
+        if unlikely(lookups[node].table == NULL):
+            nodes[i] = router.after(node, value)
+            continue
+        size = fabs(value)
+        size = size if size < lookups[node].last else lookups[node].last
+        entry = <Py_ssize_t>size | -<Py_ssize_t>(value != value)
+        nodes[i] = lookups[node].table[entry] + (value > steps[node].threshold)
+
+
+cdef bint walk(
+    Router router, Block* block, const stored* kind, bint plain, Py_ssize_t* out
+) noexcept nogil:
+    """Walks a block to its stops. `plain` until a value is missing, and returns it for the next."""
+    cdef uint32_t nodes[BLOCK]
+    cdef uint32_t before[BLOCK]
+    cdef uint8_t positions[BLOCK]
+    cdef bint moves
+    cdef Py_ssize_t i, level, n, left = router.depth, levels = min(left, FIRST_LEVELS)
+    for i in range(BLOCK):
         positions[i], nodes[i] = i, 0
-        prefetch(<const char*>origins[i] + ahead)
-        prefetch(<const char*>origins[i] + ahead + 64)
-    while n > 0 and left > 0:
-        levels = min(left, STRIDE)
-        left -= levels
-        for _ in range(levels - 1):
-            for i in range(n):
-                nodes[i] = advance(steps, splits, nodes[i], origins[i], step)
-        moving = 0
+    while block.n:
+        n = block.n
+        for i in range(n, (n + LANES - 1) // LANES * LANES):
+            nodes[i], block.offsets[i] = nodes[0], block.offsets[0]
+        # A few rows alone would leave most lanes idle.
+        if plain and n > 2:
+            plain = walk_plainly(router.steps, block, kind, nodes, levels)
+        if not plain or n <= 2:
+            for level in range(levels):
+                if level * LANES < n:
+                    fetch_ahead(block, level * LANES)
+                if level == levels - 1:
+                    memcpy(before, nodes, sizeof(nodes))
+                step_by_table(router, block, kind, nodes, n)
         for i in range(n):
-            node = advance(steps, splits, nodes[i], origins[i], step)
-            moved = node != nodes[i]
-            out[positions[i]] = node
-            nodes[moving], origins[moving], positions[moving] = node, origins[i], positions[i]
-            moving += moved
-        n = moving
+            out[positions[i]] = nodes[i]
+        left -= levels
+        levels, block.n, block.n_streams = min(left, LATER_LEVELS), 0, 0
+        for i in range(n if left else 0):
+            moves = nodes[i] != (router.steps[nodes[i]].first_child if plain else before[i])
+            nodes[block.n], positions[block.n] = nodes[i], positions[i]
+            block.offsets[block.n] = block.offsets[i]
+            block.n += moves
+    return plain

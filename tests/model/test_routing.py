@@ -64,6 +64,29 @@ def test_rows_end_where_a_plain_walk_does(seed, categorical_split, missing, kind
         assert probabilities[row] == pytest.approx(blend)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, np.int16])
+@pytest.mark.parametrize("missing", ["learned", "fractional"])
+def test_arrays_in_a_deep_tree(order, dtype, missing):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 250, (1003, 5)).astype(dtype, order)
+    tree = fasttree.train(X, rng.integers(0, 2, len(X)), pruning="none", missing=missing)
+    assert tree.depth > 17
+    if X.dtype.kind == "f":
+        X[[500, 801], :2], X[300, :] = np.nan, [np.inf, -np.inf, np.inf, -np.inf, 0]
+    walks = [ends_of(tree.nodes, row) for row in X.astype(float)]
+    expected = [sum(s * tree.model.answers[node] for node, s in ends.items()) for ends in walks]
+    np.testing.assert_allclose(tree.predict_proba(X), expected)
+
+
+def test_categories_too_far_apart_to_tabulate():
+    labels = np.repeat(np.arange(1000), 2)
+    y = np.isin(labels, [3, 990])
+    for split in "subset", "one_vs_rest":
+        settings = {"categorical_features": [0], "categorical_split": split, "pruning": "none"}
+        assert (fasttree.train(labels[:, None], y, **settings).predict(labels[:, None]) == y).all()
+
+
 @pytest.mark.parametrize("algorithm", ["cart", "c45"])
 def test_threads_and_pieces_change_no_answer(algorithm):
     X, y, _ = random_table(0, 1000, 3, missing=0.1)
