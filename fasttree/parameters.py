@@ -1,5 +1,7 @@
 """Every training parameter, declared and checked once for all the interfaces."""
 
+# ruff: noqa: RUF009 (the function called in each default returns a dataclass field)
+
 import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping

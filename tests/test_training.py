@@ -181,7 +181,7 @@ def test_a_text_identifier_is_left_out():
     assert fasttree.train(data[:19], y[:19]).feature_names == ["id", "x"]
     assert fasttree.train(data, y, features=["x", "id"]).feature_names == ["x", "id"]
     assert fasttree.train(data, y, categorical_features="id").feature_names == ["id", "x"]
-    with pytest.raises(InputError, match="no column to learn from. 'id' is left out"):
+    with pytest.raises(InputError, match=r"no column to learn from\. 'id' is left out"):
         fasttree.train(data, y, ignore="x")
 
 

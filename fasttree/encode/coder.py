@@ -28,12 +28,14 @@ CONTENTS = {
     Kind.TIME: "times of day",
     Kind.DURATION: "durations",
 }
+NUMPY_TIMES = (np.datetime64, np.timedelta64)
 TRUTHS = {"true": True, "false": False}
 
 
 class Coder:
     def __init__(self, column: Column) -> None:
         self.column = column
+        self.is_number = column.kind is Kind.NUMBER
         self.is_coded = column.kind is Kind.CATEGORY or column.kind is Kind.ORDERED
 
     def encode(self, values: Values) -> NDArray[Any]:
@@ -62,13 +64,15 @@ class Coder:
         if self.is_coded:
             code = self.code(cell)
             return math.nan if code < 0 else code
+        try:
+            if self.is_number and not isinstance(cell, NUMPY_TIMES):
+                return float(cell)
+            if not is_missing(cell):
+                return self._time(cell)
+        except (TypeError, ValueError, OverflowError):
+            pass
         if is_missing(cell) or (isinstance(cell, str) and not cell.strip()):
             return math.nan
-        with suppress(TypeError, ValueError, OverflowError):
-            if self.column.kind is not Kind.NUMBER:
-                return self._time(cell)
-            if not isinstance(cell, np.datetime64 | np.timedelta64):
-                return float(cell)
         raise self._mismatch(f"{cell!r:.60}")
 
     def code(self, cell: Any) -> int:

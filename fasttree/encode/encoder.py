@@ -98,9 +98,9 @@ class Encoder:
         if type(data) is np.ndarray:
             if data.ndim == 1 and not data.dtype.names and len(data) == len(features):
                 data = data[None]
-            if self._numeric and data.dtype.kind in "fiu" and not self.schema.offered:
-                if data.shape[1:] == (len(features),) and len(data) <= MAX_ROWS:
-                    return Cells(data, features, len(data))
+            plain = self._numeric and data.dtype.kind in "fiu" and not self.schema.offered
+            if plain and data.shape[1:] == (len(features),) and len(data) <= MAX_ROWS:
+                return Cells(data, features, len(data))
         elif isinstance(data, dict):
             if is_one_row(data) and data.keys() >= self._required:
                 return self._row_cells(data)
@@ -212,6 +212,5 @@ class Encoder:
         cells = [0.0] * len(names)
         for feature, coder in self.coders.items():
             cell = row[names[feature]]
-            plain = type(cell) in (float, int) and coder.column.kind is Kind.NUMBER
-            cells[feature] = cell if plain else coder.cell(cell)
+            cells[feature] = cell if type(cell) is float and coder.is_number else coder.cell(cell)
         return Cells(np.array([cells], np.float64), self.schema.features, 1)

@@ -170,7 +170,7 @@ def class_factors(class_weight: Any, column: Column, codes: NDArray[np.int32]) -
         unknown = next(label for label in class_weight if coder.code(label) < 0)
         raise InputError(
             f"class_weight names {unknown!r}, which is not a class. The classes are "
-            f"{str(list(column.categories)):.200}."
+            f"{list(column.categories)!s:.200}."
         )
     return np.where(unweighted, 1.0, factors[:-1])
 

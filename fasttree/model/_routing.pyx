@@ -41,7 +41,7 @@ cdef enum:
     FIRST_LEVELS = 12  # steps before the rows that have stopped are first set aside
     LATER_LEVELS = 4
     CACHE_LINE = 64
-    WIDEST_FETCHED_ROW = 512  # bytes; a walk reads too little of a wider one
+    MOST_LINES_AHEAD = 512  # A walk reads too little of a wider block to fetch it all.
     FREE_ENTRIES = 128  # A node's table may have this many entries, and 8 for each it lists.
 
 # All that a row without missing values needs at a threshold. A leaf leads to itself.
@@ -56,15 +56,17 @@ cdef struct Lookup:
     double last
     const uint32_t* table  # NULL if it would be too large
 
+# The cache lines of the next block, to fetch during the walk of this one.
+cdef struct Ahead:
+    const char* lines[MOST_LINES_AHEAD]
+    Py_ssize_t n, done, per_step, offset
+
 # A block's value of a feature for its i-th row is at `columns[feature] + offsets[i]`.
 cdef struct Block:
     const char** columns
     Py_ssize_t offsets[BLOCK]
     Py_ssize_t n
-    # The features to fetch ahead: all the tested ones, or just one if they share cache lines.
-    const int32_t* streams
-    Py_ssize_t n_streams
-    Py_ssize_t stride
+    Ahead ahead
 
 ctypedef fused stored:
     double
@@ -183,6 +185,7 @@ cdef class Router:
             tile_size * self.used.shape[0] + self.n_columns, sizeof(double)
         )
         cdef Block block
+        block.ahead.n = block.ahead.done = block.ahead.per_step = 0
         block.columns = <const char**>(tile + tile_size * self.used.shape[0])
         with nogil:
             if tile_size:
@@ -210,10 +213,8 @@ cdef class Router:
         cdef const ColumnView* first = &views[self.used[0]]
         cdef Py_ssize_t i, done = 0, stride = first.stride
         cdef bint plain = self.only_thresholds
-        cdef Py_ssize_t n_streams = 1 if stride > 8 else self.used.shape[0]
-        if rows != NULL or not 0 < n_streams * stride <= WIDEST_FETCHED_ROW:
-            n_streams = 0
-        block.streams, block.stride = &self.used[0], stride
+        if rows == NULL and n > BLOCK:
+            plan_fetches(&block.ahead, views, &self.used[0], self.used.shape[0], self.depth)
         for i in range(self.used.shape[0]):
             block.columns[self.used[i]] = views[self.used[i]].data
         while done < n:
@@ -224,7 +225,7 @@ cdef class Router:
             else:
                 for i in range(block.n):
                     block.offsets[i] = rows[done + i] * stride
-            block.n_streams = n_streams
+            block.ahead.done, block.ahead.offset = 0, block.offsets[0]
             if first.storage == FLOAT64:
                 plain = walk(self, block, <double*>NULL, plain, out + done)
             elif first.storage == FLOAT32:
@@ -240,7 +241,6 @@ cdef class Router:
         """Copies the tested columns of each block to float64 first."""
         cdef Py_ssize_t i, size, done = 0
         cdef bint plain = self.only_thresholds
-        block.n_streams = 0
         while done < n:
             block.n = size = min(n - done, BLOCK)
             for i in range(self.used.shape[0]):
@@ -356,16 +356,26 @@ cdef inline Py_ssize_t table_size(const Split* split) noexcept nogil:
     return size if size <= FREE_ENTRIES + 8 * <Py_ssize_t>split.n_listed else 0
 
 
-cdef inline void fetch_ahead(const Block* block, Py_ssize_t first) noexcept nogil:
-    """Asks the cache for the LANES rows that lie one block after the `first` of this one."""
-    cdef Py_ssize_t j, byte
-    cdef const char* start
-    for j in range(block.n_streams):
-        start = block.columns[block.streams[j]] + block.offsets[first] + BLOCK * block.stride
-        byte = 0
-        while byte < LANES * block.stride:
-            prefetch(start + byte)
-            byte += CACHE_LINE
+cdef void plan_fetches(
+    Ahead* ahead, const ColumnView* views, const int32_t* used, Py_ssize_t n_used, Py_ssize_t depth
+) noexcept nogil:
+    """Lists the lines of the second block: of each column, or of the first if rows lie together."""
+    cdef Py_ssize_t j, line, stride = views[used[0]].stride
+    cdef Py_ssize_t n_streams = 1 if stride > 8 else n_used, n_lines = BLOCK * stride // CACHE_LINE
+    if 0 < n_streams * n_lines <= MOST_LINES_AHEAD:
+        for j in range(n_streams):
+            for line in range(n_lines):
+                ahead.lines[ahead.n] = views[used[j]].data + BLOCK * stride + line * CACHE_LINE
+                ahead.n += 1
+    ahead.per_step = ahead.n // (BLOCK // LANES * min(depth, FIRST_LEVELS)) + 1
+
+
+cdef inline void fetch_some(Ahead* ahead, Py_ssize_t n_steps) noexcept nogil:
+    """A few lines with each step of LANES rows: all at once, they would stall the walk."""
+    cdef Py_ssize_t line, end = min(ahead.done + n_steps * ahead.per_step, ahead.n)
+    for line in range(ahead.done, end):
+        prefetch(ahead.lines[line] + ahead.offset)
+    ahead.done = end
 
 
 cdef inline void step_four(
@@ -383,7 +393,7 @@ cdef inline void step_four(
 
 
 cdef bint walk_plainly(
-    const Step* steps, const Block* block, const stored* kind, uint32_t* nodes, Py_ssize_t levels
+    const Step* steps, Block* block, const stored* kind, uint32_t* nodes, Py_ssize_t levels
 ) noexcept nogil:
     """Steps through thresholds. Gives up on a missing value, with some rows left where they were.
 
@@ -398,11 +408,11 @@ cdef bint walk_plainly(
     for i in range(4):
         sums[i] = 0
     while first < block.n:
-        fetch_ahead(block, first)
         offsets = &block.offsets[first]
         for i in range(LANES):
             lanes[i] = nodes[first + i]
         for _ in range(levels):
+            fetch_some(&block.ahead, 1)
             step_four(steps, columns, kind, offsets, lanes, sums)
             step_four(steps, columns, kind, offsets + 4, lanes + 4, sums)
             step_four(steps, columns, kind, offsets + 8, lanes + 8, sums)
@@ -457,15 +467,14 @@ cdef bint walk(
             plain = walk_plainly(router.steps, block, kind, nodes, levels)
         if not plain or n <= 2:
             for level in range(levels):
-                if level * LANES < n:
-                    fetch_ahead(block, level * LANES)
+                fetch_some(&block.ahead, BLOCK // LANES)
                 if level == levels - 1:
                     memcpy(before, nodes, sizeof(nodes))
                 step_by_table(router, block, kind, nodes, n)
         for i in range(n):
             out[positions[i]] = nodes[i]
         left -= levels
-        levels, block.n, block.n_streams = min(left, LATER_LEVELS), 0, 0
+        levels, block.n = min(left, LATER_LEVELS), 0
         for i in range(n if left else 0):
             moves = nodes[i] != (router.steps[nodes[i]].first_child if plain else before[i])
             nodes[block.n], positions[block.n] = nodes[i], positions[i]

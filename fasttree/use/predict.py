@@ -15,7 +15,7 @@ from fasttree.model.nodes import SPREAD, read_only
 from fasttree.model.schema import Label
 from fasttree.threads import thread_count, thread_map
 
-PIECE = 32_768  # rows in one task; their nodes stay in cache until they are looked up
+PIECE = 65_536  # rows in one task; their nodes stay in cache until they are looked up
 
 
 def label_array(labels: tuple[Label, ...]) -> NDArray[Any]:
@@ -103,6 +103,6 @@ class Predictor:
                     blend = router.blend(cells, rows, stops[spread], self.model.answers)
                     piece[spread] = from_blend(blend)
 
-        n_threads = thread_count(n_jobs) if n_rows > 2 * PIECE else 1
+        n_threads = thread_count(n_jobs) if n_rows > PIECE else 1
         thread_map(fill, range(0, n_rows, PIECE), n_threads)
         return result
