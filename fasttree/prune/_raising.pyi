@@ -7,6 +7,7 @@ from fasttree.model.nodes import Nodes
 from fasttree.prune._dealing import Dealer
 
 SLACK: float
+OTHER_ROWS: str
 
 class Estimator:
     def __init__(self, confidence: float, rows_per_weight: float = 1) -> None: ...

@@ -6,7 +6,7 @@ ever be a leaf, so it gets no node here: it is a "filled" branch, reported at th
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, exp, log, sqrt
+from libc.math cimport INFINITY, exp, fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
@@ -17,9 +17,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from fasttree.errors import InputError
+
 cdef double EPSILON = 1e-6  # J48 takes weights this close as equal
 cdef double MARGIN = 0.1 + EPSILON  # the estimated errors that a smaller tree may add
 SLACK = MARGIN
+OTHER_ROWS = (
+    "Subtree raising needs the rows and weights that the tree was grown on, and these are "
+    "different. Give the training data, or set subtree_raising=False and give none."
+)
 
 cdef enum:
     ROWS_BETWEEN_SIGNALS = 1 << 23
@@ -113,7 +119,7 @@ cdef class RaisedTree:
         cdef Py_ssize_t i
         self.memory = np.zeros(len(nodes) * sizeof(Node), np.uint8)
         self.nodes = <Node*>&self.memory[0]
-        self.class_weights = np.zeros_like(nodes.class_weights)
+        self.class_weights = nodes.class_weights.copy()
         self.below, self.above = nodes.below.copy(), nodes.above.copy()
         self.estimator, self.depth, self.filled = estimator, nodes.depth.max(), {}
         self.listed = np.append(nodes.listed, np.int32(0))
@@ -216,12 +222,24 @@ cdef class Walk:
             if child.pruned_ahead:
                 child.pruned_ahead = False
             elif child.split.test == LEAF:
-                self.count_leaf(visit, branch, &self.tree.class_weights[number, 0], NULL)
+                self.recount(visit, branch, &self.tree.class_weights[number, 0])
                 child.n_rows = self.hand(visit, branch).known.size + visit.deal.spread.size
                 self.make_leaf(number)
             else:
                 self.descend(visit, branch, visit.raised, False)
                 visit += 1
+        return 0
+
+    cdef inline int recount(self, Visit* visit, Py_ssize_t branch, double* stored) except -1 nogil:
+        """Until something is raised, the rows must give each leaf the counts it has."""
+        cdef double* found = &self.classes[0]
+        cdef Py_ssize_t k
+        self.count_leaf(visit, branch, found, NULL)
+        cdef double rounding = 1e-6 * self.weight(stored)
+        for k in range(self.n_classes):
+            if not visit.raised and not fabs(found[k] - stored[k]) <= rounding:
+                raise InputError(OTHER_ROWS)
+            stored[k] = found[k]
         return 0
 
     cdef int settle(self, Visit* visit) except -1 nogil:
@@ -260,6 +278,8 @@ cdef class Walk:
             node.entangled |= children[branch].entangled
             if children[branch].weight > most - tie:  # Among equals, J48 takes the last.
                 most, heaviest = children[branch].weight, branch
+        if not visit.raised and visit.deal.n_hands > n_children:
+            raise InputError(OTHER_ROWS)
         if visit.raised and node.entangled:
             self.note_filled(visit)
         for branch in range(n_children, visit.deal.n_hands):

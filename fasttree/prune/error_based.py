@@ -11,12 +11,13 @@ from fasttree.model.nodes import AT_LEAF, Nodes
 from fasttree.model.routing import arrivals
 from fasttree.prune._dealing import Dealer
 from fasttree.prune._passes import cheaper_as_leaf, subtree_maxima
-from fasttree.prune._raising import SLACK, Estimator, RaisedTree
+from fasttree.prune._raising import OTHER_ROWS, SLACK, Estimator, RaisedTree
 from fasttree.prune.risk import rows_per_weight
 from fasttree.threads import thread_map
 
-# A tree is shared among threads as subtrees of at most an eighth of its rows, or of this many.
+# A tree is shared among threads as subtrees of at most a sixth of its rows, or of this many.
 ROWS_IN_A_JOB = 50_000
+NODES_FOR_THREADS = 20_000  # in a smaller tree, handing out the rows costs more than it saves
 
 
 def without_raising(nodes: Nodes, confidence: float) -> Nodes:
@@ -26,7 +27,9 @@ def without_raising(nodes: Nodes, confidence: float) -> Nodes:
 def with_raising(
     nodes: Nodes, confidence: float, table: Table, sample: Sample, n_threads: int
 ) -> Nodes:
-    """`sample` holds the rows that the tree was grown on."""
+    """`sample` holds the rows that the tree was grown on; any others are refused."""
+    if len(sample) != nodes.n_rows[0] or table.targets.take(sample.rows).min() < 0:
+        raise InputError(OTHER_ROWS)
     estimator = Estimator(confidence, rows_per_weight(nodes))
     to_leaf = _leaves(nodes, estimator)
     # Where every heaviest child ends as a leaf nothing can be raised, and the counts decide.
@@ -34,38 +37,14 @@ def with_raising(
     if len(nodes) == 1:
         return nodes
     tree = RaisedTree(nodes, estimator)
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-
-    def prune(job: tuple[int, NDArray[np.uint32], NDArray[np.float64]]) -> None:
-        root, rows, weights = job
-        tree.prune(root, Dealer(table.cells, rows, table.targets, weights))
-
-    thread_map(prune, _subtree_jobs(nodes, table, sample.rows, weights), n_threads)
-    prune((0, sample.rows, weights))
+    # Weights may have been rescaled for training.
+    weights = np.full(len(sample), nodes.weight[0] / sample.weight)
+    if sample.weights is not None:
+        weights *= sample.weights
+    if len(sample) > ROWS_IN_A_JOB:
+        _prune_subtrees(tree, nodes, table, Sample(sample.rows, weights), n_threads)
+    tree.prune(0, Dealer(table.cells, sample.rows, table.targets, weights))
     return _assemble(nodes, tree)
-
-
-def training_rows(nodes: Nodes, table: Table, sample: Sample) -> Sample:
-    """The sample, on the scale of the tree's weights, if it gives every leaf the counts it has.
-
-    Raising counts the rows again, so any others would give a wrong tree.
-    """
-    assert nodes.class_weights is not None
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    weights = weights * (nodes.weight[0] / sample.weight)
-    position, ends, shares = arrivals(nodes, table.cells, sample.rows)
-    labels, (n_nodes, n_classes) = table.targets[sample.rows[position]], nodes.class_weights.shape
-    if labels.min() >= 0:
-        ended = np.bincount(
-            ends * n_classes + labels, shares * weights[position], n_nodes * n_classes
-        )
-        expected = nodes.class_weights * (nodes.n_children == 0)[:, None]
-        if np.allclose(ended, expected.ravel(), rtol=1e-6, atol=0):
-            return Sample(sample.rows, weights)
-    raise InputError(
-        "Subtree raising needs the rows and weights that the tree was grown on, and these are "
-        "different. Give the training data, or set subtree_raising=False and give none."
-    )
 
 
 def _leaves(nodes: Nodes, estimator: Estimator) -> NDArray[np.bool_]:
@@ -84,23 +63,26 @@ def _may_raise(nodes: Nodes, to_leaf: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return subtree_maxima(nodes.parent, raises) > 0
 
 
-def _subtree_jobs(
-    nodes: Nodes, table: Table, rows: NDArray[np.uint32], weights: NDArray[np.float64]
-) -> list[tuple[int, NDArray[np.uint32], NDArray[np.float64]]]:
-    """(root, rows, weights) of subtrees that can be pruned side by side, whatever the threads."""
-    most = max(len(rows) // 8, ROWS_IN_A_JOB)
-    if len(rows) <= most:
-        return []
+def _prune_subtrees(
+    tree: RaisedTree, nodes: Nodes, table: Table, sample: Sample, n_threads: int
+) -> None:
+    """Side by side. The subtrees do not depend on the threads, so neither does any rounding."""
+    most, weights = max(len(sample) // 6, ROWS_IN_A_JOB), sample.weights
+    assert weights is not None
     is_small = nodes.n_rows <= most
     in_top = np.flatnonzero(np.append(True, ~is_small[nodes.parent[1:]]))
-    position, ends, shares = arrivals(nodes.collapse(is_small), table.cells, rows)
     worth_it = is_small & (nodes.n_children > 0) & (nodes.n_rows > most // 16)
-    jobs = []
-    for end in np.flatnonzero(worth_it[in_top]):
+    jobs = sorted(np.flatnonzero(worth_it[in_top]), key=lambda end: -nodes.n_rows[in_top[end]])
+    if len(jobs) < 2 or len(nodes) < NODES_FOR_THREADS:
+        return
+    position, ends, shares = arrivals(nodes.collapse(is_small), table.cells, sample.rows)
+
+    def prune(end: int) -> None:
         here = np.flatnonzero(ends == end)
-        chosen = position[here]
-        jobs.append((int(in_top[end]), rows[chosen], weights[chosen] * shares[here]))
-    return sorted(jobs, key=lambda job: -len(job[1]))
+        rows, parts = sample.rows[position[here]], weights[position[here]] * shares[here]
+        tree.prune(in_top[end], Dealer(table.cells, rows, table.targets, parts))
+
+    thread_map(prune, jobs, n_threads)
 
 
 def _assemble(nodes: Nodes, tree: RaisedTree) -> Nodes:

@@ -40,9 +40,6 @@ def prune(
     _check_data(parameters, data)
     if method == "none":
         return model
-    if raises_subtrees(parameters):
-        assert data is not None
-        data = data[0], error_based.training_rows(model.nodes, *data)
     nodes, record = prune_nodes(model, parameters, data, n_threads)
     return replace(model, nodes=nodes, pruning=record)
 
@@ -133,7 +130,7 @@ def _at_alpha(model: Model, parameters: Parameters) -> Pruned:
 
 def _at_n_leaves(model: Model, parameters: Parameters) -> Pruned:
     assert parameters.n_leaves is not None
-    n_leaves = int(parameters.n_leaves)
+    n_leaves = min(int(parameters.n_leaves), count_leaves(model.nodes))
     return optimal.within_budget(model, n_leaves), {"n_leaves": n_leaves}
 
 

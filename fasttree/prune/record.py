@@ -94,7 +94,8 @@ def check_record(record: Record) -> None:
         "table": _is_table,
     }
     for name, value in record.items():
-        if name not in tests or not tests[name](value):
+        is_huge = isinstance(value, int) and not _are_sizes([int(value)])
+        if name not in tests or not tests[name](value) or is_huge:
             raise InputError(f"its pruning record has an invalid {name!r:.40}")
     if method != "none" and "grown_leaves" not in record:
         raise InputError("its pruning record lacks 'grown_leaves'")
