@@ -20,6 +20,7 @@ cdef class Groups:
 
     cdef int clear(self, Py_ssize_t capacity) except -1 nogil
     cdef bint close(self, int32_t feature, const double* missing) noexcept nogil
+    cdef double credit(self) noexcept nogil
     cdef int offer(self) except -1 nogil
     cdef void offer_multiway(self) noexcept nogil
     cdef bint is_unfit(self, const double* branch) noexcept nogil

@@ -1,7 +1,7 @@
 """Splits a categorical column, given the sums of each category that the node has."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
 from fasttree.grow._memory cimport reserve
@@ -18,7 +18,9 @@ from fasttree.grow._sums cimport (
     CLASSES,
     PAIR_WIDTH,
     ROWS,
+    SQUARES,
     WEIGHT,
+    classifies,
     sums_add,
     sums_clear,
     sums_combine,
@@ -26,10 +28,12 @@ from fasttree.grow._sums cimport (
     sums_cost,
 )
 from fasttree.model._branch cimport EMPTY, MULTIWAY, SUBSET
+from fasttree.model._impurity cimport GINI, SQUARED_ERROR, Criterion
 
 cdef enum:
     MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
     MAX_ORDERINGS = 8
+    AMPLE_ROWS = 10  # for each category
 
 
 @cython.final
@@ -58,12 +62,35 @@ cdef class Groups:
             sums_copy(self.sums + self.n * self.search.width, missing, self.search.width)
             self.n += 1
         self.scan = scans[0]
-        if self.search.grouping != AS_ONE_VS_REST:
-            self.scan.penalty = (
-                self.search.category_penalty * (self.n - 2)
-                * self.search.cost / self.search.total[ROWS]
-            )
-        return self.n >= 2
+        if self.search.category_penalty > 0 and self.search.grouping != AS_ONE_VS_REST:
+            if self.n > 2:
+                self.scan.credit = self.credit()
+        return self.n >= 2 and self.scan.credit > 0
+
+    cdef double credit(self) noexcept nogil:
+        """The share of the differences between the groups that chance cannot account for.
+
+        Under Gini or squared error, a branch for each of k groups of noise gains about a
+        chi-squared number of rows' worth of cost; two of the groups are free, as for a threshold.
+        """
+        cdef Criterion criterion = GINI if classifies(self.search.criterion) else SQUARED_ERROR
+        cdef const double* total = self.search.total
+        cdef Py_ssize_t group, width = self.search.width
+        cdef double freedom = self.n - 2, cost = sums_cost(criterion, total, width)
+        cdef double gain = sums_cost(criterion, self.scan.total, width)
+        if criterion == SQUARED_ERROR:
+            cost += total[SQUARES]
+        for group in range(self.n):
+            gain -= sums_cost(criterion, self.sums + group * width, width)
+        cdef double chance = (
+            (freedom + self.search.category_penalty * sqrt(2 * freedom))
+            * self.search.design_effect * cost / total[ROWS]
+        )
+        cdef double credit = 1 - chance / gain if gain > max(chance, 0) else 0
+        # A few well-filled categories cannot memorise rows, and may pay off further down (XOR).
+        if self.n <= MAX_EXHAUSTIVE and total[ROWS] >= AMPLE_ROWS * self.n:
+            return max(credit, 0.01)
+        return credit
 
     cdef int offer(self) except -1 nogil:
         cdef const double* total = self.search.total
@@ -115,7 +142,7 @@ cdef class Groups:
             gain -= least
         if host < 0 and (n_unfit > 0 or self.n > self.n_known):
             return
-        cdef Cut* cut = self.search.claim(&self.scan, gain - self.scan.penalty, 0)
+        cdef Cut* cut = self.search.claim(&self.scan, gain * self.scan.credit, 0)
         if cut == NULL:
             return
         cdef Py_ssize_t first = self.search.first_category[self.scan.feature]

@@ -111,7 +111,7 @@ cdef class ListSearch:
         cdef const double* targets = self.lists.targets.values
         cdef const double* weights = self.lists.weights
         cdef double* total = self.left
-        cdef double center = 0, amount = 0
+        cdef double center = 0, amount = 0, squares = 0
         cdef Py_ssize_t item
         self.run.weights, self.run.amounts, self.run.labels = items.weights, amounts, local_labels
         total[ROWS], total[WEIGHT] = summary[ROWS], summary[WEIGHT]
@@ -121,7 +121,8 @@ cdef class ListSearch:
                 item = items.rows[i]
                 amounts[item] = weights[item] * (targets[item] - center)
                 amount += amounts[item]
-            total[SQUARES], total[AMOUNT] = 0, amount
+                squares += amounts[item] * (targets[item] - center)
+            total[SQUARES], total[AMOUNT] = squares, amount
             self.search.set_total(total, PAIR_WIDTH, center, 0)
             return 0
         for k in range(self.search.n_classes):

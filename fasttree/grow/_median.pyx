@@ -83,7 +83,7 @@ cdef class Medians:
         cdef const Prefix* right = &self.rights[n - n_left]
         cdef double gain = self.lefts[n].loss - left.loss - right.loss, center = self.search.center
         cdef double sums[2]
-        if gain - scan.penalty < gain_needed(self.search, scan.feature):
+        if gain * scan.credit < gain_needed(self.search, scan.feature):
             return NULL
         sums[ROWS], sums[WEIGHT] = n_left, left.weight
         return self.search.consider(

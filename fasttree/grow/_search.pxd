@@ -34,7 +34,7 @@ cdef struct Scan:
     const double* total  # sums of all the rows that take part
     double cost  # of `total`
     double min_weight  # of a side
-    double penalty
+    double credit  # the share of a gain that counts
 
 # A split with its gain: the fall in cost that it brings.
 cdef struct Cut:
@@ -59,7 +59,7 @@ cdef class Search:
     cdef Py_ssize_t n_features, n_classes, summary_width, max_features
     cdef int64_t max_depth
     cdef double min_rows_split, min_rows_leaf, min_weight_leaf, min_gain
-    cdef double c45_min_weight, category_penalty, root_weight
+    cdef double c45_min_weight, category_penalty, design_effect, root_weight
     cdef int8_t* monotonic
     cdef int32_t* n_categories
 

@@ -51,7 +51,7 @@ cdef class Search:
         self.min_rows_split = max(rules.min_samples_split, 2 * rules.min_samples_leaf)
         self.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
         self.min_gain = rules.min_impurity_decrease * root_weight
-        self.category_penalty = rules.category_penalty
+        self.category_penalty, self.design_effect = rules.category_penalty, rules.design_effect
 
         self.cuts = <Cut*>self.allocate((n if self.each_column else 1) * sizeof(Cut))
         self.total = <double*>self.allocate(4 * self.summary_width * sizeof(double))
@@ -159,7 +159,7 @@ cdef class Search:
         cdef double share
         scans.feature, scans.has_missing, scans.missing_left = feature, missing[ROWS] > 0, False
         scans.start, scans.total, scans.cost = self.nothing, self.total, self.total_cost
-        scans.min_weight, scans.penalty = self.min_weight_leaf, 0
+        scans.min_weight, scans.credit = self.min_weight_leaf, 1
         if scans.has_missing and self.fractional:
             sums_combine(self.known, self.total, -1, missing, self.width)
             scans.total = self.known
@@ -186,7 +186,7 @@ cdef class Search:
             - sums_cost(self.criterion, left, self.width)
             - sums_cost(self.criterion, right, self.width)
         )
-        if gain - scan.penalty < gain_needed(self, scan.feature):
+        if gain * scan.credit < gain_needed(self, scan.feature):
             return NULL
         if has_no_counts(self, scan, left) or has_no_counts(self, scan, right):
             return NULL
@@ -226,7 +226,7 @@ cdef class Search:
                 or max(left_answer, right_answer) > self.place.upper + slack
             ):
                 return NULL
-        cdef Cut* cut = self.claim(scan, gain - scan.penalty, position)
+        cdef Cut* cut = self.claim(scan, gain * scan.credit, position)
         if cut != NULL:
             cut.sides[0], cut.sides[1] = left[WEIGHT], right_weight
             cut.middle = 0.5 * (left_answer + right_answer)

@@ -20,7 +20,9 @@ class Rules:
     # One per feature: 1 if the estimate, or the second class's share, may only rise with it,
     # -1 if it may only fall, else 0.
     monotonic_cst: tuple[int, ...] | None = None
-    # A split that picks among k categories finds gain in noise: about k times the node's
-    # impurity per row. This many times that amount is taken off its gain.
+    # A split that picks among many categories finds gain in noise. If this is positive, only the
+    # share of a column's gain counts that beats chance by this many standard deviations.
     category_penalty: float = 0.0
+    # How much uneven weights raise that chance: n * sum(w^2) / sum(w)^2, Kish's design effect.
+    design_effect: float = 1.0
     seed: int = 0
