@@ -50,7 +50,7 @@ n_classes_ : int
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def _estimator(cls: Class) -> Class:
     """Makes `__init__` from the class's fields, and documents them from `Parameters`."""
-    cls = dataclass(kw_only=True, repr=False, eq=False)(cls)
+    dataclass(kw_only=True, repr=False, eq=False)(cls)
     if cls.__name__.startswith("_"):
         return cls
     lines = [cls.__doc__ or "", "", "Parameters", "----------"]
@@ -59,13 +59,10 @@ def _estimator(cls: Class) -> Class:
         if field.name in defaults:
             accepted = field.metadata["accepts"].words
             lines.append(f"{field.name} : {accepted}, default={defaults[field.name]!r}")
-            lines += textwrap.wrap(field.metadata["help"], 88, **_INDENT)
+            lines += [f"    {line}" for line in textwrap.wrap(field.metadata["help"], 84)]
     lines += ['splitter : "best"', "    Every split is exact, so there is no other.", ATTRIBUTES]
     cls.__doc__ = "\n".join(lines) + (CLASS_ATTRIBUTES if "class_weight" in defaults else "")
     return cls
-
-
-_INDENT: dict[str, Any] = {"initial_indent": "    ", "subsequent_indent": "    "}
 
 
 @_estimator
@@ -128,9 +125,10 @@ class _TreeEstimator(BaseEstimator):
         self.n_outputs_ = 1
         n_features = len(fit.model.schema.features)
         self.max_features_ = features_tried(self.max_features, n_features) or n_features
-        vars(self).pop("feature_names_in_", None)
         if frame.named and all(isinstance(name, str) for name in _column_labels(X)):
             self.feature_names_in_ = np.array(frame.names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self._record_target(fit.target, y)
         return self
 
@@ -249,8 +247,7 @@ class _TreeClassifier(ClassifierMixin, _TreeEstimator):
             return np.log(self.predict_proba(X))
 
     def _record_target(self, target: Target, y: Any) -> None:
-        """scikit-learn's classes are those in y. The tree's may differ from them: it has those
-        that are only declared, and lacks those that have no weight."""
+        """`classes_` are those in y. The tree adds declared ones, and lacks those of no weight."""
         labels, in_tree = target.labels, target.column.categories
         assert labels is not None
         classes = tuple(

@@ -26,6 +26,7 @@ from fasttree.encode.targets import (
     read_weights,
     target_position,
 )
+from fasttree.encode.values import same_values
 from fasttree.errors import InputError
 from fasttree.grow.grower import Grower
 from fasttree.model.fitted import Model
@@ -147,7 +148,7 @@ def fit_data(
     parameters = Parameters.named(rest)
     if not (isinstance(task, str) and task in TASKS):
         raise InputError(f"task must be one of {', '.join(TASKS)}; got {task!r}.")
-    known_task = parameters.implied_task or task if task == "auto" else task
+    known_task = (parameters.implied_task or "auto") if task == "auto" else task
     if known_task != "auto":
         parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
 
@@ -161,6 +162,8 @@ def fit_data(
     check_shape(frame)
 
     taken = {frame.index.position(sample_weight)} if isinstance(sample_weight, str) else set()
+    if features is None and _is_own_column(target, frame):
+        target = target.name
     if is_column_key(target):
         position = target_position(frame, target)
         name, values = frame.names[position], frame.values(position)
@@ -255,6 +258,15 @@ def column_roles(
     if barred:
         roles.candidates = [position for position in roles.candidates if position not in barred]
     return roles
+
+
+def _is_own_column(target: Any, frame: Frame) -> bool:
+    """Whether the target is ``data[name]``, which as a feature would give the answer away."""
+    name = getattr(target, "name", None)
+    if not isinstance(name, str) or name not in frame.names or len(frame.names) == 1:
+        return False
+    values = given_values(target, frame.n_rows, "The target")
+    return same_values(values, frame.values(frame.index.position(name)))
 
 
 def _read(

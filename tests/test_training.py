@@ -193,6 +193,13 @@ def test_columns_by_name_in_any_case_or_by_number():
         fasttree.train(data, "Late", features=list(data))
 
 
+@pytest.mark.parametrize("y", [[0, 0, 1], ["a", "b", None]])
+def test_a_target_taken_from_the_table_is_no_feature(y):
+    data = pd.DataFrame({"x": [1, 2, 3], "y": y})
+    assert fasttree.train(data, data.y).feature_names == ["x"]
+    assert fasttree.train(data, data.x > 1).feature_names == ["x", "y"]
+
+
 def test_an_array_with_columns_left_out_is_matched_in_either_layout():
     X = np.array([[5, 0, 1], [5, 0, 2]])
     tree = fasttree.train(X, [0, 1], features=[2, 0], pruning="none")

@@ -3,6 +3,7 @@
 They are read through their buffers: `to_numpy` imports pandas, which the command line avoids.
 """
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from fasttree.encode.values import (
     Values,
     boolean_labels,
     object_labels,
+    object_values,
 )
+from fasttree.errors import InputError
 from fasttree.model.schema import Kind
 
 MICROSECONDS_PER = {"s": 1_000_000, "ms": 1000, "us": 1}
@@ -65,24 +68,27 @@ def python_values(cells: NDArray[Any]) -> Values:
     """From an array of strings or Python objects."""
     try:
         array = pa.array(cells, from_pandas=True)
-        return arrow_values(array)
+        # Arrow goes by the first date, and would cut the time off a later one.
+        if not (pa.types.is_date(array.type) and any(isinstance(c, datetime) for c in cells)):
+            return arrow_values(array)
     except (pa.ArrowException, CellTypeError, OverflowError, TypeError, ValueError):
-        return object_labels(cells)  # No one Arrow type holds them all.
+        pass  # No one Arrow type holds them all.
+    return object_values(cells)
 
 
 def change_zone(values: Numbers, timezone: str | None) -> Numbers:
     """Reads times without a zone on that zone's clocks or, given None, the other way round."""
-    ticks = pa.py_buffer(np.ascontiguousarray(np.where(_absent(values), 0, values.array)))
+    known = values.array if values.absent is None else np.where(values.absent, 0, values.array)
+    ticks = pa.py_buffer(np.ascontiguousarray(known))
     times = pa.Array.from_buffers(pa.timestamp("us", values.timezone), len(values), [None, ticks])
-    if timezone is None:
-        times = pc.local_timestamp(times)
-    else:
-        times = pc.assume_timezone(times, timezone, ambiguous="earliest", nonexistent="latest")
+    try:
+        if timezone is None:
+            times = pc.local_timestamp(times)
+        else:
+            times = pc.assume_timezone(times, timezone, ambiguous="earliest", nonexistent="latest")
+    except pa.ArrowInvalid as error:
+        raise InputError(f"Times cannot be moved between zones: {error}") from None
     return Numbers(_numbers(times), values.absent, Kind.DATETIME, timezone)
-
-
-def _absent(values: Numbers) -> NDArray[np.bool_] | bool:
-    return False if values.absent is None else values.absent
 
 
 def _one_chunk(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -139,7 +139,7 @@ def prepare_table(
             why = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
             remedy = " Name it in features or categorical_features to keep it." if why else ""
             raise InputError(f"There is no column to learn from.{why:.500}{remedy}")
-        features, arrays = zip(*kept, strict=True)  # type: ignore[assignment]
+        features, arrays = zip(*kept, strict=True)
     kept_names = names if arrays is matrix else tuple([column.name for column in features])
     if frame.named and len(set(names)) < len(names):
         frame.index.positions(kept_names)  # Refuses a name that two columns have.

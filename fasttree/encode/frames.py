@@ -106,7 +106,7 @@ def column_values(column: Any) -> Values:
 
             return arrow_values(column)
         if isinstance(column, np.ma.MaskedArray):
-            column = np.where(np.ma.getmaskarray(column), None, column.data)
+            column = np.where(np.ma.getmaskarray(column), np.array(None), column.data)
         column = _from_list(column) if isinstance(column, list | tuple) else np.asarray(column)
     if column.dtype.kind not in "OUST":
         return array_values(column)
@@ -204,8 +204,13 @@ def _arrow_frame(data: Any) -> Frame:
     if is_instance(data, "polars", "DataFrame"):  # Only its Enum type declares categories.
         categorical = sys.modules["polars"].Categorical
         undeclared = {j for j, dtype in enumerate(data.dtypes) if dtype == categorical}
-    names = tuple(table.column_names)
-    return Frame(names, len(table), lambda j: arrow_values(table.column(j), j not in undeclared))
+    # A pandas index that came along in the conversion is no column.
+    kept = [j for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+
+    def read(position: int) -> Values:
+        return arrow_values(table.column(kept[position]), kept[position] not in undeclared)
+
+    return Frame(tuple(map(table.column_names.__getitem__, kept)), len(table), read)
 
 
 def _pandas_frame(frame: Any) -> Frame:

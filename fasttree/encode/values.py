@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from numbers import Number
+from decimal import Decimal
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -82,6 +84,24 @@ def boolean_labels(truths: NDArray[np.bool_], absent: NDArray[np.bool_] | None =
     return Labels(codes, [*labels, True] if n_true else labels)
 
 
+def object_values(cells: NDArray[Any]) -> Values:
+    """From Python objects of several types: numbers or times if all are that, or else labels."""
+    absent = np.array([is_missing(cell) for cell in cells], bool)
+    known = [cell for cell, gone in zip(cells, absent, strict=True) if not gone]
+    moments = [moment for moment in map(time_of, known) if moment is not None]
+    kinds = {kind for kind, _ in moments}
+    if len(moments) == len(known) and len(kinds) == 1:
+        ticks = np.zeros(len(cells), np.int64)
+        ticks[~absent] = [microseconds for _, microseconds in moments]
+        return Numbers(ticks, absent, kinds.pop())
+    if not moments and all(isinstance(cell, Real | Decimal) for cell in known):
+        numbers = np.full(len(cells), np.nan)
+        with suppress(OverflowError):
+            numbers[~absent] = known
+            return Numbers(numbers)
+    return object_labels(cells)
+
+
 def object_labels(cells: Iterable[Any], codes: NDArray[Any] | None = None) -> Labels:
     """From Python objects, which are the cells or what `codes` index. Equal ones are merged."""
     found: dict[Label, int] = {}
@@ -132,6 +152,14 @@ def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
             return [low + offset for offset in present.tolist()], offsets
     distinct, codes = np.unique(array, return_inverse=True)
     return distinct.tolist(), codes
+
+
+def same_values(a: Values, b: Values) -> bool:
+    if isinstance(a, Labels) and isinstance(b, Labels):
+        return a.labels == b.labels and np.array_equal(a.codes, b.codes)
+    if isinstance(a, Numbers) and isinstance(b, Numbers):
+        return np.array_equal(a.with_nan(), b.with_nan(), equal_nan=True)
+    return False
 
 
 def is_missing(cell: object) -> bool:

@@ -46,15 +46,14 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-def _require(condition: object, fault: str) -> None:
-    if not np.all(condition):  # type: ignore[call-overload]
+def _require(condition: Any, fault: str) -> None:
+    if not np.all(condition):
         raise InputError(fault)
 
 
 def _entry(section: Any, key: str, kind: Any, item_kinds: tuple[type, ...] = ()) -> Any:
-    value = section.get(key) if isinstance(section, dict) else None
-    fits = type(value) is kind and (not item_kinds or set(map(type, value)) <= set(item_kinds))  # type: ignore[arg-type]
-    if not fits:
+    value: Any = section.get(key) if isinstance(section, dict) else None
+    if type(value) is not kind or (item_kinds and not set(map(type, value)) <= set(item_kinds)):
         raise InputError(f"{key!r} is absent or of the wrong type")
     return value
 
@@ -89,7 +88,7 @@ def _schema(saved: dict[str, Any]) -> Schema:
     offered = _entry(saved, "offered", list, (str,))
     _require(not offered or names <= set(offered), "'offered' lacks a feature")
     spelt = _entry(saved, "spelling", dict)
-    spelling = Spelling(*map(spelt.get, ("decimal", "date_order", "missing_values")))  # type: ignore[arg-type]
+    spelling = Spelling(*map(spelt.get, ("decimal", "date_order", "missing_values")))
     named = _entry(saved, "named", bool)
     return Schema(features, target, tuple(tie_order), tuple(offered), named, spelling)
 
@@ -146,7 +145,7 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
         "n_listed": (np.int32, 0, MAX_ROWS),
         **dict.fromkeys(THRESHOLD_ARRAYS, (np.float64, -math.inf, math.inf)),
     }
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, (dtype, low, high) in layout.items():
         holders = test != Test.LEAF if name in SPLIT_ARRAYS else test == Test.THRESHOLD
         arrays[name] = np.full(n, AT_LEAF[name], dtype)

@@ -10,6 +10,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
+from fasttree._hints cimport prefetch, rarely
 from fasttree.encode._cells cimport (
     FLOAT32,
     FLOAT64,
@@ -23,17 +24,6 @@ from fasttree.encode._cells cimport (
 from fasttree.model._branch cimport LEAF, SPREAD, THRESHOLD, Split, branch_of
 
 import numpy as np
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define prefetch(address) __builtin_prefetch(address)
-    #else
-    #define prefetch(address)
-    #endif
-    """
-    void prefetch(const void* address) noexcept nogil
-    bint unlikely(bint) noexcept nogil
 
 cdef enum:
     BLOCK = 64  # rows that walk together
@@ -438,7 +428,7 @@ cdef inline void step_by_table(
     for i in range(n):
         node = nodes[i]
         value = (<const stored*>(columns[steps[node].feature] + block.offsets[i]))[0]
-        if unlikely(lookups[node].table == NULL):
+        if rarely(lookups[node].table == NULL):
             nodes[i] = router.after(node, value)
             continue
         size = fabs(value)

@@ -32,7 +32,7 @@ def visits(nodes: Nodes, cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.int
     found = [(rows, at)]
     while len(at):
         below_root = at > 0
-        rows, at = rows[below_root], nodes.parent[at[below_root]]
+        rows, at = rows[below_root], nodes.parent[at[below_root]].astype(np.intp)
         found.append((rows, at))
     all_rows, visited = map(np.concatenate, zip(*found, strict=True))
     return all_rows, visited

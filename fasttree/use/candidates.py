@@ -54,6 +54,6 @@ def _rows_at(model: Model, table: Table, sample: Sample, node: int) -> Sample:
     in_subtree = marked | ~reachable(model.nodes.parent, marked)
     positions, ends, shares = arrivals(model.nodes, table.cells, sample.rows)
     arrived = np.bincount(positions, shares * in_subtree[ends], len(sample))
-    weights = arrived if sample.weights is None else arrived * sample.weights
+    weights = np.multiply(arrived, 1 if sample.weights is None else sample.weights, dtype=float)
     reached = weights > 0
     return Sample(sample.rows[reached], None if (weights[reached] == 1).all() else weights[reached])

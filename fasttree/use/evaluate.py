@@ -11,7 +11,8 @@ from fasttree.model.schema import Label
 from fasttree.use.predict import Predictor
 from fasttree.use.wording import label_text, number_text
 
-CLASSES_IN_MATRIX = 20  # A wider confusion matrix is not printed.
+CLASSES_IN_MATRIX = 2000  # With more, there is no confusion matrix.
+CLASSES_IN_PRINTED_MATRIX = 20
 CLASS_SCORES = ("precision", "recall", "f1")
 
 
@@ -32,7 +33,7 @@ class Scores(dict[str, Any]):
             for name, scores in zip(names, self["per_class"].values(), strict=True)
         ]
         tables = [lines, [["class", *CLASS_SCORES, "support"], *by_class]]
-        if len(names) <= CLASSES_IN_MATRIX:
+        if len(names) <= CLASSES_IN_PRINTED_MATRIX:
             rows = zip(names, self["confusion_matrix"], strict=True)
             matrix = [[name, *map(number_text, row)] for name, row in rows]
             tables.append([["actual \\ predicted", *names], *matrix])
@@ -61,33 +62,31 @@ def _regression_scores(actual: NDArray[Any], predicted: NDArray[Any], sample: Sa
 def _class_scores(
     actual: NDArray[Any], predicted: NDArray[Any], sample: Sample, classes: tuple[Label, ...]
 ) -> Scores:
-    n = len(classes)
-    pairs = (actual.astype(np.intp) + 1) * n + predicted  # The first row is for unseen classes.
-    counts = np.bincount(pairs, sample.weights, (n + 1) * n).reshape(n + 1, n)
-    matrix = counts[1:]
-    per_class = {
-        label: {
-            "precision": right / chosen if chosen else 0.0,
-            "recall": right / support if support else 0.0,
-            "f1": 2 * right / (chosen + support) if right else 0.0,
-            "support": support,
-        }
-        for label, right, chosen, support in zip(
-            classes,
-            matrix.diagonal().tolist(),
-            counts.sum(axis=0).tolist(),
-            matrix.sum(axis=1).tolist(),
-            strict=True,
-        )
-    }
+    n, weights = len(classes), sample.weights
+    shifted = actual.astype(np.intp) + 1  # 0 is a class that training did not see.
+    unseen, *supports = np.bincount(shifted, weights, n + 1).tolist()
+    rights = np.bincount(shifted * (actual == predicted), weights, n + 1)[1:].tolist()
+    chosen = np.bincount(predicted, weights, n).tolist()
+    matrix = None
+    if n <= CLASSES_IN_MATRIX:
+        matrix = np.bincount(shifted * n + predicted, weights, (n + 1) * n)[n:].reshape(n, n)
     return Scores(
         n_rows=len(sample),
-        accuracy=float(matrix.trace() / counts.sum()),
+        accuracy=sum(rights) / (sum(supports) + unseen),
         classes=list(classes),
-        confusion_matrix=matrix.tolist(),
-        per_class=per_class,
-        unseen_class_weight=counts[0].sum().item(),
+        confusion_matrix=None if matrix is None else matrix.tolist(),
+        per_class=dict(zip(classes, map(_one_class, rights, chosen, supports), strict=True)),
+        unseen_class_weight=unseen,
     )
+
+
+def _one_class(right: float, chosen: float, support: float) -> dict[str, float]:
+    return {
+        "precision": right / chosen if right else 0.0,
+        "recall": right / support if right else 0.0,
+        "f1": 2 * right / (chosen + support) if right else 0.0,
+        "support": support,
+    }
 
 
 def _aligned(rows: list[list[str]]) -> str:

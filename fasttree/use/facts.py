@@ -25,5 +25,5 @@ def feature_importances(model: Model) -> NDArray[np.float64]:
     splits = nodes.n_children > 0
     gains = costs - np.bincount(nodes.parent[1:], costs[1:], len(nodes))
     totals = np.bincount(nodes.feature[splits], gains[splits], len(model.schema.features))
-    totals = np.maximum(totals, 0.0)  # A split without gain may come out a rounding error below.
-    return totals / totals.sum() if totals.any() else totals
+    shares = np.maximum(totals, 0, dtype=np.float64)  # Rounding can take no gain below 0.
+    return shares / shares.sum() if shares.any() else shares

@@ -181,6 +181,26 @@ def test_uncommon_columns(column, categorical):
     assert [tree.predict({"x": cell})[0] for cell in data.x] == [0, 1, 1]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1, 2**70, 2**80],
+        [Decimal(1), 2.5, np.float32(3)],
+        [dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 8), np.datetime64("2020-01-01T09")],
+        [dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 8), dt.datetime(2020, 1, 1, 9)],
+    ],
+)
+def test_numbers_and_dates_of_mixed_types_keep_their_order(cells):
+    tree = grown({"x": [*cells, None]}, [0, 1, 0, 0])
+    assert tree.nodes.test.max() == 1
+    assert tree.predict({"x": cells}).tolist() == [0, 1, 0]
+
+
+def test_a_pandas_index_in_an_arrow_table_is_no_feature():
+    table = pa.Table.from_pandas(pd.DataFrame({"x": [1, 2, 3]}, index=[7, 3, 4]))
+    assert (table.num_columns, grown(table, [0, 1, 0]).feature_names) == (2, ["x"])
+
+
 def test_large_codes_stay_apart_as_categories():
     data = pd.DataFrame({"x": pd.array([2**60, 2**60 + 1, None], "Int64"), "z": 0.5})
     for rows in data, data[:2].astype({"x": "int64"}):
