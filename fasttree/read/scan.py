@@ -70,13 +70,19 @@ class Scan:
         return in_order(lambda part: self.convert(part, types), parts, self.n_threads)
 
     def convert(self, part: Part, types: Types) -> Converted:
-        parsed, n_rows, n_ragged = part.parse({self.positions[n]: t for n, t in types.items()})
-        arrays, evidence = {}, {}
-        for name, cells in zip(types, parsed, strict=n_rows > 0):
-            arrays[name], evidence[name] = convert(
-                cells, types[name], self.options.missing_values, lambda row: part.place(row, n_rows)
-            )
-        return Converted(part, types, arrays, evidence, n_rows, n_ragged)
+        return convert_part(part, types, self.positions, self.options.missing_values)
+
+
+def convert_part(
+    part: Part, types: Types, positions: Mapping[str, int], markers: Sequence[str]
+) -> Converted:
+    parsed, n_rows, n_ragged = part.parse({positions[n]: t for n, t in types.items()})
+    arrays, evidence = {}, {}
+    for name, cells in zip(types, parsed, strict=n_rows > 0):
+        arrays[name], evidence[name] = convert(
+            cells, types[name], markers, lambda row: part.place(row, n_rows)
+        )
+    return Converted(part, types, arrays, evidence, n_rows, n_ragged)
 
 
 def in_order(

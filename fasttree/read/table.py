@@ -34,6 +34,11 @@ class Reading:
     names: tuple[str, ...]  # of all the file's columns, also those that were not read
     spelling: Spelling
     notes: tuple[str, ...]  # how the file was understood, for a summary
+    n_rows_elsewhere: int = 0  # If a cluster holds the rows, the table has only their types.
+
+    @property
+    def n_rows(self) -> int:
+        return self.table.num_rows + self.n_rows_elsewhere
 
 
 def read_table(path: Source, **overrides: Any) -> "pd.DataFrame":
@@ -74,6 +79,7 @@ def read_arrow(
     categorical: Iterable[str] = (),
     n_threads: int | None = None,
     progress: Progress | None = None,
+    new_reader: "Callable[[Sequence[Scan], Progress | None], WholeReader] | None" = None,
 ) -> Reading:
     """Reads `columns`, or all but `ignore`. Words among the values of `categorical` are no error."""
     options = options or ReadOptions()
@@ -94,7 +100,7 @@ def read_arrow(
         ]
         if columns is None:
             check_no_other_columns(files, known)
-        reader = WholeReader(scans, progress)
+        reader = (new_reader or WholeReader)(scans, progress)
         reader.read({known.names[j] for name in categorical for j in known.matches(name)})
     reading = reader.reading(known.names, options)
     for note in reading.notes:
@@ -139,9 +145,10 @@ class WholeReader:
         self.types = [scan.guess(Spelling()) for scan in self.scans]
         pending, first_pass = self.types, True
         while first_pass or any(pending):
-            for index, types in enumerate(pending):
-                if types or first_pass:
-                    self.read_file(index, types, first_pass)
+            chosen = {index: types for index, types in enumerate(pending) if types or first_pass}
+            for index, types in chosen.items():
+                self.start_afresh(index, types)
+            self.read_files(chosen, first_pass)
             self.whole = {
                 name: Evidence.total(scan.evidence[name] for scan in self.scans)
                 for name in self.scans[0].positions
@@ -159,11 +166,18 @@ class WholeReader:
                 if found.problem and not (found.form is Form.TEXT and name in categorical):
                     raise InputError(found.problem)
 
-    def read_file(self, index: int, types: Types, first_pass: bool) -> None:
+    def start_afresh(self, index: int, types: Types) -> None:
         scan, chunks = self.scans[index], self.chunks[index]
         sampled = {name: scan.evidence[name] for name in types if types[name].plain}
         for name in types:
             scan.evidence[name], chunks[name] = sampled.get(name) or Evidence(), []
+
+    def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
+        for index, types in chosen.items():
+            self.read_file(index, types, first_pass)
+
+    def read_file(self, index: int, types: Types, first_pass: bool) -> None:
+        scan, chunks = self.scans[index], self.chunks[index]
         sizes = [each.file.size for each in self.scans]
         before, total = sum(sizes[:index]), sum(sizes)
         for converted in scan.converted(types):
