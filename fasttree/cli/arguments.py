@@ -165,6 +165,10 @@ def train_flags(parser: Parser) -> None:
     for parameter in fields(Parameters):
         prunes = parameter.name in {"pruning", *PRUNING_PARAMETERS}
         add_parameter(pruning if prunes else growing, parameter)
+    add = parser.add_argument_group("larger than memory", "With Dask.").add_argument
+    add("--workers", type=int, metavar="N", help="start a local cluster of N processes")
+    add("--memory-limit", metavar="SIZE", help="for each of them, such as 2GB")
+    add("--scheduler", metavar="ADDRESS", help="use a cluster that is running")
     add_reading(parser)
 
 

@@ -14,6 +14,7 @@ from fasttree.encode.values import CellTypeError
 from fasttree.model.schema import Kind
 from fasttree.prune.record import summary_lines
 from fasttree.read.convert import is_text
+from fasttree.read.names import lookalikes
 from fasttree.read.table import Reading
 from fasttree.training import Fit
 from fasttree.tree import Tree
@@ -53,6 +54,8 @@ def type_name(stored: pa.DataType) -> str:
 
 def column_facts(column: pa.ChunkedArray, exact: bool) -> list[str]:
     """Its type, and how many distinct and missing values it has."""
+    if len(column) == 0:  # A cluster holds the rows.
+        return [type_name(column.type), "", ""]
     n_nans = pc.sum(pc.is_nan(column)).as_py() or 0 if pa.types.is_floating(column.type) else 0
     n_missing = column.null_count + n_nans
     try:
@@ -93,7 +96,7 @@ def screen_width(text: str) -> int:
 
 
 def table_lines(reading: Reading, uses: Mapping[str, str], exact: bool) -> list[str]:
-    size = f"{counted(reading.table.num_rows, 'row')}, {counted(len(reading.names), 'column')}."
+    size = f"{counted(reading.n_rows, 'row')}, {counted(len(reading.names), 'column')}."
     notes = [f"{note[0].upper()}{note[1:]}." for note in reading.notes]
     return [size, *notes, "", *column_table(reading, uses, exact)]
 
@@ -122,12 +125,15 @@ def training_summary(fit: Fit, weights: str | None) -> str:
     if weights is not None:
         uses[weights] = "weights"
     lines = [*table_lines(fit.reading, uses, exact=False), ""]
+    for column in (*schema.features, schema.target):
+        if pair := lookalikes(column.categories):
+            lines.append(f"{column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart.")
     if fit.left_out:
         lines.append("To keep a column that was left out, name it in --features.")
     n_used, n_unlabelled = len(fit.target.sample), fit.target.n_missing
     if n_unlabelled:
         lines.append(f"Left out {counted(n_unlabelled, 'row')} with no target.")
-    if n_weightless := fit.reading.table.num_rows - n_used - n_unlabelled:
+    if n_weightless := fit.reading.n_rows - n_used - n_unlabelled:
         lines.append(f"Left out {counted(n_weightless, 'row')} with no weight.")
     scores = fit.training_scores()
     if schema.is_regression:

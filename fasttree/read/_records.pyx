@@ -42,6 +42,10 @@ class UnclosedQuoteError(Exception):
     """Its argument is the record's line, counted from 0."""
 
 
+class LongRowError(Exception):
+    """Its argument is the record's line, counted from 0."""
+
+
 class RaggedRowError(Exception):
     """Its arguments are the record's line, counted from 0, and its number of cells."""
 
@@ -154,7 +158,9 @@ cdef inline bint equals(
     return memcmp(text.data + record.start, other, size) == 0
 
 
-def survey(const unsigned char[::1] data, str separator, bint final, bytes header):
+def survey(
+    const unsigned char[::1] data, str separator, bint final, bytes header, Py_ssize_t most_bytes
+):
     """Measures the data up to the end of its last whole record that is not blank.
 
     Returns that end, the lines before it, where that record starts, and whether a strict parser
@@ -170,6 +176,8 @@ def survey(const unsigned char[::1] data, str separator, bint final, bytes heade
     with nogil:
         while record.after < text.size:
             status = next_record(&text, &record)
+            if (text.size if status else record.end) - record.start > most_bytes:
+                raise LongRowError(line)
             if status != 0:
                 break
             line += record.n_lines

@@ -5,7 +5,6 @@ Arrays are built from buffers: pyarrow imports pandas when it is given a Python 
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fasttree.read._shapes import Shape, read_cells, shape_of
+from fasttree.read._shapes import Shape, read_cells
 from fasttree.read.evidence import MOST_DISTINCT, Evidence, Example
-from fasttree.read.settle import MARKS, ORDERS, ColumnType, Form
+from fasttree.read.settle import MARKS, ORDERS, VALUE_FORMS, ColumnType, Form
 
 CONTROLS = "".join(map(chr, range(33)))
 
@@ -25,10 +24,12 @@ def convert(
 ) -> tuple[pa.Array, Evidence]:
     """`cells` are strings without nulls, unless the parser has converted them."""
     if wanted.form is Form.STORED:
-        return without_markers(cells, markers), Evidence()
+        return without_markers(cells, markers, wanted.decimal), Evidence()
     if cells.type != pa.string():
         shape = Shape.NUMBER | (Shape.REAL | MARKS[wanted.decimal] if wanted.details else 0)
-        return without_markers(cells, markers), Evidence({shape: len(cells) - cells.null_count})
+        return without_markers(cells, markers, wanted.decimal), Evidence(
+            {shape: len(cells) - cells.null_count}
+        )
     if markers:
         cells = blank_markers(cells, markers)
     real = bool(wanted.details & Shape.REAL)
@@ -49,7 +50,7 @@ def convert(
     stored = np.packbits(values != 0, bitorder="little") if wanted.form is Form.BOOLEAN else values
     buffers = [pa.py_buffer(validity), pa.py_buffer(stored)]
     array = pa.Array.from_buffers(arrow_type(wanted), len(cells), buffers)
-    return without_markers(array, markers), evidence
+    return without_markers(array, markers, wanted.decimal), evidence
 
 
 def arrow_type(wanted: ColumnType) -> pa.DataType:
@@ -63,10 +64,11 @@ def arrow_type(wanted: ColumnType) -> pa.DataType:
 
 
 def distinct_by_shape(cells: pa.Array) -> dict[int, set[str]]:
-    distinct: dict[int, set[str]] = {}
-    for text in cells.unique().to_pylist():
-        if len(texts := distinct.setdefault(shape_of(text), set())) < MOST_DISTINCT:
-            texts.add(text.strip())
+    unique, distinct = cells.unique(), {}
+    for shape in (Shape.WORD, *(form.value for form in VALUE_FORMS)):
+        fitting = np.unpackbits(read_cells(unique, shape, False, False, 0)[1], bitorder="little")
+        some = unique.take(number_array(np.flatnonzero(fitting)[:MOST_DISTINCT]))
+        distinct[int(shape)] = {text.strip() for text in some.to_pylist()}
     return distinct
 
 
@@ -118,18 +120,18 @@ def blank_markers(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
     return pc.if_else(marked, string_array([""])[0], cells)
 
 
-def without_markers(array: pa.Array, markers: Sequence[str]) -> pa.Array:
+def without_markers(array: pa.Array, markers: Sequence[str], decimal: str) -> pa.Array:
     """Makes the user's markers null in a typed array. The marker -999 also stands for -999.0."""
     if not markers:
         return array
     import pyarrow.compute as pc
 
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-        numbers = []
-        for marker in markers:
-            with suppress(ValueError):
-                numbers.append(float(marker))
-        among = number_array(np.array(numbers, np.float64))
+        values, valid, _, _ = read_cells(
+            string_array(markers), Shape.NUMBER, True, decimal == ",", 0
+        )
+        buffers = [pa.py_buffer(valid), pa.py_buffer(values)]
+        among = pa.Array.from_buffers(pa.float64(), len(markers), buffers)
         marked = pc.is_in(array.cast(pa.float64(), safe=False), value_set=among)
     elif is_text(array.type):
         marked = pc.is_in(array.cast(pa.string()), value_set=string_array(markers))

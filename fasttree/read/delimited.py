@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fasttree.errors import InputError
 from fasttree.read._records import (
+    LongRowError,
     RaggedRowError,
     UnclosedQuoteError,
     byte_facts,
@@ -79,7 +80,7 @@ class TextPart:
 
     def sample(self) -> "TextPart":
         start = self.data[: max(len(self.data), PART_BYTES) // SAMPLE_SHARE]
-        end, n_lines, _, _ = survey(start, self.layout.separator, False, b"")
+        end, n_lines, _, _ = survey(start, self.layout.separator, False, b"", MAX_ROW_BYTES)
         return replace(self, data=start[:end], n_lines=n_lines) if end else self
 
     def strictly(
@@ -167,18 +168,17 @@ def text_parts(
         more = read(max(size, len(rest)))
         data, final = memoryview(rest + more), not more
         try:
-            end, n_lines, last, regular = survey(data, layout.separator, final, layout.header)
+            end, n_lines, last, regular = survey(
+                data, layout.separator, final, layout.header, MAX_ROW_BYTES
+            )
+        except LongRowError as error:
+            raise row_too_long(layout.name, line + error.args[0]) from None
         except UnclosedQuoteError as error:
             raise InputError(
                 f"{layout.name}, line {line + error.args[0]} opens a quote that is never closed; "
                 'close it, or write the quote twice inside a quoted cell, as in """a"'
             ) from None
         rest = bytes(data[end:])
-        if max(end - last, len(rest)) > MAX_ROW_BYTES:
-            if len(rest) <= MAX_ROW_BYTES:
-                raise row_too_long(layout.name, line + n_lines - 1)
-            if len(rest.lstrip(f"{layout.separator} \r\n".encode())) > MAX_ROW_BYTES:
-                raise row_too_long(layout.name, line + n_lines)
         if end:
             regular &= not any(line <= skip < line + n_lines for skip in options.skip_lines)
             yield new_part(data[:end], line, n_lines, regular, keep_empty_rows, share_read())
@@ -189,7 +189,7 @@ def text_parts(
 
 
 def refuse_totals(layout: Layout, options: ReadOptions, row: memoryview, line: int) -> None:
-    """A last row of one word such as "Total", and otherwise numbers, is not a case to learn from."""
+    """A last row of one word such as "Total", and otherwise numbers, is no case to learn from."""
     cells = first_records(row, layout.separator, True, 1)[0][3]
     filled = [(name, text) for name, text in zip(layout.columns, cells, strict=False) if text]
     if line in options.skip_lines or len(filled) < 2 or not TOTAL.fullmatch(filled[0][1]):

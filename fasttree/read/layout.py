@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fasttree.errors import InputError
 from fasttree.read._records import first_records
 from fasttree.read._shapes import Shape, shape_of
-from fasttree.read.limits import MAX_COLUMNS, MAX_ROW_BYTES
+from fasttree.read.limits import MAX_ROW_BYTES, check_width
 from fasttree.read.options import ReadOptions, option
 
 SEPARATORS = "\t;|,"  # Cells hold the later ones more often, so the earlier win a tie.
@@ -77,6 +77,10 @@ class Head:
         self.n_alike, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
         self.header_given = options.header is not None
 
+    def fitness(self) -> tuple[bool, int, bool]:
+        has_header = self.header_given or not self.lacks_header
+        return has_header, self.n_alike, len(self.records[0].cells) == self.width
+
     def shapes(self, record: Record) -> list[int]:
         size = min(self.width, COLUMNS_LOOKED_AT)
         return [shape_of(cell) for cell in record.cells[:size]] + [0] * (size - len(record.cells))
@@ -107,18 +111,20 @@ class Head:
         """Title rows fill few cells, or come before a row that names every column of values."""
         if self.header_given or not self.body:
             return 0
-        n_used = max(record.n_filled for record in self.body)
+        n_used = min(max(record.n_filled for record in self.body), self.width)
         first_full = None
         for index, record in enumerate(self.records[:-1]):
             # Data frames are saved with no name over their index.
             n_filled = record.n_filled + (not record.cells[0] and len(record.cells) == n_used)
             if 2 * n_filled <= n_used:
                 continue
+            following = self.records[index + 1]
+            if following.n_filled > n_filled and self.names_the_values(following):
+                continue
             if self.names_the_values(record):
-                following = self.records[index + 1]
-                if following.n_filled > n_filled and self.names_the_values(following):
-                    continue
                 return index
+            if n_filled < n_used and following.line > record.line + 1:
+                continue  # set apart by an empty line
             if first_full is None:
                 first_full = index
             if not self.value_columns or self.holds_the_values(record):
@@ -126,7 +132,7 @@ class Head:
         return first_full or 0
 
     def holds_the_values(self, record: Record) -> bool:
-        """Whether the record could be data. A pair such as "Exported, 2024-01-31" could be not."""
+        """Whether the record looks like a row of data, and not like "Exported:,2024-01-31"."""
         shapes = self.shapes(record)
         if len(record.cells) < self.width or record.cells[0].endswith(":"):
             return False
@@ -144,10 +150,14 @@ class Head:
         if not all(cell.isdecimal() and len(cell) < 9 for cell, _ in over_values):
             return any(shape & VALUE for _, shape in over_values)
         numbers = [int(cell) for cell, _ in over_values]
-        counts_up = all(a < b for a, b in pairwise(numbers))
-        are_positions = all(header.cells[j] == str(j) for j in self.value_columns if shapes[j])
-        are_years = len(numbers) > 1 and counts_up and numbers[0] >= 1900 and numbers[-1] <= 2100
-        return not (are_years or are_positions or numbers == list(range(len(numbers))) != [0])
+        steps = {b - a for a, b in pairwise(numbers)}
+        are_years = min(steps, default=0) > 0 and numbers[0] >= 1900 and numbers[-1] <= 2100
+        # as a data frame made from an array has them, with perhaps a named column after
+        numbered = [cell for cell in header.cells[:-1] if cell]
+        are_numbered = len(header.cells) > 1 and numbered == list(map(str, range(len(numbered))))
+        are_numbered &= header.cells[-1] == str(len(numbered)) or len(numbered) > 1
+        are_counted = steps == {1} and len(numbers) > 3 and numbers[0] <= 1
+        return not (are_years or are_counted or are_numbered)
 
 
 def find_layout(
@@ -156,13 +166,13 @@ def find_layout(
     text, final = head_text(name, read, int(options.header or 1))
     bom = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     text = text[bom:]
+    if final and not text.strip(f"{SEPARATORS} \r\n".encode()):
+        raise InputError(f"{name} is empty")
     head = best_head(text, final, options)
     if not head.records:
         if options.header or options.skip_lines:
             raise InputError(f"{name} has no rows left; check --header and --skip-lines")
-        if text.strip(f"{SEPARATORS} \r\n".encode()):
-            raise InputError(f"{name} begins with a quote that is never closed")
-        raise InputError(f"{name} is empty")
+        raise InputError(f"{name} begins with no row, or with a quote that is never closed")
     first = head.records[head.header_index]
     check_text_format(name, first)
     if options.header is False or (options.header is None and options.names and head.lacks_header):
@@ -183,6 +193,7 @@ def find_layout(
             )
         columns = list(options.names)
         fewest = len(columns)
+    check_width(name, len(columns))
     most = max(len(columns), len(first.cells), head.width)
     titles = first.line - 1 if head.header_index else 0
     return Layout(
@@ -206,8 +217,7 @@ def head_text(name: str, read: Callable[[int], bytes], header_line: int) -> tupl
         text += more
         line_ends = b"\n" if b"\n" in text else b"\r"
         first_line = text.partition(line_ends)[0]
-        if max(map(first_line.count, SEPARATORS.encode())) >= MAX_COLUMNS:
-            raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit")
+        check_width(name, 1 + max(map(first_line.count, SEPARATORS.encode())))
         if len(first_line) > MAX_ROW_BYTES:
             raise row_too_long(name, 1)
         enough = len(text) >= HEAD_BYTES and text.count(line_ends) > header_line + FEWEST_RECORDS
@@ -234,7 +244,7 @@ def best_head(text: bytes, final: bool, options: ReadOptions) -> Head:
             (head for head in heads if head.records and len(head.records[0].cells) > 1),
             Head(text, final, NO_SEPARATOR, options),
         )
-    best = max(wide, key=lambda head: (head.header_given or not head.lacks_header, head.n_alike))
+    best = max(wide, key=Head.fitness)
     if best.separator == "," and is_one_column_of_decimals(best.records, text, options):
         return Head(text, final, NO_SEPARATOR, options)
     return best

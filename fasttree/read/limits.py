@@ -13,6 +13,11 @@ TRAINING_OVERHEAD = 1.5
 ALWAYS_FITS = 64 << 20
 
 
+def check_width(name: str, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit")
+
+
 def usable_memory() -> int:
     """The bytes that this process can still take: the machine's, or its container's if fewer."""
     import psutil

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from fasttree.errors import InputError
 
 NAMES_LISTED = 12
+LABELS_COMPARED = 10_000
 
 
 def folded(name: str) -> str:
@@ -58,6 +59,17 @@ class Names:
                 absent = other if name in self.exact else name
                 raise InputError(f"{self.owner} has no column {absent!r}")
         return found
+
+
+def lookalikes(labels: Sequence[object]) -> tuple[str, str] | None:
+    """Two labels that may be one word typed two ways. They may also be codes, such as Aa and aa."""
+    seen: dict[str, str] = {}
+    for label in labels[:LABELS_COMPARED]:
+        if isinstance(label, str):
+            other = seen.setdefault(folded(label).rstrip("."), label)
+            if other != label:
+                return other, label
+    return None
 
 
 def listing(names: Sequence[str]) -> str:

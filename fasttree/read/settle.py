@@ -102,6 +102,8 @@ def settle(
             long = shared.seen & Shape.LONG if form is Form.TIME else 0
             found = ColumnType(form, long, labels=demand.labels if demand else ())
         problem = misfit(name, shared, demand) if demand else inconsistency(name, shared, form)
+        if form is Form.DATE:
+            problem = problem or mixed_zones(name, shared)
         types[name] = replace(found, problem=problem) if problem else found
     return types
 
@@ -217,12 +219,6 @@ def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
     as_text = option("types", {name: "text"})
     if form is Form.TEXT:
         return strays(name, evidence)
-    if (
-        form is Form.DATE
-        and seen & Shape.ZONED
-        and (odd := evidence.example(Shape.DATE, Shape.ZONED))
-    ):
-        return f"{cell(name, odd)} has no time zone, but other cells have; give all or none one"
     units = [unit for unit in UNITS if seen & unit]
     if form is Form.NUMBER and units:
         # An amount may lack its currency, but 5 beside 7% may be either 5% or 500%.
@@ -233,6 +229,13 @@ def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
                 f"{cell(name, odd)} is in another unit than {usual.quoted}; correct it, or pass "
                 f"{option('types', {name: 'number'})} or {as_text}"
             )
+    return None
+
+
+def mixed_zones(name: str, evidence: Evidence) -> str | None:
+    odd = evidence.example(Shape.DATE, without=Shape.ZONED)
+    if odd and evidence.seen & Shape.ZONED:
+        return f"{cell(name, odd)} has no time zone, but other cells have one; add it"
     return None
 
 
@@ -279,12 +282,11 @@ def remark(name: str, evidence: Evidence, found: ColumnType) -> str | None:
             f"{name!r} is text, as it holds codes such as {code.quoted}; "
             f"for numbers pass {option('types', {name: 'number'})}"
         )
-    if not evidence.count(FILLED & ~Shape.NUMBER) - evidence.count(Shape.MEASURE):
-        if measure := evidence.example(Shape.MEASURE):
-            return f"{name!r} is text, as its numbers have units, such as {measure.quoted}"
-    elif found.mixed and 2 * evidence.count(Shape.WORD) < evidence.count(FILLED):
-        if word := evidence.example(Shape.WORD):
-            return f"{name!r} is text, as it holds words such as {word.quoted} ({word.place})"
+    measure, word = evidence.example(Shape.MEASURE), evidence.example(Shape.WORD)
+    if measure and evidence.count(Shape.MEASURE | Shape.NUMBER) == evidence.count(FILLED):
+        return f"{name!r} is text, as its numbers have units, such as {measure.quoted}"
+    if word and found.mixed and 2 * evidence.count(Shape.WORD) < evidence.count(FILLED):
+        return f"{name!r} is text, as it holds words such as {word.quoted} ({word.place})"
     return None
 
 

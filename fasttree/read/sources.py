@@ -12,7 +12,7 @@ from fasttree.read.convert import is_text, string_array
 from fasttree.read.delimited import text_parts
 from fasttree.read.files import File, Opener
 from fasttree.read.layout import NO_SEPARATOR, find_layout
-from fasttree.read.limits import MAX_COLUMNS
+from fasttree.read.limits import check_width
 from fasttree.read.options import ReadOptions
 from fasttree.read.settle import ColumnType, Demand, Form
 from fasttree.read.text import encoding_of, utf8_reader
@@ -103,12 +103,11 @@ class ParquetFile:
             schema = pq.ParquetFile(file.raw).schema_arrow
         # pandas stores an index without a name under this one.
         self.fields = [field for field in schema if not field.name.startswith("__index_level_")]
-        if len(self.fields) > MAX_COLUMNS:
-            raise InputError(f"{self.name} has more than {MAX_COLUMNS:,} columns, the limit")
+        check_width(self.name, len(self.fields))
         self.columns: Sequence[str] = options.names or [field.name for field in self.fields]
         if len(self.columns) != len(self.fields):
             raise InputError(
-                f"{self.name} has {len(self.fields)} columns, but {len(self.columns)} names are given"
+                f"{self.name} has {len(self.fields)} columns, not {len(self.columns)} as named"
             )
 
     def demand(self, position: int, wanted: Demand | None) -> Demand | None:

@@ -81,7 +81,7 @@ def read_arrow(
     progress: Progress | None = None,
     new_reader: "Callable[[Sequence[Scan], Progress | None], WholeReader] | None" = None,
 ) -> Reading:
-    """Reads `columns`, or all but `ignore`. Words among the values of `categorical` are no error."""
+    """Reads `columns`, or all but `ignore`. Columns in `categorical` may hold stray words."""
     options = options or ReadOptions()
     with ExitStack() as stack:
         opener = Opener(stack)
@@ -200,7 +200,9 @@ class WholeReader:
         blank = {
             name
             for name, position in first.positions.items()
-            if not first.file.columns[position] and not self.whole[name].counts
+            if not (
+                first.file.columns[position] or name in first.demands or self.whole[name].counts
+            )
         }
         tables = [
             pa.table(
@@ -231,9 +233,8 @@ class WholeReader:
             done = "padded" if options.ragged_rows == "pad" else "left out"
             yield f"{done} {n_ragged:,} ragged row{'s' * (n_ragged > 1)}"
         for name, found in self.types[0].items():
-            if name not in self.scans[0].demands and (
-                note := remark(name, self.whole[name], found)
-            ):
+            note = remark(name, self.whole[name], found)
+            if note and name not in self.scans[0].demands:
                 yield note
 
 
@@ -264,7 +265,8 @@ def read_batches(
             found = positions_in(file, list(dict.fromkeys([*required, *demands])))
             positions = {name: found[name] for name in demands}
             scan = Scan(file, positions, demands, options, thread_count(n_threads), True)
-            for batch, share in batches_of(scan, spelling):
+            wide = Scan(file, found, demands, options, scan.n_threads, True)
+            for batch, share in batches_of(scan, wide, spelling):
                 n_rows += batch.num_rows
                 yield batch
                 if progress:
@@ -285,11 +287,10 @@ def demand_of(column: Column) -> Demand:
     return Demand(Form.TEXT, by_model=True, labels=labels)
 
 
-def batches_of(scan: Scan, spelling: Spelling) -> Iterator[tuple[pa.Table, float]]:
-    """Each batch, and the share of the file read with it."""
+def batches_of(scan: Scan, wide: Scan, spelling: Spelling) -> Iterator[tuple[pa.Table, float]]:
+    """Each batch, and the share of the file read with it. `wide` is over all the features."""
     n_done = 0
-    parts = scan.converted(scan.guess(spelling))
-    for converted in parts:
+    for converted in scan.converted(scan.guess(spelling)):
         scan.add(converted)
         types = scan.settled(spelling)
         if any(found.inferred for found in types.values()):
@@ -299,9 +300,9 @@ def batches_of(scan: Scan, spelling: Spelling) -> Iterator[tuple[pa.Table, float
     else:
         return
     # A batch cannot be taken back, so the rest of the file has its say on 1,234 or 01/02/2024.
-    for converted in parts:
-        scan.add(converted)
-    types = scan.settled(spelling)
+    for converted in wide.converted(wide.guess(spelling)):
+        wide.add(converted)
+    types = {name: found for name, found in wide.settled(spelling).items() if name in types}
     for converted in scan.converted(types, n_done):
         yield from as_batch(scan, converted, types)
 

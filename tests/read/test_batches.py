@@ -1,0 +1,104 @@
+"""At prediction a file is read by the model's schema."""
+
+import datetime as dt
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import fasttree
+from fasttree import InputError
+from fasttree.model.schema import Column, Kind
+from fasttree.model.spelling import Spelling
+from fasttree.read.table import read_batches
+
+
+def cells(path, column, **spelling):
+    batches = read_batches(path, None, [column], Spelling(**spelling))
+    return pa.concat_tables(batches, promote_options="permissive")[column.name].to_pylist()
+
+
+def reloaded(path, tmp_path, **options):
+    fasttree.train(path, "y", pruning="none", **options).save(tmp_path / "model.json")
+    return fasttree.load(tmp_path / "model.json")
+
+
+def test_type_differs_at_prediction(save):
+    tree = fasttree.train(save("c,y\n1,P\n2,Q\nx,R\n"), "y", pruning="none")
+    assert tree.predict(save("c\n2\n1\n")).tolist() == ["Q", "P"]
+
+
+def test_numbers_as_categories_match_in_any_spelling(save):
+    tree = fasttree.train(save("c,y\n5,P\n7,Q\n7,Q\n"), "y", categorical_features=["c"])
+    assert tree.predict(save("c\n5.0\n7\nother\n")).tolist() == ["P", "Q", "Q"]
+
+
+def test_labels_with_spaces_from_a_frame_are_matched(save):
+    frame = pd.DataFrame({"c": [" a", " b", " b"], "y": ["P", "Q", "Q"]})
+    assert fasttree.train(frame, "y").predict(save("c,z\n a,1\na,1\nb,1\n")).tolist() == list("PPQ")
+
+
+def test_the_spelling_travels_but_a_new_file_may_show_another(save, tmp_path):
+    tree = reloaded(save("x;y\n0,5;low\n1,5;low\n900,5;high\n"), tmp_path)
+    assert tree.predict(save("x;z\n1,234;a\n")).tolist() == ["low"]
+    assert tree.predict(save("x;z\n1.234;a\n")).tolist() == ["high"]
+    assert tree.predict(save("x,z\n1.234,a\n")).tolist() == ["low"]
+    assert tree.predict(save("x\tz\n1,234\ta\n0.5\ta\n")).tolist() == ["high", "low"]
+    assert tree.predict(save("x;z\n1,234;a\n"), decimal=".").tolist() == ["high"]
+
+
+def test_the_date_order_travels(save, tmp_path):
+    tree = reloaded(save("d,y\n15/01/2024,early\n15/09/2024,late\n"), tmp_path)
+    assert tree.predict(save("d\n01/12/2024\n")).tolist() == ["late"]
+    assert tree.predict(save("d\n01/12/2024\n01/13/2024\n")).tolist() == ["early", "early"]
+    assert tree.predict(save("d\n2024-12-01\n")).tolist() == ["late"]
+
+
+def test_missing_markers_travel(save, tmp_path):
+    tree = reloaded(save("x,y\n2,a\n3,a\n9,b\n-999,b\n"), tmp_path, missing_values=[-999])
+    assert tree.predict(save("x\n-999\n-998\n")).tolist() == ["b", "a"]
+
+
+def test_the_end_of_the_file_settles_its_start(save, small_parts):
+    path = save(
+        "d,x\n" + "2024-05-05,7\n" * 30 + '01/03/2024,"1,234"\n' * 30 + '03/15/2024,"0,5"\n'
+    )
+    days = cells(path, Column("d", Kind.DATETIME), date_order="dmy")
+    assert days[29:31] == [dt.datetime(2024, 5, 5), dt.datetime(2024, 1, 3)]
+    assert cells(path, Column("x")) == [7] * 30 + [1.234] * 30 + [0.5]
+
+
+def test_what_nothing_settles_is_named(save):
+    with pytest.raises(InputError, match="--date-order"):
+        cells(save("d\n01/03/2024\n"), Column("d", Kind.DATETIME))
+    with pytest.raises(
+        InputError, match="line 3: 'ten' in column 'x' is not a number, as in train"
+    ):
+        cells(save("x\n1\nten\n"), Column("x"))
+
+
+def test_each_row_comes_out_in_order(save, small_parts):
+    assert cells(save("x\n1\n\n3\n\n"), Column("x")) == [1, None, 3]
+    path = save("x,z\n" + "".join(f"{i},a\n,\n\n" for i in range(200)))
+    assert cells(path, Column("x")) == [cell for i in range(200) for cell in (i, None)][:-1]
+    assert sum(map(len, read_batches(path, None, [], Spelling()))) == 399
+
+
+def test_rows_cannot_be_skipped(save):
+    tree = fasttree.train(save("x,y\n5,a\n7,b\n"), "y")
+    with pytest.raises(InputError, match="cannot be skipped"):
+        tree.predict(save("x\n5\n"), ragged_rows="skip")
+
+
+def test_unused_columns_must_be_there_but_are_not_parsed(save):
+    tree = fasttree.train(save("x,z,y\n5,1,a\n7,1,b\n"), "y")
+    assert tree.predict(save("z,x\nnonsense,7\n")).tolist() == ["b"]
+    with pytest.raises(InputError, match="no column 'z'"):
+        tree.predict(save("x\n7\n"))
+
+
+def test_memory_does_not_grow_with_the_file(save, monkeypatch):
+    monkeypatch.setattr("fasttree.read.delimited.PART_BYTES", 1 << 14)
+    path, before = save("x,z\n" + "1.5,a\n" * 500_000), pa.total_allocated_bytes()
+    batches = read_batches(path, None, [Column("x")], Spelling(), n_threads=2)
+    assert max(pa.total_allocated_bytes() - before for _ in batches) < 500_000 * 8 / 5

@@ -1,0 +1,193 @@
+"""What a column's cells are read as, and when the reader asks instead."""
+
+import datetime as dt
+import math
+import struct
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fasttree
+from fasttree import InputError
+from fasttree.model.spelling import Spelling
+from fasttree.read._shapes import Shape
+from fasttree.read.convert import convert, string_array
+from fasttree.read.evidence import Evidence
+from fasttree.read.options import ReadOptions
+from fasttree.read.settle import ColumnType, Form, settle
+from fasttree.read.table import read_arrow
+
+
+@pytest.fixture
+def column(save):
+    def column(cells, separator=",", **options):
+        text = f"x{separator}y\n" + "".join(f'"{cell}"{separator}a\n' for cell in cells)
+        options = ReadOptions(header=1, **options)
+        return read_arrow(save(text), options).table["x"].to_pylist()
+
+    return column
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["NA", "EU", "None"],
+        ["007", "7"],
+        ["1", "2", "x"],
+        ["2", "3", "4", "5more"] * 50,
+        ["true", "false", "maybe"],
+        ["0x1F", "0x20"],
+        ["1.2.10", "2.0.11"],
+        ["12 kg", "15 kg"],
+        ["123456789012345678901", "123456789012345678902"],
+        ["10-19", "20-29"],
+        ["March", "May"],
+        ["1,2,3", "4,5,6"],
+    ],
+)
+def test_text_stays_text(column, cells):
+    assert column(cells) == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "NA", "?", "", "2"], [1, None, None, None, 2]),
+        (["+5", ".5", "5.", "-.5e1", "1E3"], [5, 0.5, 5, -5, 1000]),
+        (["inf", "-Infinity", "1"], [math.inf, -math.inf, 1]),
+        (["1,234", "999"], [1234, 999]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["0,125", "1,234"], [0.125, 1.234]),
+        (["12,34,567.5"], [1234567.5]),
+        (["12%", "0.7 %"], [0.12, 0.007]),
+        (["12,50 €", "-3 €", "4,20-"], [12.5, -3, -4.2]),
+        (["9223372036854775807", "-1"], [2**63 - 1, -1]),
+        (["9:05", "23:59:59.5", "12:01 AM"], [dt.time(9, 5), dt.time(23, 59, 59, 500_000), dt.time(0, 1)]),
+        (["25:00:00", "0:30"], [dt.timedelta(hours=25), dt.timedelta(minutes=30)]),
+        (["01.03.2024"], [dt.datetime(2024, 3, 1)]),
+        (["1st March 2024", "Sept. 3, 1969"], [dt.datetime(2024, 3, 1), dt.datetime(1969, 9, 3)]),
+        (["2024-03-01T12:00+05:30", "2024-03-01 06:30:00 UTC"], [dt.datetime(2024, 3, 1, 6, 30, tzinfo=dt.UTC)] * 2),
+    ],
+)  # fmt: skip
+def test_values(column, cells, expected):
+    assert column(cells) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("2.6", [99_999, 2.6]),
+        ("007", ["99999", "007"]),
+        ("1,234", [99_999, 1234]),
+        ("NA", [99_999, None]),
+    ],
+)
+def test_type_changes_late(column, last, expected):
+    assert column([*range(100_000), last])[-2:] == expected
+
+
+@pytest.mark.parametrize("word", ["oops", "<5", "12 kg", "0x1F", "2024-01-01"])
+def test_a_stray_word_is_named(column, word):
+    cells = [*range(5000), word, *range(20)]
+    with pytest.raises(
+        InputError, match=f"line 5002: '{word}' in column 'x' is not a number.*--miss"
+    ):
+        column(cells)
+    assert column(cells, missing_values=word)[4999:5002] == [4999, None, 0]
+    assert column(cells, types={"X": "text"})[4999:5001] == ["4999", word]
+
+
+def test_one_frequent_word_among_measurements_is_a_stray(column):
+    with pytest.raises(InputError, match="'pending'"):
+        column(["pending"] * 300 + [i / 8 for i in range(100)])
+
+
+def test_a_column_that_is_not_read_raises_nothing(save):
+    path = save("x,z,y\n" + "".join(f"{i}.5,{i % 3},{i % 2}\n" for i in range(50)) + "oops,1,1\n")
+    assert fasttree.train(path, "y", ignore="x").feature_names == ["z"]
+    assert fasttree.train(path, "y", categorical_features=["x"]).feature_names == ["x", "z"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message", "options", "first"),
+    [
+        (["01/03/24"], ",", "line 2: '01/03/24' .* --date-order dmy", {"date_order": "mdy"}, dt.datetime(2024, 1, 3)),
+        (["24-03-15"], ",", "--date-order ymd", {"date_order": "ymd"}, dt.datetime(2024, 3, 15)),
+        (["1,234"], ";", "line 2: '1,234' .* --decimal", {"decimal": ","}, 1.234),
+        (["1.234", "5"], ";", "--decimal", {"decimal": ","}, 1234),
+        (["1,234"], "\t", "--decimal", {"decimal": "."}, 1234),
+        (["1,234", "1.5", "2,5"], ",", "--decimal", {"decimal": "."}, 1234),
+        (["$5", "€5"], ",", "line 3: '€5' .* another unit", {"types": {"x": "number"}}, 5),
+        (["5%", "7"], ",", "line 3: '7' .* another unit", {"types": {"x": "text"}}, "5%"),
+        (["13/01/2024", "01/13/2024"], ",", "line 3: '01/13/2024'", {"types": {"x": str}}, "13/01/2024"),
+        (["2024-01-01T00:00Z", "2024-01-01"], ",", "line 3.* no time zone", {"missing_values": ["2024-01-01T00:00Z"]}, None),
+    ],
+)  # fmt: skip
+def test_ambiguity_is_named_and_an_option_settles_it(
+    column, cells, separator, message, options, first
+):
+    with pytest.raises(InputError, match=message):
+        column(cells, separator)
+    assert column(cells, separator, **options)[0] == first
+
+
+def test_another_column_settles_the_mark_and_the_order(save):
+    reading = read_arrow(save("a;b;c;d\n1.234;0,5;01/03/2024;15/03/2024\n"))
+    assert reading.table.to_pylist()[0]["a"] == 1234
+    assert reading.table.to_pylist()[0]["c"] == dt.datetime(2024, 3, 1)
+    assert reading.spelling == Spelling(",", "dmy")
+
+
+def test_markers_match_as_numbers_and_as_text(column):
+    assert column(["1.5", "-999.0", " -999"], missing_values=[-999]) == [1.5, None, None]
+    assert column(["1,5", "-9,5"], ";", missing_values=["-9,5"]) == [1.5, None]
+    assert column(["a", " ? "], missing_values="?") == ["a", None]
+
+
+def test_given_types(column):
+    assert column(["007", "7"], types={"x": "number"}) == [7, 7]
+    with pytest.raises(InputError, match="line 3: 'x' in column 'x' is not a number"):
+        column(["1", "x"], types={"x": "number"})
+
+
+def converted(cells, wanted):
+    return convert(string_array(cells), wanted, (), str)
+
+
+@given(
+    st.lists(st.floats(allow_nan=False), min_size=1),
+    st.sampled_from(["{!r}", "{:,.4f}", "{:.9e}", "{:.25g}"]),
+)
+def test_floats_are_those_that_python_reads(numbers, style):
+    cells = [style.format(number) for number in numbers]
+    array, _ = converted(cells, ColumnType(Form.NUMBER, Shape.REAL))
+    for read, cell in zip(array.to_pylist(), cells, strict=True):
+        assert struct.pack("d", read + 0.0) == struct.pack("d", float(cell.replace(",", "")) + 0.0)
+
+
+@given(st.lists(st.datetimes(dt.datetime(1000, 1, 1)), min_size=1))
+def test_dates_are_those_that_python_writes(moments):
+    styles = {
+        "%Y-%m-%dT%H:%M:%S.%f": None,
+        "%d/%m/%Y %I:%M:%S.%f %p": "dmy",
+        "%m-%d-%Y %H:%M:%S,%f": "mdy",
+    }
+    for style, order in styles.items():
+        cells = [moment.strftime(style) for moment in moments]
+        assert converted(cells, ColumnType(Form.DATE, order=order))[0].to_pylist() == moments
+
+
+@given(st.lists(st.text("0123456789.,-/: eE%$()TZ'Ma年\xa0", max_size=12), min_size=1), st.data())
+def test_the_evidence_of_parts_settles_as_that_of_the_whole(cells, data):
+    cut = data.draw(st.integers(0, len(cells)))
+    text = ColumnType(Form.TEXT, mixed=True)
+    whole = converted(cells, text)[1]
+    merged = Evidence.total(converted(part, text)[1] for part in (cells[:cut], cells[cut:]))
+    assert merged.counts == whole.counts
+    one, other = (settle({"x": e}, {}, ",", Spelling(), Spelling())["x"] for e in (whole, merged))
+    assert one == other
+    assert bool(one.problem) == bool(other.problem)
+    values = converted(cells, replace(one, mixed=False))[0]
+    assert len(values) - values.null_count == whole.count(one.form.value)
