@@ -68,7 +68,7 @@ def test_class_scores_are_scikit_learns(weighted):
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(*pair, sample_weight=weights))
     matrix = metrics.confusion_matrix(*pair, sample_weight=weights)
     np.testing.assert_allclose(scores["confusion_matrix"], matrix)
-    by_class = metrics.precision_recall_fscore_support(*pair, sample_weight=weights)
+    by_class = metrics.precision_recall_fscore_support(*pair, average=None, sample_weight=weights)
     np.testing.assert_allclose(pd.DataFrame(scores["per_class"]), by_class)
     assert f"{scores['accuracy']:.4f}" in str(scores)
 

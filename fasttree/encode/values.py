@@ -137,7 +137,7 @@ def as_labels(values: Values) -> Labels:
 def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
     """The sorted distinct numbers, and each cell's index among them."""
     if len(array) == 0:
-        return [], array
+        return [], np.empty(0, np.intp)
     low, high = array.min().item(), array.max().item()
     if high - low < COUNTED_RANGE and abs(low) < 2**31:
         whole = array.astype(np.intp, copy=False)

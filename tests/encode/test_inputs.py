@@ -281,5 +281,5 @@ def test_extra_and_untested_columns_are_not_read():
 
 def test_no_rows_give_no_answers(mixed):
     X, _, tree = mixed
-    for nothing in X[:0], pa.Table.from_pandas(X)[:0]:
+    for nothing in X[:0], with_none(X)[:0], pa.Table.from_pandas(X)[:0]:
         assert tree.predict_proba(nothing).shape == (0, 3)
