@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from numbers import Integral
 from threading import Lock
+from typing import NamedTuple
 
-from fasttree.encode.table import Sample
+from fasttree.encode.table import Sample, Table
 from fasttree.grow.grower import Grower
 from fasttree.model.fitted import Model
 from fasttree.parameters import Parameters
 from fasttree.prune import folds, methods
 from fasttree.prune.methods import Pruned, Rows
 from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import Scores, tally_rows
+from fasttree.prune.tally import Scores, Tally, tally_rows
 
 DEFAULT_VALIDATION_FRACTION = 0.3
 DEFAULT_CATEGORY_PENALTY = 2.0
@@ -25,6 +26,16 @@ MANY_ROWS = 20_000
 THREADED_CELLS = 5_000  # the folds of a smaller table are over before threads would help
 
 
+class RowSteps(NamedTuple):
+    """All that reads rows, besides the grower. A cluster has its own."""
+
+    dealer: folds.Dealer = folds.local_dealer
+    tally: Callable[[Model, Table, Sample], Tally] = tally_rows
+
+
+IN_MEMORY = RowSteps()
+
+
 def grow_and_prune(
     grower: Grower,
     sample: Sample,
@@ -32,6 +43,7 @@ def grow_and_prune(
     held_out: Rows | None = None,
     n_threads: int = 1,
     progress: Callable[[float], None] | None = None,
+    steps: RowSteps = IN_MEMORY,
 ) -> Pruned:
     """The nodes, and the record of their pruning. `progress` gets the share of the folds done."""
     table = grower.table
@@ -39,15 +51,16 @@ def grow_and_prune(
     if parameters.pruning == "none":
         return grower.grow(sample), {"method": "none"}
     if held_out is None and cross_validates(parameters):
-        return _cross_validate(grower, sample, parameters, n_threads, progress)
+        return _cross_validate(grower, sample, parameters, n_threads, progress, steps)
     data = held_out
     if methods.raises_subtrees(parameters):
         data = table, sample
     elif held_out is None and methods.needs_held_out(parameters):
         fraction = parameters.validation_fraction or DEFAULT_VALIDATION_FRACTION
-        sample, held = folds.hold_out(table, sample, fraction, grower.rules.seed)
+        sample, held = folds.hold_out(table, sample, fraction, grower.rules.seed, steps.dealer)
         data = table, held
-    return methods.prune_nodes(_grow(grower, sample, parameters), parameters, data, n_threads)
+    model = _grow(grower, sample, parameters)
+    return methods.prune_nodes(model, parameters, data, n_threads, steps.tally)
 
 
 def cross_validates(parameters: Parameters) -> bool:
@@ -78,6 +91,7 @@ def _cross_validate(
     parameters: Parameters,
     n_threads: int,
     progress: Callable[[float], None] | None,
+    steps: RowSteps,
 ) -> Pruned:
     table, cv = grower.table, parameters.cv
     if cv is None and len(sample) < FEWEST_ROWS_FOR_FOLDS:
@@ -85,7 +99,7 @@ def _cross_validate(
         return grower.grow(sample), {"method": "none", "reason": reason}
     if cv is None or isinstance(cv, Integral):
         n_folds = default_folds(len(sample)) if cv is None else int(cv)
-        chosen = folds.dealt_folds(table, sample, n_folds, grower.rules.seed)
+        chosen = folds.dealt_folds(table, sample, n_folds, grower.rules.seed, steps.dealer)
     else:
         chosen = folds.given_folds(table, sample, cv)
     n_done, lock = 0, Lock()
@@ -105,10 +119,10 @@ def _cross_validate(
     def score(fold: folds.Fold, n_threads: int) -> Scores:
         train, test = fold()
         model = grow(train, n_threads)
-        tally = tally_rows(model, table, test)
+        tally = steps.tally(model, table, test)
         return cost_complexity(model, parameters.ccp_risk).scores(tally, alphas)
 
-    if len(sample) * table.cells.n_columns < THREADED_CELLS:
+    if len(sample) * len(table.schema.features) < THREADED_CELLS:
         n_threads = 1
     scores = _side_by_side(score, chosen, n_threads, grower.cancel)
     nodes, record = methods.choose_alpha(

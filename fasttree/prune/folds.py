@@ -13,6 +13,9 @@ from fasttree.prune._held_out import row_hashes
 
 # Gives (rows to grow on, rows held out) when called, so that only running folds take memory.
 Fold = Callable[[], tuple[Sample, Sample]]
+# Gives the same pair, from a function that tells by their shuffled ranks which rows are held out.
+Deal = Callable[[Callable[[NDArray[np.intp]], NDArray[np.bool_]]], tuple[Sample, Sample]]
+Dealer = Callable[[Table, Sample, int], Deal]
 
 
 def shuffled_ranks(table: Table, sample: Sample, seed: int) -> NDArray[np.intp]:
@@ -20,43 +23,60 @@ def shuffled_ranks(table: Table, sample: Sample, seed: int) -> NDArray[np.intp]:
 
     The random numbers come from the rows' values, so the order of the file has no say.
     """
+    return ranks_of(shuffle_keys(table, sample, seed), sample.weights)
+
+
+def shuffle_keys(table: Table, sample: Sample, seed: int) -> NDArray[np.uint64]:
     targets = table.targets[sample.rows]
     keys = row_hashes(table.cells, sample.rows, targets.astype(np.float64), seed)
     if not table.schema.is_regression:
         class_bits = len(table.schema.classes).bit_length()
         keys = targets.astype(np.uint64) << np.uint64(64 - class_bits) | keys >> class_bits
-    # Rows with equal keys are copies, and can differ in weight alone.
-    order = (
-        keys.argsort(kind="stable")
-        if sample.weights is None
-        else np.lexsort((sample.weights, keys))
-    )
+    return keys
+
+
+def ranks_of(keys: NDArray[np.uint64], weights: NDArray[np.float64] | None) -> NDArray[np.intp]:
+    """Rows with equal keys are copies, and can differ in weight alone."""
+    order = keys.argsort(kind="stable") if weights is None else np.lexsort((weights, keys))
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
     return ranks
 
 
-def hold_out(table: Table, sample: Sample, fraction: float, seed: int) -> tuple[Sample, Sample]:
-    """(rows to grow on, rows held out), with that fraction of each class held out."""
+def local_dealer(table: Table, sample: Sample, seed: int) -> Deal:
     ranks = shuffled_ranks(table, sample, seed)
-    held = np.floor((ranks + 1) * fraction + 0.5) > np.floor(ranks * fraction + 0.5)
-    if held.all() or not held.any():
-        raise InputError(
-            f"validation_fraction={fraction:g} of {len(sample)} rows leaves none to "
-            f"{'grow on' if held.all() else 'prune by'}. Change it, or give validation_data."
-        )
+    return lambda is_held: parted(sample, is_held(ranks))
+
+
+def parted(sample: Sample, held: NDArray[np.bool_]) -> tuple[Sample, Sample]:
     return sample.where(~held), sample.where(held)
 
 
-def dealt_folds(table: Table, sample: Sample, n_folds: int, seed: int) -> list[Fold]:
+def hold_out(
+    table: Table, sample: Sample, fraction: float, seed: int, dealer: Dealer = local_dealer
+) -> tuple[Sample, Sample]:
+    """(rows to grow on, rows held out), with that fraction of each class held out."""
+    rest, held = dealer(table, sample, seed)(
+        lambda ranks: np.floor((ranks + 1) * fraction + 0.5) > np.floor(ranks * fraction + 0.5)
+    )
+    if len(rest) == 0 or len(held) == 0:
+        raise InputError(
+            f"validation_fraction={fraction:g} of {len(sample)} rows leaves none to "
+            f"{'grow on' if len(held) else 'prune by'}. Change it, or give validation_data."
+        )
+    return rest, held
+
+
+def dealt_folds(
+    table: Table, sample: Sample, n_folds: int, seed: int, dealer: Dealer = local_dealer
+) -> list[Fold]:
     """Each class is dealt evenly to the folds."""
     if n_folds > len(sample):
         raise InputError(f"cv={n_folds} asks for more folds than the {len(sample)} rows. Lower it.")
-    fold_of_row = shuffled_ranks(table, sample, seed) % n_folds
+    deal = dealer(table, sample, seed)
 
     def parts(fold: int) -> tuple[Sample, Sample]:
-        held = fold_of_row == fold
-        return sample.where(~held), sample.where(held)
+        return deal(lambda ranks: ranks % n_folds == fold)
 
     return [partial(parts, fold) for fold in range(n_folds)]
 

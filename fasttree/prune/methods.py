@@ -44,13 +44,17 @@ def prune(
     return replace(model, nodes=nodes, pruning=record)
 
 
-def prune_nodes(model: Model, parameters: Parameters, data: Rows | None, n_threads: int) -> Pruned:
+def prune_nodes(
+    model: Model,
+    parameters: Parameters,
+    data: Rows | None,
+    n_threads: int,
+    tally: Callable[[Model, Table, Sample], Tally] = tally_rows,
+) -> Pruned:
     """As `prune`, for a caller that knows the data to be what the method needs."""
     if needs_held_out(parameters):
         assert data is not None
-        nodes, record = BY_HELD_OUT_ROWS[parameters.pruning](
-            model, parameters, tally_rows(model, *data)
-        )
+        nodes, record = BY_HELD_OUT_ROWS[parameters.pruning](model, parameters, tally(model, *data))
     elif raises_subtrees(parameters):
         assert data is not None
         nodes = error_based.with_raising(model.nodes, parameters.confidence, *data, n_threads)
