@@ -35,6 +35,7 @@ def growth_rules(
         min_impurity_decrease=float(settled.min_impurity_decrease),
         monotonic_cst=_constraints(settled.monotonic_cst, schema, candidates),
         category_penalty=penalty,
+        design_effect=_design_effect(sample) if penalty else 1.0,
         seed=settled.seed,
         **_leaf_limit(
             settled.algorithm, row_count(settled.min_samples_leaf, n_rows), share, sample
@@ -85,6 +86,12 @@ def with_class_weights(
     if not weights.any():
         raise InputError("Every row is of a class to which class_weight gives no weight.")
     return table, Sample(sample.rows, weights).where(weights > 0)
+
+
+def _design_effect(sample: Sample) -> float:
+    if sample.weights is None:
+        return 1.0
+    return float(np.mean(np.square(sample.weights / sample.weights.mean())))
 
 
 def _leaf_limit(algorithm: str, least: int, share: float, sample: Sample) -> dict[str, Any]:

@@ -33,23 +33,35 @@ def class_losses(
     const int32_t[::1] targets,
     const double[::1] weights,
 ):
-    """The sums of the rows that pass through each node, and of those that end there."""
+    """The sums of the rows that pass through each node, and of those that end there.
+
+    The loss is the balanced error: the error if training had given all classes the same weight.
+    """
     cdef Py_ssize_t i, k, node, n = parent.shape[0], n_classes = answers.shape[1]
     # Column 0 is for the classes that training did not see.
     cdef double[:, ::1] counts = np.zeros((n, n_classes + 1))
+    cdef double[::1] factors = np.zeros(n_classes)
+    cdef Py_ssize_t[::1] favoured = np.zeros(n, np.intp)
+    cdef double lift, most, n_seen = 0
     result = np.zeros((2, n, N_SUMS))
     cdef double[:, :, ::1] sums = result
     with nogil:
+        for k in range(n_classes):
+            n_seen += answers[0, k] > 0
+        for k in range(n_classes):
+            if answers[0, k] > 0:
+                factors[k] = 1 / (n_seen * max(answers[0, k], 1e-100))  # Its square stays finite.
         for i in range(ends.shape[0]):
             counts[ends[i], targets[i] + 1] += weights[i]
         for node in range(n):
-            add_classes(
-                &counts[node, 0], &answers[node, 0], n_classes, labels[node], &sums[1, node, 0]
-            )
+            most = 0
+            for k in range(n_classes):
+                lift = answers[node, k] * factors[k]
+                if lift > most * (1 + 1e-9):
+                    most, favoured[node] = lift, k
+            add_classes(&sums[1, node, 0], &counts[node, 0], labels[node], favoured[node], factors)
         for node in range(n - 1, -1, -1):
-            add_classes(
-                &counts[node, 0], &answers[node, 0], n_classes, labels[node], &sums[0, node, 0]
-            )
+            add_classes(&sums[0, node, 0], &counts[node, 0], labels[node], favoured[node], factors)
             if node > 0:
                 for k in range(n_classes + 1):
                     counts[parent[node], k] += counts[node, k]
@@ -57,16 +69,12 @@ def class_losses(
 
 
 cdef inline void add_classes(
-    const double* counts, const double* shares, Py_ssize_t n_classes, Py_ssize_t label, double* sums
+    double* sums, const double* counts, Py_ssize_t label, Py_ssize_t favoured, double[::1] factors
 ) noexcept nogil:
-    """The loss is half the squared distance from the shares to the row's class: a Brier score."""
-    cdef double squares = 0
     cdef Py_ssize_t k
-    for k in range(n_classes):
-        squares += shares[k] * shares[k]
-    add_row(sums, counts[0], 1, (1 + squares) / 2)
-    for k in range(n_classes):
-        add_row(sums, counts[k + 1], k != label, (1 + squares) / 2 - shares[k])
+    add_row(sums, counts[0], 1, 0)
+    for k in range(factors.shape[0]):
+        add_row(sums, counts[k + 1], k != label, factors[k] * (k != favoured))
 
 
 def regression_losses(

@@ -197,8 +197,8 @@ def choose_alpha(
         chosen = int(scores.near_best(ERROR)[-1])
     if parameters.ccp_risk == "impurity":
         # Where a class is rare no split lowers the error rate, however well it ranks the rows.
-        # The Brier score, which is the Gini impurity of held-out rows, does see that.
-        chosen = max(chosen, scores.choose(LOSS, se_rule))
+        # The balanced error does see that, but rests on few rows, so it has to be clear.
+        chosen = max(chosen, scores.choose(LOSS, max(se_rule, 1)))
     return sequence.tree(sequence.cutoffs[chosen]), {
         "ccp_alpha": float(sequence.cutoffs[chosen]),
         "ccp_risk": parameters.ccp_risk,

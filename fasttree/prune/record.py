@@ -78,7 +78,7 @@ def measure_names(model: Model) -> tuple[str, str]:
     """What the table's errors are, and its losses."""
     if model.schema.is_regression:
         return REGRESSION_ERRORS[model.criterion], REGRESSION_ERRORS[model.criterion]
-    return "error rate", "Brier score"
+    return "error rate", "balanced error"
 
 
 def check_record(record: Record) -> None:

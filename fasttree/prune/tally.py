@@ -17,7 +17,7 @@ from fasttree.prune._held_out import class_losses, regression_losses
 from fasttree.prune._passes import children_sums
 
 # The columns of the sums. Each is followed by the sum of its squares. For classes the error is 0
-# or 1 and the loss is the Brier score; for regression both are the criterion's loss.
+# or 1 and the loss is the balanced error; for regression both are the criterion's loss.
 ERROR, LOSS = 0, 2
 
 
