@@ -5,6 +5,7 @@ return, and sees no row but the few that it asks for.
 """
 
 cimport cython
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -17,11 +18,13 @@ from fasttree.grow._histogram cimport Basis, basis_for, basis_serves, count_rows
 from fasttree.grow._memory cimport Buffer
 from fasttree.grow._pick cimport Picked, Wanted, pick_rows
 from fasttree.grow._piece cimport Piece, new_piece
-from fasttree.grow._search cimport Cut, Place, Search
+from fasttree.grow._search cimport Cut, Place, Scan, Search, rival_of
+from fasttree.grow._sums cimport ROWS
 
 import numpy as np
 
 from fasttree.encode.table import Sample
+from fasttree.model._impurity import CRITERIA
 
 
 def summarise_shard(Block block, sample):
@@ -31,6 +34,14 @@ def summarise_shard(Block block, sample):
     with nogil:
         summarise(&block.targets, items, False, &summary[0])
     return result
+
+
+def merge_summaries(str criterion, double[:, ::1] summaries, const double[:, ::1] more):
+    """Makes each of `summaries` that of its own rows and those of its match in `more`."""
+    cdef Targets targets = Targets(CRITERIA[criterion], summaries.shape[1], NULL, NULL)
+    cdef Py_ssize_t i
+    for i in range(summaries.shape[0]):
+        merge_summary(&targets, &summaries[i, 0], &more[i, 0])
 
 
 def count_shard(Block block, sample, double center):
@@ -95,12 +106,16 @@ def start_piece(key, Search search):
 
 @cython.final
 cdef class LargeNode:
-    """`open`, `survey`, `refine` each `next_batch`, then `decide`. It owns its search meanwhile."""
+    """`open`, `survey`, `refine` each `next_batch`, then `decide`. It owns its search meanwhile.
+
+    The refining can also be shared out. Copies that have surveyed the same histogram each
+    `refine_buckets` some of the `wanted_buckets`, and this one is to `adopt` what they find.
+    """
 
     cdef Search search
     cdef BucketSearch bucket_search
     cdef Piece piece
-    cdef double[::1] summary
+    cdef const double[::1] summary
     cdef const double[::1] histogram
     cdef Py_ssize_t n_batch
 
@@ -108,14 +123,11 @@ cdef class LargeNode:
         self.search, self.piece = search, piece
         self.bucket_search = BucketSearch(search, buckets)
 
-    def open(self, Place place, summaries):
-        """Records the node, given each shard's summary. False if it is a leaf."""
-        cdef Targets targets = Targets(self.search.criterion, self.search.summary_width, NULL, NULL)
-        cdef const double[::1] more
-        self.summary = np.zeros(targets.width)
-        for more in summaries:
-            merge_summary(&targets, &self.summary[0], &more[0])
-        self.piece.set_summary(&place, &self.summary[0])
+    def open(self, Place place, const double[::1] summary):
+        """Records the node in the piece, which a copy lacks. False if it is a leaf."""
+        self.summary = summary
+        if self.piece is not None:
+            self.piece.set_summary(&place, &summary[0])
         return self.search.open(&place, &self.summary[0])
 
     def fresh_basis(self):
@@ -142,6 +154,45 @@ cdef class LargeNode:
         cdef Py_ssize_t n = picked.shape[0] // sizeof(Picked)
         with nogil:
             self.bucket_search.refine(self.n_batch, <const Picked*>&picked[0], n)
+
+    def wanted_buckets(self):
+        """Every bucket that could hold a better cut, as a batch of one, with its count of rows."""
+        cdef Wanted* wanted
+        cdef Py_ssize_t i
+        found = []
+        while self.next_batch():
+            for i in range(self.n_batch):
+                wanted = &self.bucket_search.batch[i]
+                n_rows = <int64_t>self.bucket_search.slot(wanted.feature, wanted.bucket)[ROWS]
+                found.append(((<char*>wanted)[:sizeof(Wanted)], n_rows))
+        return found
+
+    def refine_buckets(self, bytes batch, picked):
+        """As `refine`, for some of `wanted_buckets` joined in their order. Returns the best cuts."""
+        self.bucket_search.batch, self.n_batch = <Wanted*><char*>batch, len(batch) // sizeof(Wanted)
+        self.refine(picked)
+        n_cuts = self.search.n_features if self.search.each_column else 1
+        return (<char*>self.search.cuts)[:n_cuts * sizeof(Cut)]
+
+    def adopt(self, bytes cuts):
+        """Takes what a copy's `refine_buckets` found, where it is better or more complete."""
+        cdef Cut cut
+        cdef Cut* own
+        cdef Scan scan
+        cdef size_t i
+        for i in range(len(cuts) // sizeof(Cut)):
+            memcpy(&cut, <char*>cuts + i * sizeof(Cut), sizeof(Cut))
+            scan.feature, scan.has_missing, scan.missing_left = cut.split.feature, False, False
+            if scan.feature < 0 or self.search.n_categories[scan.feature] > 0:
+                continue
+            own = rival_of(self.search, scan.feature)
+            if cut.bucket < 0:
+                if self.search.claim(&scan, cut.gain, cut.position) != NULL:
+                    own[0] = cut
+            elif own.split.feature == scan.feature and own.position == cut.position:
+                # A cut between two buckets, which different copies may have looked into.
+                own.below = own.below if isnan(cut.below) else cut.below
+                own.above = own.above if isnan(cut.above) else cut.above
 
     def decide(self):
         """None for a leaf. Else what to give `divide_shard`, each child's place, and whether
