@@ -9,6 +9,7 @@ from fasttree.grow.task import Task
 class Builder:
     piece: Piece
     weight_done: float
+    listed_rows: int
     def __init__(
         self, key: Hashable, block: Block, search: Search, sorted_rows: int, signals: Signals
     ) -> None: ...

@@ -1,7 +1,7 @@
 """Grows subtrees on one thread, depth first: by buckets while nodes are large, then by lists."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from fasttree.grow._block cimport Block, RowSet, row_set, summarise
@@ -40,6 +40,7 @@ cdef class Builder:
 
     cdef readonly Piece piece
     cdef readonly double weight_done  # that has reached a leaf
+    cdef public int64_t listed_rows  # the most for which buckets may give way to lists
     cdef Block whole, block  # the table, and the rows of the present task
     cdef Search search
     cdef Signals signals
@@ -59,7 +60,7 @@ cdef class Builder:
         self.lists = Lists(block)
         self.list_search = ListSearch(search, self.lists, signals)
         self.team = Team(self.list_search)
-        self.sorted_rows = sorted_rows
+        self.sorted_rows, self.listed_rows = sorted_rows, INT64_MAX
         if block.buckets is not None:
             self.bucket_search = BucketSearch(search, block.buckets)
             self.histogram_size = block.buckets.n_slots * search.summary_width
@@ -169,7 +170,7 @@ cdef class Builder:
             node.basis = basis_for(self.search.criterion, self.summary)
             count_rows(self.block, items, node.basis.center, histogram, self.scratch)
         self.bucket_search.survey(histogram, node.basis, self.summary)
-        if self.bucket_search.lists_are_quicker():
+        if items.n <= self.listed_rows and self.bucket_search.lists_are_quicker():
             return self.enter_lists(&node.place, items)
         while True:
             check_cancelled(self.signals)

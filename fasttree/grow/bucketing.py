@@ -24,6 +24,7 @@ class Cutoffs:
     sorted_rows: int | None = None  # a node with no more rows is searched by sorted lists
     shard_rows: int | None = None  # a node with more is divided among the threads
     n_buckets: int | None = None  # for a numeric column, from 3 to 255
+    listed_rows: int = 2**32  # a node with more never falls back to sorted lists, to save memory
 
     def buckets_for(self, schema: Schema) -> int:
         """Many classes make each bucket costly, so they get fewer."""

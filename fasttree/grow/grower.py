@@ -1,6 +1,6 @@
 """Grows unpruned trees on one table: the engine's face."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import inf
@@ -79,6 +79,13 @@ class Grower:
         arrays, gains = join_pieces(pieces, len(self.table.schema.classes))
         return Nodes(**arrays), gains
 
+    def grow_piece(self, key: Hashable, tasks: Iterable[Task], root_weight: float) -> Piece:
+        """Subtrees of a larger tree, whose rows are all that this table has, on this thread."""
+        search = Search(self.rules, self.table.schema, root_weight)
+        builder = self._builder(key, search, Signals())
+        _grow_alone(builder, tasks)
+        return builder.piece
+
     def cancel(self) -> None:
         """Makes every call of `grow`, running or to come, raise `CancelledError`."""
         self._cancelled = True
@@ -87,6 +94,11 @@ class Grower:
 
     def _threads_for(self, n_rows: int, n_threads: int) -> int:
         return max(1, min(n_threads, 2 * n_rows * self.table.cells.n_columns // THREADED_CELLS))
+
+    def _builder(self, key: Hashable, search: Search, signals: Signals) -> Builder:
+        builder = Builder(key, self._block, search, self._sorted_rows, signals)
+        builder.listed_rows = self._cutoffs.listed_rows
+        return builder
 
     def _report(self, share: float) -> None:
         if self._progress is not None:
@@ -102,17 +114,11 @@ class Grower:
         try:
             signals.cancelled = self._cancelled
             pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
-            builders = [
-                Builder(key, self._block, new_search(), self._sorted_rows, signals)
-                for key in range(n_threads)
-            ]
+            builders = [self._builder(key, new_search(), signals) for key in range(n_threads)]
             if n_threads > 1 or len(sample) * self.table.cells.n_columns > 20 * THREADED_CELLS:
                 Crew(builders, tasks, signals).run(lambda done: self._report(min(done / weight, 1)))
             else:
-                for task in tasks:
-                    builders[0].start(task)
-                    while builders[0].advance():
-                        pass
+                _grow_alone(builders[0], tasks)
         finally:
             self._running.remove(signals)
         return pieces + [builder.piece for builder in builders]
@@ -161,3 +167,10 @@ class Grower:
         while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
             n_shards *= 2
         return n_shards, n_rows * 2 // max(n_shards, 4)
+
+
+def _grow_alone(builder: Builder, tasks: Iterable[Task]) -> None:
+    for task in tasks:
+        builder.start(task)
+        while builder.advance():
+            pass
