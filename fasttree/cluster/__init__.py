@@ -1,0 +1,1 @@
+"""Training and prediction on Dask. Only `place.py` can be imported without it."""

@@ -1,0 +1,232 @@
+"""Files that are read in parts on the workers, and typed by the one reader.
+
+The driver finds where the parts are, and adds up the evidence on each column's type. It streams
+a text file once for that, as only a pass from the start tells a line break in quotes from a row's
+end. Workers open the files by their absolute paths.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from distributed import Future
+
+from fasttree.cluster.frames import read_part
+from fasttree.cluster.parts import Layout, Part
+from fasttree.cluster.workers import Workers
+from fasttree.errors import InputError
+from fasttree.read.delimited import TextPart
+from fasttree.read.evidence import Evidence
+from fasttree.read.files import File
+from fasttree.read.scan import Scan, Types, convert_part
+from fasttree.read.sources import PARQUET_PART_CELLS, ParquetFile, StoredPart, TextFile
+from fasttree.read.table import Progress, Reading, WholeReader
+from fasttree.read.text import READ_AS_IS
+
+LEAST_PARTITION_BYTES, MOST_PARTITION_BYTES = 1 << 20, 1 << 28
+PARTITIONS_IN_A_TASK = 4  # A cell of 2 bytes of text can become 8.
+
+
+def _open(path: str, size: int) -> IO[bytes]:
+    if not os.path.isfile(path) or os.path.getsize(path) < size:
+        raise InputError(
+            f"A worker does not see {path} as this machine does. Keep the data, and for a "
+            "compressed or piped file also TMPDIR, on a file system that they share."
+        )
+    return open(path, "rb")
+
+
+@dataclass(frozen=True)
+class TextPartition:
+    path: str
+    start: int
+    pieces: Sequence[tuple[int, TextPart]]  # each part's size, and the part without its bytes
+
+    def parts(self, positions: Sequence[int]) -> Iterator[TextPart]:
+        with _open(self.path, self.start + sum(size for size, _ in self.pieces)) as file:
+            file.seek(self.start)
+            for size, part in self.pieces:
+                yield replace(part, data=file.read(size))
+
+
+@dataclass(frozen=True)
+class ParquetPartition:
+    path: str
+    size: int
+    name: str
+    fields: Sequence[str]
+    groups: Sequence[int]
+    first_row: int  # of those groups, in the file
+    rows: range  # within those groups
+
+    def parts(self, positions: Sequence[int]) -> Iterator[StoredPart]:
+        names = [self.fields[j] for j in positions]
+        n_rows, done = max(PARQUET_PART_CELLS // max(len(names), 1), 1000), 0
+        with _open(self.path, self.size) as raw, File(self.name, raw, self.size).naming_damage():
+            stored = pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 16)
+            for batch in stored.iter_batches(n_rows, self.groups, names, use_threads=False):
+                skipped = max(self.rows.start - done, 0)
+                if len(own := batch[skipped : self.rows.stop - done]):
+                    arrays = {j: own.column(name) for j, name in zip(positions, names, strict=True)}
+                    yield StoredPart(
+                        self.name, arrays, self.first_row + done + skipped, len(own), 1
+                    )
+                done += len(batch)
+                if done >= self.rows.stop:
+                    return
+
+
+Partition = TextPartition | ParquetPartition
+
+
+@dataclass
+class Findings:
+    evidence: dict[str, Evidence]
+    examples: dict[str, pa.Array]  # each column's type, as an array of no rows
+    n_rows: int = 0
+    n_ragged: int = 0
+
+
+def _convert(
+    partition: Partition, types: Types, positions: Mapping[str, int], markers: Sequence[str]
+) -> tuple[dict[str, list[pa.Array]], Findings]:
+    chunks: dict[str, list[pa.Array]] = {name: [] for name in types}
+    found = Findings({name: Evidence() for name in types}, {})
+    for part in partition.parts([positions[name] for name in types]):
+        converted = convert_part(part, types, positions, markers)
+        found.n_rows += converted.n_rows
+        found.n_ragged += converted.n_ragged
+        for name, array in converted.arrays.items():
+            chunks[name].append(array)
+            found.evidence[name].add(converted.evidence[name])
+            found.examples[name] = array.take(pa.array([], pa.int8()))
+    return chunks, found
+
+
+class FileSource:
+    """Give `new_reader` to `read_arrow`, and its result to `settle`."""
+
+    def __init__(self, workers: Workers, folder: str) -> None:
+        """`folder` takes plain copies of the files that cannot be read from the middle."""
+        self.workers, self.folder = workers, folder
+        self.passes: list[list[Future]] = []  # for each partition; a later pass replaces columns
+
+    def new_reader(self, scans: Sequence[Scan], progress: Progress | None) -> WholeReader:
+        self.reader = SpreadReader(scans, progress, self)
+        return self.reader
+
+    def settle(self, reading: Reading) -> Reading:
+        self.names, self.spelling = reading.names, reading.spelling
+        self.schema = reading.table.schema
+        self.passes = [passes for passes in self.reader.passes.values() if passes]
+        self.reader.passes.clear()
+        return replace(reading, n_rows_elsewhere=sum(self.reader.n_rows))
+
+    def add(self, column: Any, role: str) -> int:
+        raise InputError(f"{role} must be one of the file's columns, as it is read in parts.")
+
+    def read(self, workers: Workers, layout: Layout) -> list[Future]:
+        schema = pa.schema([self.schema.field(self.names[j]) for j in layout.positions])
+        passes, self.passes = self.passes, []
+        return workers.each(partial(_join_passes, layout, self.names, schema), passes)
+
+
+def _join_passes(
+    layout: Layout, names: tuple[str, ...], schema: pa.Schema, passes: list[Any]
+) -> Part:
+    chunks = {name: arrays for columns, _ in passes for name, arrays in columns.items()}
+    table = pa.table({name: pa.chunked_array(chunks[name]) for name in schema.names})
+    return read_part(layout, names, table.cast(schema, safe=False))
+
+
+class SpreadReader(WholeReader):
+    """Its table has the columns' types and no rows."""
+
+    def __init__(
+        self, scans: Sequence[Scan], progress: Progress | None, source: FileSource
+    ) -> None:
+        super().__init__(scans, progress)
+        self.workers, self.folder = source.workers, source.folder
+        self.partitions: dict[int, list[Partition]] = {}
+        self.passes: dict[tuple[int, int], list[Future]] = {}  # by file and partition
+
+    def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
+        keys, findings = [], []
+        for index, types in chosen.items():
+            scan = self.scans[index]
+            if first_pass:
+                self.partitions[index] = list(self._partitions(scan.file))
+            convert = partial(
+                _convert, types=types, positions=scan.positions, markers=scan.options.missing_values
+            )
+            results = self.workers.each(convert, self.partitions[index])
+            findings += self.workers.item(1, results)
+            for number, result in enumerate(results):
+                keys.append((index, number))
+                self.passes.setdefault(keys[-1], []).append(result)
+        for n_done, (key, finding) in enumerate(zip(keys, findings, strict=True), 1):
+            self._add(key, self.workers.fetch(finding), first_pass)
+            if first_pass and self.progress:
+                self.progress(n_done / len(keys))
+
+    def _add(self, key: tuple[int, int], found: Findings, first_pass: bool) -> None:
+        index = key[0]
+        for name, example in found.examples.items():
+            self.scans[index].evidence[name].add(found.evidence[name])
+            self.chunks[index][name] = [example]
+        if first_pass:
+            self.n_rows[index] += found.n_rows
+            self.n_ragged[index] += found.n_ragged
+        if found.n_rows == 0:
+            self.passes[key] = []
+
+    def _partitions(self, file: Any) -> Iterator[Partition]:
+        workers = self.workers
+        for_all_threads = sum(scan.file.size for scan in self.scans) // (2 * workers.n_threads)
+        most = min(workers.task_bytes // PARTITIONS_IN_A_TASK, MOST_PARTITION_BYTES)
+        if isinstance(file, ParquetFile):
+            return self._parquet_partitions(file, most)
+        return self._text_partitions(file, min(most, max(for_all_threads, LEAST_PARTITION_BYTES)))
+
+    def _text_partitions(self, file: TextFile, most_bytes: int) -> Iterator[Partition]:
+        with file.opener(file.path) as opened:
+            first = opened.start()
+            is_plain = opened.unpacked()(len(first)) == first
+        in_place = is_plain and file.sheet is None and file.layout.encoding in READ_AS_IS
+        in_place &= file.path not in file.opener.copies
+        pieces, start = [], file.layout.start if in_place else 0
+        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as copy:
+            for part in file.parts([], False):
+                assert isinstance(part, TextPart)
+                pieces.append((start, len(part.data), replace(part, data=b"")))
+                start += len(part.data)
+                if not in_place:
+                    copy.write(part.data)
+        path = os.path.abspath(file.path if in_place else copy.name)
+        for _, group in groupby(pieces, lambda piece: piece[0] // most_bytes):
+            starts, sizes, parts = zip(*group, strict=True)
+            yield TextPartition(path, starts[0], list(zip(sizes, parts, strict=True)))
+
+    def _parquet_partitions(self, file: ParquetFile, most_bytes: int) -> Iterator[Partition]:
+        if file.path in file.opener.copies:
+            raise InputError(f"Workers cannot read Parquet from {file.name}; save it as a file")
+        metadata = pq.read_metadata(file.path)
+        fields = [field.name for field in file.fields]
+        most_rows = max(1, most_bytes // (8 * len(fields)))
+        new = partial(ParquetPartition, os.path.abspath(file.path), file.size, file.name, fields)
+        groups, first_row, n_rows = [], 0, 0
+        for group in range(metadata.num_row_groups):
+            groups.append(group)
+            n_rows += metadata.row_group(group).num_rows
+            if 2 * n_rows >= most_rows or group == metadata.num_row_groups - 1:
+                n_cuts = -(-n_rows // most_rows)
+                for k in range(n_cuts):
+                    rows = range(n_rows * k // n_cuts, n_rows * (k + 1) // n_cuts)
+                    yield new(groups, first_row, rows)
+                groups, first_row, n_rows = [], first_row + n_rows, 0

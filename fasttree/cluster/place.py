@@ -1,0 +1,134 @@
+"""Where a table in parts is worked on, and what cannot be done there."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from fasttree.errors import InputError
+from fasttree.parameters import Parameters
+from fasttree.prune.methods import raises_subtrees
+from fasttree.threads import thread_count
+
+if TYPE_CHECKING:
+    from fasttree.cluster.workers import Workers
+
+LOOPBACK = "127.0.0.1"
+LEAST_MEMORY = 400_000_000  # A worker takes about half of this before it holds a row.
+
+
+@dataclass(frozen=True)
+class Place:
+    """With nothing given, the current Dask client; failing that, threads of this process."""
+
+    scheduler: str | None = None
+    workers: int | None = None
+    memory_limit: str | int | None = None  # of each worker
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> "Place | None":
+        """Removes its options from `keywords`. None if none is set."""
+        place = cls(**{field.name: keywords.pop(field.name, None) for field in fields(cls)})
+        return None if place == cls() else place
+
+    def __post_init__(self) -> None:
+        if self.scheduler is not None and not isinstance(self.scheduler, str):
+            raise InputError(f"scheduler must be an address; got {self.scheduler!r:.80}.")
+        if self.scheduler is not None and (self.workers, self.memory_limit) != (None, None):
+            raise InputError(
+                "scheduler names a running cluster, which has its own workers and memory limit. "
+                "Leave those out."
+            )
+        if self.workers is None and self.memory_limit is not None:
+            raise InputError("memory_limit is for each worker. Add --workers N (workers=N).")
+        if self.workers is not None and not (
+            isinstance(self.workers, Integral) and self.workers > 0
+        ):
+            raise InputError(f"workers must be a whole number from 1; got {self.workers!r:.80}.")
+
+    @contextmanager
+    def connected(self) -> Iterator["Workers"]:
+        """A cluster or a connection that is made here is also closed here."""
+        try:
+            import distributed
+        except ImportError:
+            raise ImportError("A cluster needs Dask: pip install 'fasttree[dask]'") from None
+        from fasttree.cluster.workers import Workers
+
+        with ExitStack() as stack:
+            try:
+                yield Workers(self._client(stack))
+            except distributed.KilledWorker as error:
+                raise InputError(
+                    "Workers died again and again on one task, most likely for lack of memory. "
+                    "Give each more (--memory-limit), or make the partitions smaller."
+                ) from error
+
+    def _client(self, stack: ExitStack) -> Any:
+        from distributed import Client, LocalCluster, get_client
+
+        if self.scheduler is not None:
+            try:
+                return stack.enter_context(Client(self.scheduler, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at {self.scheduler}: {error}"
+                ) from None
+        if self.workers is None:
+            try:
+                return get_client()
+            except ValueError:
+                pass
+        # A worker runs any code that it is sent, so nothing may listen beyond this machine.
+        cluster = LocalCluster(
+            n_workers=self.workers or 1,
+            processes=self.workers is not None,
+            threads_per_worker=max(1, thread_count() // (self.workers or 1)),
+            memory_limit=self._bytes_each(),
+            host=LOOPBACK,
+            protocol="tcp",
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+
+    def _bytes_each(self) -> int:
+        from dask.utils import parse_bytes
+        from distributed.system import MEMORY_LIMIT
+
+        if self.memory_limit is None:
+            return MEMORY_LIMIT // (self.workers or 1)
+        try:
+            limit = parse_bytes(self.memory_limit)
+        except (ValueError, AttributeError):
+            limit = 0
+        if limit < LEAST_MEMORY:
+            raise InputError(
+                f"memory_limit must be a size such as 4GB, and at least {LEAST_MEMORY // 10**6}MB; "
+                f"got {self.memory_limit!r:.80}."
+            )
+        return limit
+
+
+def refuse_inexact(parameters: Parameters) -> None:
+    """Refuses what sums over partitions cannot give exactly, before any of them is read."""
+    if parameters.algorithm == "c45":
+        raise InputError(
+            "C4.5 does not run on a cluster: it counts the distinct values of every column in "
+            "every node. Use CART, or ID3 with criterion='gain_ratio'."
+        )
+    if parameters.criterion == "absolute_error":
+        raise InputError(
+            "criterion='absolute_error' does not run on a cluster, as medians do not add up over "
+            "partitions. Use squared_error."
+        )
+    if raises_subtrees(parameters):
+        raise InputError("Subtree raising does not run on a cluster. Set subtree_raising=False.")
+    if not isinstance(parameters.cv, Integral | None):
+        raise InputError("On a cluster rows have no numbers, so cv must be a count of folds.")
+    if parameters.n_jobs not in (None, -1):
+        raise InputError("n_jobs would be ignored: a cluster's workers have their own threads.")

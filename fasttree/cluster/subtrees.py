@@ -1,0 +1,126 @@
+"""Moves the rows of nodes that are small enough to one worker each, and grows them there."""
+
+import heapq
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from distributed import Future
+from numpy.typing import NDArray
+
+from fasttree.cluster.room import Room
+from fasttree.cluster.shards import State, node_samples
+from fasttree.cluster.table import SpreadTable
+from fasttree.encode._cells import Cells
+from fasttree.encode.table import Sample, Table
+from fasttree.grow._piece import Piece
+from fasttree.grow.grower import Cutoffs, Grower
+from fasttree.grow.rules import Rules
+from fasttree.grow.task import Place, Task
+from fasttree.model.schema import Schema
+
+TOP = "top"  # the key of the piece that the driver grows
+
+
+@dataclass(frozen=True)
+class Subtree:
+    place: Place
+    n_rows: int
+
+
+@dataclass
+class Excerpt:
+    """A partition's rows of some nodes, node after node."""
+
+    columns: list[NDArray[Any]]  # the last is the target
+    weights: list[NDArray[np.float64] | None]
+    sizes: list[int]
+
+
+def grow_subtrees(
+    table: SpreadTable,
+    states: list[Future],
+    subtrees: Sequence[Subtree],
+    rules: Rules,
+    root_weight: float,
+    room: Room,
+    progress: Callable[[float], None],
+) -> list[Piece]:
+    workers = table.workers
+    bundles = bundled(subtrees, room.grown_rows, workers.n_threads)
+    excerpts = workers.deal(
+        [partial(_excerpt, [s.place["index"] for s in bundle]) for bundle in bundles],
+        table.tables,
+        states,
+        for_kernels=False,
+    )
+    pieces = workers.spread(
+        [partial(_grow, rules, root_weight, room, *keyed) for keyed in enumerate(bundles)],
+        excerpts,
+        repeat(table.shared_schema),
+    )
+    del excerpts  # Dask frees each as soon as its subtrees are grown.
+    for n_done, _ in enumerate(workers.finishing(pieces), 1):
+        progress(n_done / len(pieces))
+    return workers.fetch_all(pieces)
+
+
+def bundled(subtrees: Sequence[Subtree], most_rows: int, n_threads: int) -> list[list[Subtree]]:
+    """Bundles of about equal size, of at most `most_rows`, the same number for each thread."""
+    n_rows = sum(subtree.n_rows for subtree in subtrees)
+    n_bundles = n_threads * -(-n_rows // (most_rows * n_threads))
+    bundles: list[list[Subtree]] = [[] for _ in range(n_bundles)]
+    loads = [(0, k) for k in range(n_bundles)]
+    for subtree in sorted(subtrees, key=lambda subtree: -subtree.n_rows):
+        if loads[0][0] + subtree.n_rows > most_rows:
+            heapq.heappush(loads, (0, len(bundles)))
+            bundles.append([])
+        load, k = loads[0]
+        heapq.heapreplace(loads, (load + subtree.n_rows, k))
+        bundles[k].append(subtree)
+    return [bundle for bundle in bundles if bundle]
+
+
+def _excerpt(nodes: Sequence[int], table: Table, state: State | Sample) -> Excerpt:
+    by_node = node_samples(state)
+    samples = [by_node[node] for node in nodes]
+    rows = np.concatenate([sample.rows for sample in samples], dtype=np.intp)
+    columns = [array.take(rows, mode="clip") for array in [*table.cells.arrays, table.targets]]
+    return Excerpt(columns, [sample.weights for sample in samples], list(map(len, samples)))
+
+
+def joined_weights(
+    weights: Sequence[NDArray[np.float64] | None], sizes: Sequence[int]
+) -> NDArray[np.float64] | None:
+    if all(some is None for some in weights):
+        return None
+    pairs = zip(weights, sizes, strict=True)
+    return np.concatenate([np.ones(size) if some is None else some for some, size in pairs])
+
+
+def _grow(
+    rules: Rules,
+    root_weight: float,
+    room: Room,
+    key: int,
+    bundle: Sequence[Subtree],
+    excerpts: list[Excerpt],
+    schema: Schema,
+) -> Piece:
+    *arrays, targets = map(np.concatenate, zip(*(e.columns for e in excerpts), strict=True))
+    table = Table(schema, Cells(arrays, schema.features, len(targets)), targets)
+    sizes = np.array([excerpt.sizes for excerpt in excerpts])
+    starts = np.cumsum(sizes).reshape(sizes.shape) - sizes
+
+    def task(k: int) -> Task:
+        spans = zip(starts[:, k].tolist(), sizes[:, k].tolist(), strict=True)
+        rows = np.concatenate([np.arange(at, at + n, dtype=np.uint32) for at, n in spans])
+        weights = joined_weights([e.weights[k] for e in excerpts], sizes[:, k].tolist())
+        place = bundle[k].place
+        return Task(rows, weights, TOP if place["depth"] else None, place)
+
+    grower = Grower(table, rules, cutoffs=Cutoffs(listed_rows=room.listed_rows))
+    return grower.grow_piece(key, map(task, range(len(bundle))), root_weight)
