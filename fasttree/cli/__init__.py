@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from fasttree.cli import commands  # after `--help` has had its chance to be quick
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+            warnings.showwarning = show_warning
             getattr(commands, arguments.command)(arguments)
         return 0
     except KeyboardInterrupt:
@@ -52,6 +52,10 @@ def complain(message: str, status: int = 1) -> int:
     with suppress(OSError):
         print("fasttree-cli:", *message.splitlines(), file=sys.stderr)
     return status
+
+
+def show_warning(message: object, *_: object, **__: object) -> None:
+    complain(f"warning: {message}")
 
 
 def drop_pending_output() -> None:

@@ -43,7 +43,7 @@ def render(tree: "Tree", name: str, **settings: Any) -> bytes:
         from fasttree.cli.csv_output import csv_line
 
         rules = tree.rules()
-        return "".join(map(csv_line, [rules.columns, *rules.itertuples(index=False)])).encode()
+        return "".join([csv_line(rules.columns), *map(csv_line, rules.itertuples(False))]).encode()
     result = getattr(tree, f"to_{name}")(**settings)
     if name == "onnx":
         return result.SerializeToString()

@@ -1,6 +1,7 @@
 """Finds a delimited file's separator and header from its first records."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ HEAD_BYTES = 1 << 16
 HEAD_RECORDS = 100
 FEWEST_RECORDS = 8
 COLUMNS_LOOKED_AT = 40
+OTHER_FORMAT = re.compile(
+    rb'\s*+((\[\s*+)?\{\s*+"|<\?xml|<!doctype|<html|(%.*+\s*+)*+@relation)', re.IGNORECASE
+)
 VALUE = Shape.NUMBER | Shape.DATE | Shape.TIME | Shape.BOOLEAN
 WORD = Shape.WORD
 
@@ -168,13 +172,14 @@ def find_layout(
     text = text[bom:]
     if final and not text.strip(f"{SEPARATORS} \r\n".encode()):
         raise InputError(f"{name} is empty")
+    if options.separator is None and OTHER_FORMAT.match(text):
+        raise InputError(f"{name} is JSON, XML, HTML or ARFF; save it as CSV, Parquet or Excel")
     head = best_head(text, final, options)
     if not head.records:
         if options.header or options.skip_lines:
             raise InputError(f"{name} has no rows left; check --header and --skip-lines")
         raise InputError(f"{name} begins with no row, or with a quote that is never closed")
     first = head.records[head.header_index]
-    check_text_format(name, first)
     if options.header is False or (options.header is None and options.names and head.lacks_header):
         columns = [""] * (head.width if options.names is None else len(options.names))
         start, line, fewest, header = first.start, first.line, len(columns), b""
@@ -256,11 +261,6 @@ def is_one_column_of_decimals(records: Sequence[Record], text: bytes, options: R
     return not any(
         shape_of(text[r.start : r.end].decode(errors="replace")) & WORD for r in records[1:]
     )
-
-
-def check_text_format(name: str, first: Record) -> None:
-    if first.cells[0].lower().startswith(('{"', '[{"', "<?xml", "<!doctype", "<html", "@relation")):
-        raise InputError(f"{name} is JSON, XML, HTML or ARFF; save it as CSV, Parquet or Excel")
 
 
 def check_header(name: str, head: Head) -> None:

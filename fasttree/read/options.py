@@ -153,7 +153,9 @@ def checked_lines(lines: object) -> tuple[int, ...]:
 def checked_types(types: object) -> dict[str, str]:
     if not isinstance(types, Mapping | None):
         raise InputError(f"types must map column names to types, not {types!r}")
-    checked = {str(name): TYPE_ALIASES.get(kind, kind) for name, kind in (types or {}).items()}
+    checked: dict[str, Any] = {
+        str(name): TYPE_ALIASES.get(kind, kind) for name, kind in (types or {}).items()
+    }
     for name, kind in checked.items():
         if kind not in TYPE_NAMES:
             raise InputError(f"the type of {name!r} must be {', '.join(TYPE_NAMES)}; not {kind!r}")

@@ -134,7 +134,8 @@ def spelling_shown(evidence: Mapping[str, Evidence], demands: Mapping[str, Deman
             marks |= {mark for mark, shape in MARKS.items() if own.seen & shape}
         elif form is Form.DATE and len(likely := likely_orders(own)) == 1:
             orders |= set(likely)
-    return Spelling(*(found.pop() if len(found) == 1 else None for found in (marks, orders)))
+    mark, order = (found.pop() if len(found) == 1 else None for found in (marks, orders))
+    return Spelling(mark, order)
 
 
 def number_type(
@@ -193,13 +194,13 @@ def date_type(
         return ColumnType(Form.DATE, order=order, problem=problem)
     if len(possible) == 1:
         return ColumnType(Form.DATE, order=possible[0])
-    for order, among in [
+    for hint, among in [
         (shown.date_order, likely),
         (other.date_order, possible if other.date_order == "ymd" else likely),
         (likely[0], likely if len(likely) == 1 else []),
     ]:
-        if order in among:
-            return ColumnType(Form.DATE, order=order, inferred=True)
+        if hint in among:
+            return ColumnType(Form.DATE, order=hint, inferred=True)
     choices = " or ".join(option("date_order", order) for order in likely)
     problem = f"{cell(name, example)} can be read as more than one date; pass {choices}"
     return ColumnType(Form.DATE, order=likely[0], inferred=True, problem=problem)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from fasttree.errors import InputError
 from fasttree.model.schema import Column, Kind
 from fasttree.model.spelling import Spelling
+from fasttree.read.chunks import Chunks
 from fasttree.read.evidence import Evidence
 from fasttree.read.files import Opener, paths_of
 from fasttree.read.limits import MemoryGuard
@@ -136,9 +138,10 @@ class WholeReader:
     def __init__(self, scans: Sequence[Scan], progress: Progress | None) -> None:
         self.scans, self.progress = scans, progress
         self.name = scans[0].file.name + " with the other files" * (len(scans) > 1)
-        self.chunks: list[dict[str, list[pa.Array]]] = [{} for _ in scans]
+        self.chunks: list[dict[str, Iterable[pa.Array]]] = [{} for _ in scans]
         self.n_rows, self.n_ragged = [0] * len(scans), [0] * len(scans)
         self.guard, self.held = MemoryGuard(self.name), 0
+        self.offsets = [0, *accumulate(scan.file.size for scan in scans)]
         self.types: list[Types] = []
 
     def read(self, categorical: set[str]) -> None:
@@ -177,23 +180,22 @@ class WholeReader:
             self.read_file(index, types, first_pass)
 
     def read_file(self, index: int, types: Types, first_pass: bool) -> None:
-        scan, chunks = self.scans[index], self.chunks[index]
-        sizes = [each.file.size for each in self.scans]
-        before, total = sum(sizes[:index]), sum(sizes)
+        scan, chunks, n_rows = self.scans[index], {name: Chunks() for name in types}, 0
+        self.chunks[index] |= chunks
+        before, size = self.offsets[index], scan.file.size
         for converted in scan.converted(types):
             scan.add(converted)
-            for name, array in converted.arrays.items():
-                chunks[name].append(array)
+            n_rows += converted.n_rows
             if first_pass:
-                self.n_rows[index] += converted.n_rows
+                self.n_rows[index] = n_rows
                 self.n_ragged[index] += converted.n_ragged
-                self.held += sum(
-                    array.get_total_buffer_size() for array in converted.arrays.values()
-                )
-                share = (before + converted.part.share * sizes[index]) / total
+                self.held += sum(each.get_total_buffer_size() for each in converted.arrays.values())
+                share = (before + converted.part.share * size) / self.offsets[-1]
                 self.guard.check(self.held, share)
                 if self.progress:
                     self.progress(share)
+            for name, array in converted.arrays.items():
+                chunks[name].append(array, n_rows / converted.part.share)
 
     def reading(self, names: Sequence[str], options: ReadOptions) -> Reading:
         first = self.scans[0]
@@ -206,7 +208,11 @@ class WholeReader:
         }
         tables = [
             pa.table(
-                {n: pa.chunked_array(arrays) for n, arrays in chunks.items() if n not in blank}
+                {
+                    n: pa.chunked_array(list(arrays))
+                    for n, arrays in chunks.items()
+                    if n not in blank
+                }
             )
             for chunks, n_rows in zip(self.chunks, self.n_rows, strict=True)
             if n_rows

@@ -24,7 +24,8 @@ def sheet_as_csv(file: File, sheet: str | int | None) -> tuple[bytes, list[str]]
         shown = calamine.SheetVisibleEnum.Visible
         visible = [each.name for each in book.sheets_metadata if each.visible == shown]
         for name in visible if sheet is None else [sheet_name(sheet, names, file.name)]:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = cells.to_python(skip_empty_area=False)
             if rows:
                 break
         else:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 from dataclasses import fields
 from pathlib import Path
 
@@ -21,16 +22,40 @@ from fasttree.read.options import ReadOptions
     ("flags", "keywords"),
     [
         ("", {}),
-        ("--algorithm C4.5 --no-subtree-raising --confidence 0.1", {"algorithm": "c45", "subtree_raising": False, "confidence": 0.1}),
-        ("--max-depth 3 --min-samples-leaf 0.1 --ignore plan,visits", {"max_depth": 3, "min_samples_leaf": 0.1, "ignore": ["plan", "visits"]}),
-        ("--features ID spend --max-features sqrt", {"features": ["id", "spend"], "max_features": "sqrt"}),
-        ("--class-weight yes=3 no=1 --categorical-features 3", {"class_weight": {"yes": 3, "no": 1}, "categorical_features": ["visits"]}),
-        ("--class-weight balanced --sample-weight Visits", {"class_weight": "balanced", "sample_weight": "visits"}),
-        ("--monotonic-cst spend=-1 --max-depth 4", {"monotonic_cst": {"spend": -1}, "max_depth": 4}),
-        ("--pruning reduced-error --validation-data shop.csv --prune-on-tie false", {"pruning": "reduced_error", "validation_data": "shop.csv", "prune_on_tie": False}),
-        ("--types visits=text --missing-values pro", {"types": {"visits": "text"}, "missing_values": ["pro"]}),
+        (
+            "--algorithm C4.5 --no-subtree-raising --confidence 0.1",
+            {"algorithm": "c45", "subtree_raising": False, "confidence": 0.1},
+        ),
+        (
+            "--max-depth 3 --min-samples-leaf 0.1 --ignore plan,visits",
+            {"max_depth": 3, "min_samples_leaf": 0.1, "ignore": ["plan", "visits"]},
+        ),
+        (
+            "--features ID spend --max-features sqrt",
+            {"features": ["id", "spend"], "max_features": "sqrt"},
+        ),
+        (
+            "--class-weight yes=3 no=1 --categorical-features 3",
+            {"class_weight": {"yes": 3, "no": 1}, "categorical_features": ["visits"]},
+        ),
+        (
+            "--class-weight balanced --sample-weight Visits",
+            {"class_weight": "balanced", "sample_weight": "visits"},
+        ),
+        (
+            "--monotonic-cst spend=-1 --max-depth 4",
+            {"monotonic_cst": {"spend": -1}, "max_depth": 4},
+        ),
+        (
+            "--pruning reduced-error --validation-data shop.csv --prune-on-tie false",
+            {"pruning": "reduced_error", "validation_data": "shop.csv", "prune_on_tie": False},
+        ),
+        (
+            "--types visits=text --missing-values pro",
+            {"types": {"visits": "text"}, "missing_values": ["pro"]},
+        ),
     ],
-)  # fmt: skip
+)
 def test_train_saves_the_model_that_python_does(cli, flags, keywords):
     assert cli(f"train shop.csv --target churn -o cli.json {flags}").status == 0
     fasttree.train("shop.csv", "churn", **keywords).save("python.json")
@@ -229,3 +254,10 @@ def test_a_late_mistake_leaves_the_old_predictions(trained):
     assert "line 300002: 'much'" in trained("predict model.json new.csv -o out.csv").err
     assert Path("out.csv").read_text() == "old"
     assert not list(Path().glob(".*"))
+
+
+def test_the_documented_commands_run(cli, examples):
+    shutil.copytree(examples, "examples")
+    page = (examples.parent / "docs" / "command-line.md").read_text("utf-8")
+    lines = re.findall(r"^fasttree-cli (.*)", page, re.MULTILINE)
+    assert [cli(line).status for line in lines] == [0] * 7

@@ -57,16 +57,46 @@ def test_layouts(read, content, expected):
         (ROWS, "line 1 looks like data.*--header none", {"header": False}, (4, 3)),
         (ROWS, "--header 1", {"header": 1}, (3, 3)),
         (ROWS, "looks like data", {"names": ["a", "b", "c"]}, (4, 3)),
-        ("a,a,y\n" + ROWS, "columns 1 and 2 .* each named 'a'.*--names", {"names": list("aby")}, (4, 3)),
-        (f"a,b,y\n{ROWS}5,6\n", "line 6 has 2 cells for 3 columns.*--ragged-rows pad", {"ragged_rows": "pad"}, (5, 3)),
-        (f'a,b,y\n0,1,"x\nz"\n5,6,7,8\n{ROWS}', "line 4 has 4 cells.*--ragged-rows skip", {"ragged_rows": "skip"}, (5, 3)),
+        (
+            "a,a,y\n" + ROWS,
+            "columns 1 and 2 .* each named 'a'.*--names",
+            {"names": list("aby")},
+            (4, 3),
+        ),
+        (
+            f"a,b,y\n{ROWS}5,6\n",
+            "line 6 has 2 cells for 3 columns.*--ragged-rows pad",
+            {"ragged_rows": "pad"},
+            (5, 3),
+        ),
+        (
+            f'a,b,y\n0,1,"x\nz"\n5,6,7,8\n{ROWS}',
+            "line 4 has 4 cells.*--ragged-rows skip",
+            {"ragged_rows": "skip"},
+            (5, 3),
+        ),
         (f"a,b,y\n{ROWS}5,6,a,\n", "line 6 has 4 cells", {"ragged_rows": "pad"}, (5, 3)),
-        ("a,b\n" + ROWS, "line 2 has 3 cells for 2 columns.*--names", {"names": list("abc")}, (4, 3)),
-        ("a,b,y\ncm,kg,\n" + ROWS, "line 2 looks like units.*--skip-lines 2", {"skip_lines": [2]}, (4, 3)),
-        (f"a,b,y\n{ROWS}Total,16,\n", "line 6 looks like a row of totals.*--skip-lines 6", {"skip_lines": 6}, (4, 3)),
+        (
+            "a,b\n" + ROWS,
+            "line 2 has 3 cells for 2 columns.*--names",
+            {"names": list("abc")},
+            (4, 3),
+        ),
+        (
+            "a,b,y\ncm,kg,\n" + ROWS,
+            "line 2 looks like units.*--skip-lines 2",
+            {"skip_lines": [2]},
+            (4, 3),
+        ),
+        (
+            f"a,b,y\n{ROWS}Total,16,\n",
+            "line 6 looks like a row of totals.*--skip-lines 6",
+            {"skip_lines": 6},
+            (4, 3),
+        ),
         ("op,n\nmax,1\nsum,2\n", "--types op=text", {"types": {"op": "text"}}, (2, 2)),
     ],
-)  # fmt: skip
+)
 def test_a_message_names_the_line_and_the_option(save, content, message, options, shape):
     with pytest.raises(InputError, match=message):
         fasttree.read_table(save(content))
@@ -193,6 +223,17 @@ def test_any_bytes_give_a_table_or_a_message(save, small_parts, pieces):
     except InputError as error:
         message = str(error)
     else:
-        return table.validate(full=True)
+        table.validate(full=True)
+        return
     assert "table.csv" in message
     assert "\n" not in message
+
+
+@pytest.mark.parametrize("late", ["123456.5", "1.5", ""])
+def test_a_long_column_is_joined_as_it_is_read(save, monkeypatch, small_parts, late):
+    monkeypatch.setattr("fasttree.read.chunks.FEWEST_ROWS_TO_JOIN", 10)
+    monkeypatch.setattr("fasttree.read.chunks.SPARE_ROOM", 1.3)
+    cells = [f"{i}.5" for i in range(100_000, 100_100)] + [late] * 300
+    column = read_arrow(save("x,y\n" + "".join(f"{cell},a\n" for cell in cells))).table["x"]
+    assert column.to_pylist() == [float(cell) if cell else None for cell in cells]
+    assert (column.num_chunks == 1) == (late == "123456.5")

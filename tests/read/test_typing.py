@@ -64,13 +64,19 @@ def test_text_stays_text(column, cells):
         (["12%", "0.7 %"], [0.12, 0.007]),
         (["12,50 €", "-3 €", "4,20-"], [12.5, -3, -4.2]),
         (["9223372036854775807", "-1"], [2**63 - 1, -1]),
-        (["9:05", "23:59:59.5", "12:01 AM"], [dt.time(9, 5), dt.time(23, 59, 59, 500_000), dt.time(0, 1)]),
+        (
+            ["9:05", "23:59:59.5", "12:01 AM"],
+            [dt.time(9, 5), dt.time(23, 59, 59, 500_000), dt.time(0, 1)],
+        ),
         (["25:00:00", "0:30"], [dt.timedelta(hours=25), dt.timedelta(minutes=30)]),
         (["01.03.2024"], [dt.datetime(2024, 3, 1)]),
         (["1st March 2024", "Sept. 3, 1969"], [dt.datetime(2024, 3, 1), dt.datetime(1969, 9, 3)]),
-        (["2024-03-01T12:00+05:30", "2024-03-01 06:30:00 UTC"], [dt.datetime(2024, 3, 1, 6, 30, tzinfo=dt.UTC)] * 2),
+        (
+            ["2024-03-01T12:00+05:30", "2024-03-01 06:30:00 UTC"],
+            [dt.datetime(2024, 3, 1, 6, 30, tzinfo=dt.UTC)] * 2,
+        ),
     ],
-)  # fmt: skip
+)
 def test_values(column, cells, expected):
     assert column(cells) == expected
 
@@ -113,7 +119,13 @@ def test_a_column_that_is_not_read_raises_nothing(save):
 @pytest.mark.parametrize(
     ("cells", "separator", "message", "options", "first"),
     [
-        (["01/03/24"], ",", "line 2: '01/03/24' .* --date-order dmy", {"date_order": "mdy"}, dt.datetime(2024, 1, 3)),
+        (
+            ["01/03/24"],
+            ",",
+            "line 2: '01/03/24' .* --date-order dmy",
+            {"date_order": "mdy"},
+            dt.datetime(2024, 1, 3),
+        ),
         (["24-03-15"], ",", "--date-order ymd", {"date_order": "ymd"}, dt.datetime(2024, 3, 15)),
         (["1,234"], ";", "line 2: '1,234' .* --decimal", {"decimal": ","}, 1.234),
         (["1.234", "5"], ";", "--decimal", {"decimal": ","}, 1234),
@@ -121,10 +133,22 @@ def test_a_column_that_is_not_read_raises_nothing(save):
         (["1,234", "1.5", "2,5"], ",", "--decimal", {"decimal": "."}, 1234),
         (["$5", "€5"], ",", "line 3: '€5' .* another unit", {"types": {"x": "number"}}, 5),
         (["5%", "7"], ",", "line 3: '7' .* another unit", {"types": {"x": "text"}}, "5%"),
-        (["13/01/2024", "01/13/2024"], ",", "line 3: '01/13/2024'", {"types": {"x": str}}, "13/01/2024"),
-        (["2024-01-01T00:00Z", "2024-01-01"], ",", "line 3.* no time zone", {"missing_values": ["2024-01-01T00:00Z"]}, None),
+        (
+            ["13/01/2024", "01/13/2024"],
+            ",",
+            "line 3: '01/13/2024'",
+            {"types": {"x": str}},
+            "13/01/2024",
+        ),
+        (
+            ["2024-01-01T00:00Z", "2024-01-01"],
+            ",",
+            "line 3.* no time zone",
+            {"missing_values": ["2024-01-01T00:00Z"]},
+            None,
+        ),
     ],
-)  # fmt: skip
+)
 def test_ambiguity_is_named_and_an_option_settles_it(
     column, cells, separator, message, options, first
 ):

@@ -1,0 +1,100 @@
+"""Reading files, and whole commands."""
+
+import sys
+from functools import cache
+
+import pyarrow.csv
+import pytest
+
+from bench import workloads
+from bench.results import OURS
+from fasttree.read.table import read_arrow
+
+BARE = "pyarrow, typed"
+SCRIPT = "pandas and scikit-learn"
+TENTH = "a tenth of the rows"
+MOST_GROWTH = 13
+
+TRAINING_SCRIPT = """
+import pickle, sys
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+table = pd.read_csv(sys.argv[1])
+y = table.pop("y")
+with open(sys.argv[2], "wb") as file:
+    pickle.dump(DecisionTreeClassifier(max_depth=10, random_state=0).fit(table, y), file)
+"""
+
+
+@pytest.fixture(scope="module")
+def csv_file(tmp_path_factory, sized):
+    folder = tmp_path_factory.mktemp("files")
+
+    @cache
+    def csv_file(name, divisor=1):
+        if name == "flights":
+            data = workloads.flights(sized(327_346) // divisor, text=True)
+        else:
+            data = workloads.dense(sized(1_000_000) // divisor)
+        return data.write_csv(folder / f"{name}-{divisor}.csv")
+
+    yield csv_file
+    for path in folder.iterdir():
+        path.unlink()
+
+
+def command(*words):
+    return [sys.executable, "-m", "fasttree", *map(str, words)]
+
+
+def train_command(path, model):
+    return command("train", path, "--target=y", "--pruning=none", "--max-depth=10", "-o", model)
+
+
+def record_memory_ratio(measure, work, other, at_most):
+    if measure.who == OURS and (base := measure.earlier(work, other)) and base.peak_mb:
+        ratio = measure.timing.peak_mb / base.peak_mb
+        measure.figure(f"{work}: peak memory over that of {other}", ratio, at_most=at_most)
+
+
+@pytest.mark.parametrize("who", [BARE, TENTH, OURS])
+@pytest.mark.parametrize("name", ["dense", "flights"])
+def test_read(measure, csv_file, name, who):
+    path = csv_file(name, 10 if who == TENTH else 1)
+    typed = pyarrow.csv.ConvertOptions(column_types=read_arrow(path).table.schema)
+
+    def read():
+        table = (
+            pyarrow.csv.read_csv(path, None, None, typed) if who == BARE else read_arrow(path).table
+        )
+        return table.num_rows
+
+    measure(f"read and type {name}", read, targets={BARE: 1 / 1.3, TENTH: 1 / MOST_GROWTH})
+
+
+@pytest.mark.parametrize("who", [SCRIPT, TENTH, OURS])
+def test_train_command(measure, csv_file, tmp_path, who):
+    work, model = "dense CSV to a saved model, whole process", tmp_path / "model"
+    path = csv_file("dense", 10 if who == TENTH else 1)
+    script = [sys.executable, "-c", TRAINING_SCRIPT, path, model]
+    targets = {SCRIPT: 15, TENTH: 1 / MOST_GROWTH}
+    measure.process(work, script if who == SCRIPT else train_command(path, model), targets)
+    record_memory_ratio(measure, work, SCRIPT, at_most=1)
+    record_memory_ratio(measure, work, TENTH, at_most=MOST_GROWTH)
+
+
+@pytest.mark.parametrize("who", [TENTH, OURS])
+def test_predict_command(measure, csv_file, tmp_path, who):
+    from fasttree import train
+
+    work, model = "dense CSV to predictions, whole process", tmp_path / "model.json"
+    train(csv_file("dense", 10), "y", max_depth=10).save(model)
+    path = csv_file("dense", 10 if who == TENTH else 1)
+    predict = command("predict", model, path, "--proba", "-o", tmp_path / "out.csv")
+    measure.process(work, predict, {TENTH: 1 / MOST_GROWTH})
+    record_memory_ratio(measure, work, TENTH, at_most=1.25)
+
+
+def test_help(measure):
+    measure.process("--help, whole process", command("--help"))
+    measure.figure("--help, seconds", measure.timing.seconds, at_most=0.3)
