@@ -94,6 +94,12 @@ cdef void gather_cells(
 ) noexcept nogil:
     cdef uint32_t origins[CHUNK]
     cdef Py_ssize_t i, size, start = 0
+    cdef const double* values
+    if block.codes != NULL and block.buckets.is_exact[feature]:  # The codes are nearer at hand.
+        values = block.buckets.only_value + block.buckets.first_slot[feature]
+        for i in range(n):
+            out[i] = values[block.codes[rows[i] * block.n_features + feature]]
+        return
     if block.origins == NULL:
         column_gather(&block.columns[feature], rows, n, out)
         return

@@ -261,7 +261,7 @@ cdef class BucketSearch:
         for i in range(n_batch):
             if not self.batch[i].bound < gain_needed(self.search, self.batch[i].feature):
                 run = Run(order, ends[i] - at, values + at, weights + at, amounts + at, labels + at)
-                order_by_value(run.values, run.n, False, order, self.sort_memory)
+                order_by_value(run.values, run.n, order, self.sort_memory)
                 self.sweep_bucket(&self.batch[i], &run)
             at = ends[i]
         return 0

@@ -15,6 +15,7 @@ cdef class Buckets:
     cdef const int32_t* n_buckets  # also the code of a missing value
     cdef const int64_t* first_slot  # in a histogram; a column has a slot for each code
     cdef const double* only_value  # by slot; NaN if the bucket may hold several
+    cdef const uint8_t* is_exact  # by column: its buckets tell all its values
     cdef tuple arrays
 
     cdef int32_t bucket_of(self, Py_ssize_t feature, double value) noexcept nogil

@@ -14,6 +14,7 @@ class Buckets:
         grids: NDArray[np.uint8],
         n_buckets: NDArray[np.int32],
         only_value: NDArray[np.float64] | None = None,
+        is_exact: NDArray[np.bool_] | None = None,
     ) -> None: ...
     def knowing(self, spans: Sequence[NDArray[np.float64]]) -> Buckets: ...
     def encode(

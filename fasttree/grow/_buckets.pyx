@@ -24,32 +24,41 @@ cdef enum:
 cdef class Buckets:
     """The buckets of every column. `draw_buckets` makes them."""
 
-    def __cinit__(self, scales, grids, n_buckets, only_value=None):
+    def __cinit__(self, scales, grids, n_buckets, only_value=None, is_exact=None):
         first_slot = np.concatenate([[0], np.cumsum(n_buckets + 1, dtype=np.int64)])
         if only_value is None:
             only_value = np.full(first_slot[len(n_buckets)], NAN)
-        self.arrays = scales, grids, n_buckets, only_value, first_slot
+            is_exact = np.zeros(len(n_buckets), np.bool_)
+        self.arrays = scales, grids, n_buckets, only_value, is_exact, first_slot
         self.n_features, self.n_slots = len(n_buckets), len(only_value)
         self.scales, self.grids = <Scale*>address(scales), <uint8_t*>address(grids)
         self.n_buckets = <int32_t*>address(n_buckets)
         self.first_slot = <int64_t*>address(first_slot)
-        self.only_value = <double*>address(only_value)
+        self.only_value, self.is_exact = <double*>address(only_value), <uint8_t*>address(is_exact)
 
     def __reduce__(self):
-        return Buckets, self.arrays[:4]
+        return Buckets, self.arrays[:5]
 
     def knowing(self, spans):
         """These buckets, told which hold one value only. `spans` are all that `encode` gave."""
         lows, highs = np.min(spans, axis=0)[:, 0], np.max(spans, axis=0)[:, 1]
-        return Buckets(*self.arrays[:3], np.where(lows == highs, lows, NAN))
+        starts = self.arrays[5][:self.n_features]
+        is_exact = np.logical_and.reduceat(lows >= highs, starts)
+        is_exact &= np.logical_or.reduceat(lows == highs, starts)  # or it was not watched
+        return Buckets(*self.arrays[:3], np.where(lows == highs, lows, NAN), is_exact)
 
     def encode(self, Cells cells, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t end):
         """Fills those rows of `codes`. Returns each slot's lowest and highest value."""
         result = np.tile([INFINITY, -INFINITY], (self.n_slots, 1))
         cdef double[:, ::1] spans = result
         cdef double values[CHUNK]
-        cdef Py_ssize_t feature, n
+        cdef Py_ssize_t feature, n, slot
         with nogil:
+            for feature in range(self.n_features):
+                if cells.views[feature].n_categories > 0 and not is_wide(self, feature):
+                    for n in range(self.n_buckets[feature]):
+                        slot = self.first_slot[feature] + n
+                        spans[slot, 0] = spans[slot, 1] = n
             while start < end:
                 n = min(end - start, CHUNK)
                 for feature in range(self.n_features):

@@ -211,7 +211,7 @@ cdef class Groups:
         cdef Cut* best = NULL
         for i in range(self.n):
             self.keys[i] = self.sums[i * width + by] / self.sums[i * width + WEIGHT]
-        order_by_value(self.keys, self.n, False, self.order, self.scratch)
+        order_by_value(self.keys, self.n, self.order, self.scratch)
         sums_clear(self.left, width)
         for i in range(self.n - 1):
             sums_add(self.left, self.sums + self.order[i] * width, width)

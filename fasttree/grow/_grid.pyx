@@ -85,7 +85,7 @@ cdef int fit_distances(
         few[n_few] = sample[i * n // min(n, FOR_MEDIAN)]
         n_few += fabs(few[n_few]) < INFINITY
     if n_few > 0:
-        order_by_value(few, n_few, False, order, scratch)
+        order_by_value(few, n_few, order, scratch)
         scale.center = few[order[n_few // 2]]
     memset(counts, 0, sizeof(counts))
     for i in range(n):
@@ -128,7 +128,7 @@ cdef int fit_edges(
     const double* sample, Py_ssize_t n, Scale* scale, uint32_t* order, Buffer scratch
 ) except -1 nogil:
     cdef Py_ssize_t i
-    order_by_value(sample, n, False, order, scratch)
+    order_by_value(sample, n, order, scratch)
     while sample[order[n - 1]] != sample[order[n - 1]]:
         n -= 1
     for i in range(N_EDGES - 1):

@@ -13,7 +13,6 @@ An item that is spread goes to both.
 cimport cython
 from libc.string cimport memset
 
-from fasttree.encode._cells cimport INT64, UINT8, ColumnView
 from fasttree.grow._block cimport gather_cells
 from fasttree.grow._compress cimport can_compress, compress
 from fasttree.grow._divide cimport branch_shares, group_of, spread_weight
@@ -56,7 +55,7 @@ cdef class Lists:
         if by_target:
             for i in range(n):
                 values[i] = given.values[rows.rows[i]]
-            order_by_value(values, n, False, self.store, self.sort_memory)
+            order_by_value(values, n, self.store, self.sort_memory)
         for i in range(n):
             source = self.store[i] if by_target else i
             row = rows.rows[source]
@@ -135,12 +134,11 @@ cdef class Lists:
         """Fills a list with all the items, whose cells have been copied."""
         return order_by_value(
             self.values + column.feature * self.n_items, self.n_items,
-            is_whole(&self.block.columns[column.feature]), self.store + column.start, scratch,
+            self.store + column.start, scratch,
         )
 
     cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil:
         """Copies the cells of the node's items alone, and fills a list with them."""
-        cdef bint whole = is_whole(&self.block.columns[column.feature])
         cdef Py_ssize_t i, n = node.n
         cdef const uint32_t* items = self.store + node.start
         cdef uint32_t* order = self.store + column.start
@@ -149,7 +147,7 @@ cdef class Lists:
         for i in range(n):
             order[i] = self.rows[items[i]]
         gather_cells(self.block, column.feature, order, n, gathered)
-        order_by_value(gathered, n, whole, order, scratch)
+        order_by_value(gathered, n, order, scratch)
         for i in range(n):
             values[items[i]], order[i] = gathered[i], items[order[i]]
         return 0
@@ -221,10 +219,6 @@ cdef class Lists:
                 compress(source, n, bits, target)
             else:
                 divide_list(source, n, self.sides, target)
-
-
-cdef inline bint is_whole(const ColumnView* column) noexcept nogil:
-    return column.coded or INT64 <= column.storage <= UINT8
 
 
 cdef inline void divide_list(

@@ -125,7 +125,7 @@ cdef class Medians:
             at += size
         for i in range(at, self.n):
             self.sequence[i] = self.ranks[run.order[i]]
-        order_by_value(groups.keys, groups.n, False, groups.order, groups.scratch)
+        order_by_value(groups.keys, groups.n, groups.order, groups.scratch)
         at = 0
         for group in range(groups.n):
             size = <Py_ssize_t>groups.sums[groups.order[group] * width + ROWS]

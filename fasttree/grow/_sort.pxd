@@ -4,5 +4,5 @@ from fasttree.grow._memory cimport Buffer
 
 
 cdef int order_by_value(
-    const double* values, Py_ssize_t n, bint whole, uint32_t* order, Buffer scratch
+    const double* values, Py_ssize_t n, uint32_t* order, Buffer scratch
 ) except -1 nogil

@@ -4,12 +4,14 @@ Values are scaled to short keys, two counting passes order the keys, and the few
 share a key and are still out of order are put right afterwards.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fasttree._hints cimport rarely, vectorised
 from fasttree.grow._memory cimport reserve
+
+import numpy as np
 
 cdef enum:
     FEW = 16  # insertion sorts this many faster
@@ -24,16 +26,24 @@ cdef struct Work:
     uint32_t* spare
 
 
-cdef int order_by_value(
-    const double* values, Py_ssize_t n, bint whole, uint32_t* order, Buffer scratch
-) except -1 nogil:
-    """Fills `order` with 0..n-1, by ascending value with NaN last.
+def sorted_values(const double[::1] values):
+    """As NumPy's sort, which is several times slower on the ties that real columns have."""
+    order = np.empty(values.shape[0], np.uint32)
+    cdef uint32_t[::1] out = order
+    cdef Buffer scratch = Buffer()
+    if values.shape[0] > 0:
+        with nogil:
+            order_by_value(&values[0], values.shape[0], &out[0], scratch)
+    return np.take(values, order)
 
-    `whole` promises whole numbers, which may need one pass only.
-    """
+
+cdef int order_by_value(
+    const double* values, Py_ssize_t n, uint32_t* order, Buffer scratch
+) except -1 nogil:
+    """Fills `order` with 0..n-1, by ascending value with NaN last."""
     cdef Work work
     cdef Py_ssize_t i
-    cdef double ends[2]
+    cdef double ends[3]
     if n <= FEW:
         for i in range(n):
             order[i] = i
@@ -46,7 +56,7 @@ cdef int order_by_value(
     cdef int bits = digit_bits(n)
     cdef double span = ends[1] - ends[0]
     cdef int32_t n_keys = 1 << 2 * bits
-    if whole and 0 <= span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
+    if ends[2] == 0 and 0 <= span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
         scale_keys(values, n, ends[0], 1, <int32_t>span + 1, work.keys)
         one_pass(work.keys, n, <int32_t>span + 2, order)
         return 0
@@ -69,21 +79,26 @@ cdef inline int digit_bits(Py_ssize_t n) noexcept nogil:
 
 
 cdef vectorised find_ends(const double* values, Py_ssize_t n, double* ends) noexcept nogil:
+    """The lowest value, the highest, and the furthest that any is from a whole number."""
+    cdef double fractions[LANES]
     cdef double lows[LANES]
     cdef double highs[LANES]
-    cdef double value
+    cdef double value, fraction, rounder = 6755399441055744.0  # 1.5 * 2^52, too large for a fraction
     cdef Py_ssize_t i, lane, start
     for lane in range(LANES):
-        lows[lane], highs[lane] = INFINITY, -INFINITY
+        lows[lane], highs[lane], fractions[lane] = INFINITY, -INFINITY, 0
     for i in range((n + LANES - 1) // LANES):
         start = min(i * LANES, n - LANES)
         for lane in range(LANES):
             value = values[start + lane]
             lows[lane] = value if value < lows[lane] else lows[lane]
             highs[lane] = value if value > highs[lane] else highs[lane]
-    ends[0], ends[1] = lows[0], highs[0]
+            fraction = fabs(value + rounder - rounder - value)
+            fractions[lane] = fraction if fraction > fractions[lane] else fractions[lane]
+    ends[0], ends[1], ends[2] = lows[0], highs[0], fractions[0]
     for lane in range(1, LANES):
         ends[0], ends[1] = min(ends[0], lows[lane]), max(ends[1], highs[lane])
+        ends[2] = max(ends[2], fractions[lane])
 
 
 cdef vectorised scale_keys(

@@ -12,9 +12,13 @@ cdef struct Run:
     const int32_t* labels  # for more classes
 
 
+cdef inline bint differ(const Run* run, Py_ssize_t earlier, Py_ssize_t later) noexcept nogil:
+    return run.values[run.order[earlier]] < run.values[run.order[later]]
+
+
 cdef inline bint can_cut(const Run* run, Py_ssize_t i) noexcept nogil:
     """Whether a threshold fits after the i-th row."""
-    return run.values[run.order[i]] < run.values[run.order[i + 1]]
+    return differ(run, i, i + 1)
 
 
 cdef void run_add(

@@ -10,6 +10,9 @@ from fasttree.grow._search cimport Cut, gain_needed, rival_of, threshold_positio
 from fasttree.grow._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
 from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
 
+cdef enum:
+    STRIDE = 16  # rows by which to step through equal values
+
 # The type of a run's weights picks, at compile time, a loop with or without them.
 ctypedef fused weighting:
     double
@@ -85,11 +88,18 @@ cdef inline Py_ssize_t next_of_pair(
     Screen screen, const Run* run, const weighting* weights, Py_ssize_t i, double* left
 ) noexcept nogil:
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
+    cdef Py_ssize_t j
     while i < run.n - 1:
         weight += weight_of(weights, run.order[i])
         amount += run.amounts[run.order[i]]
-        if passes(screen, weight, amount) and can_cut(run, i):
-            break
+        if passes(screen, weight, amount):
+            if can_cut(run, i):
+                break
+            while i + STRIDE < run.n and not differ(run, i, i + STRIDE):
+                for j in range(i + 1, i + STRIDE):
+                    weight += weight_of(weights, run.order[j])
+                    amount += run.amounts[run.order[j]]
+                i += STRIDE - 1
         i += 1
     left[WEIGHT], left[AMOUNT] = weight, amount
     return i
@@ -172,13 +182,32 @@ cdef inline Py_ssize_t next_by_entropy(
 cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) noexcept nogil:
     """C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
     cdef Cut* cut = rival_of(search, scan.feature)
-    cdef double weight = 0, most = scan.total[WEIGHT] - scan.min_weight
-    cdef Py_ssize_t i, n_cuts = 0
+    cdef Py_ssize_t first = 0, last = run.n - 1
+    cdef double weight = 0
     if cut.split.feature < 0:
         return
-    for i in range(run.n - 1):
-        weight += 1 if run.weights == NULL else run.weights[run.order[i]]
-        n_cuts += can_cut(run, i) & (weight >= scan.min_weight) & (weight <= most)
-    cut.gain -= portable_log2(max(n_cuts, 1))
+    while first < last:
+        weight += 1 if run.weights == NULL else run.weights[run.order[first]]
+        if weight >= scan.min_weight:
+            break
+        first += 1
+    weight = 0
+    while last > first:
+        weight += 1 if run.weights == NULL else run.weights[run.order[last]]
+        if weight >= scan.min_weight:
+            break
+        last -= 1
+    cut.gain -= portable_log2(max(count_cuts(run, first, last), 1))
     if cut.gain < search.margin:
         cut.split.feature = -1
+
+
+cdef Py_ssize_t count_cuts(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
+    if not differ(run, first, last):
+        return 0
+    if last - first > 2 * STRIDE:
+        return count_cuts(run, first, middle) + count_cuts(run, middle, last)
+    for i in range(first, last):
+        n += can_cut(run, i)
+    return n
