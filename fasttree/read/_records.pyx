@@ -144,7 +144,9 @@ cdef inline bint is_blank(const Text* text, const Record* record) noexcept nogil
         return False
     while at <= record.end:
         cell = cell_at(text, at, record.end)
-        if cell.end > cell.start or (cell.quoted and at == record.start and cell.after == record.end):
+        if cell.end > cell.start:
+            return False
+        if cell.quoted and at == record.start and cell.after == record.end:
             return False
         at = cell.after + 1
     return True

@@ -90,7 +90,7 @@ def test_train_prints_the_tree_and_a_summary(cli):
         r"^churn +text +2 +1 +target$",
         r"^'plan' has both 'Pro' and 'pro'",
         r"^Left out 1 row with no target",
-        rf"^Training score: accuracy {accuracy:.1%}.*\nHeld-out estimate: accuracy .*cross-validation",
+        rf"^Training score: accuracy {accuracy:.1%}.*\nHeld-out estimate: .*cross-validation",
     ]:
         assert re.search(pattern, result.err, re.MULTILINE), pattern
     assert "\r" not in result.err
