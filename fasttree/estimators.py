@@ -2,6 +2,7 @@
 
 import textwrap
 import warnings
+from copy import copy
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -14,14 +15,14 @@ from sklearn.utils import Bunch
 
 from fasttree.encode._cells import Cells
 from fasttree.encode.dataset import Target, check_shape, prepare_target
-from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.frames import Frame, as_frame, is_partitioned
 from fasttree.encode.infer import labels_at, sorted_labels
 from fasttree.encode.targets import given_values, read_weights
 from fasttree.errors import InputError
 from fasttree.model.routing import visits
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
 from fasttree.recipe import features_tried
-from fasttree.training import Fit, column_roles, fit_frame, target_name
+from fasttree.training import Columns, Fit, column_roles, fit_frame, fit_in_parts, target_name
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -115,8 +116,7 @@ class _TreeEstimator(BaseEstimator):
         -------
         self
         """
-        frame = as_frame(X)
-        fit = self._fit(frame, y, sample_weight)
+        frame, fit = self._fit(X, y, sample_weight)
         fit.report()
         if fit.target.n_missing:
             warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=2)
@@ -134,6 +134,8 @@ class _TreeEstimator(BaseEstimator):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The index in ``tree_.nodes`` of each row's leaf; see `Tree.apply`."""
+        if is_partitioned(X):
+            return self._fitted_tree().apply(X)
         cells = self._cells(X)
         return self.tree_._predictor.stops(cells, self.n_jobs)
 
@@ -155,7 +157,7 @@ class _TreeEstimator(BaseEstimator):
         from fasttree.prune.table import cost_complexity_path
 
         unpruned = {name: DEFAULTS[name] for name in PRUNING_PARAMETERS} | {"pruning": "none"}
-        fit = self._fit(as_frame(X), y, sample_weight, **unpruned)
+        _, fit = self._fit(X, y, sample_weight, **unpruned)
         alphas, impurities = cost_complexity_path(fit.model)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -185,11 +187,17 @@ class _TreeEstimator(BaseEstimator):
             tags.target_tags.positive_only = True
         return tags
 
-    def _fit(self, frame: Frame, y: Any, sample_weight: Any, **overrides: Any) -> Fit:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **overrides: Any) -> tuple[Frame, Fit]:
         if self.splitter != "best":
             raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
         given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
+        if is_partitioned(X):
+            fit = fit_in_parts(X, Columns(y, sample_weight), self._task, parameters)
+            schema = fit.model.schema
+            names = schema.offered or schema.feature_names
+            return Frame(names, 0, NotImplemented, schema.named), fit
+        frame = as_frame(X)
         check_shape(frame)
         values = given_values(y, frame.n_rows, "y")
         if len(getattr(y, "shape", ())) == 2:
@@ -197,7 +205,7 @@ class _TreeEstimator(BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         weights = read_weights(sample_weight, frame)
         target = prepare_target(target_name(y, frame), values, weights, self._task, parameters)
-        return fit_frame(frame, column_roles(frame, parameters), target, parameters)
+        return frame, fit_frame(frame, column_roles(frame, parameters), target, parameters)
 
     def _record_target(self, target: Target, y: Any) -> None:
         """Sets the attributes that describe y, of which a regressor has none."""
@@ -206,6 +214,15 @@ class _TreeEstimator(BaseEstimator):
         if not hasattr(self, "tree_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.tree_
+
+    def _lazily(self, method: str, X: Any) -> Any:
+        """For a Dask data frame, a lazy series or frame with its index."""
+        from fasttree.cluster.frames import lazy_answers
+
+        schema = self._fitted_tree().model.schema
+        alone = copy(self).set_params(n_jobs=1, validation_data=None)
+        labels = schema.target.name if method == "predict" else vars(self)["classes_"]
+        return lazy_answers(getattr(alone, method), X, schema, labels)
 
     def _cells(self, X: Any) -> Cells:
         tree, frame = self._fitted_tree(), as_frame(X)
@@ -226,12 +243,16 @@ class _TreeClassifier(ClassifierMixin, _TreeEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class."""
+        if is_partitioned(X):
+            return self._lazily("predict", X)
         cells = self._cells(X)
         names = self.classes_ if self._columns is None else self.classes_[self._columns]
         return self.tree_._predictor.labels(cells, names, self.n_jobs)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
+        if is_partitioned(X):
+            return self._lazily("predict_proba", X)
         cells = self._cells(X)
         answers = self.tree_._predictor.answers(cells, self.n_jobs)
         if self._columns is None:
@@ -301,6 +322,8 @@ class CARTRegressor(RegressorMixin, _TreeEstimator):
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's estimate."""
+        if is_partitioned(X):
+            return self._lazily("predict", X)
         cells = self._cells(X)
         return self.tree_._predictor.predict(cells, self.n_jobs)
 

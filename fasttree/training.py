@@ -3,10 +3,13 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
+from fasttree.cluster.place import Place, refuse_inexact
 from fasttree.encode.dataset import (
     Roles,
     Target,
@@ -16,7 +19,7 @@ from fasttree.encode.dataset import (
     prepare_target,
 )
 from fasttree.encode.encoder import Encoder, data_and_target, refuse_options
-from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.frames import Frame, as_frame, is_partitioned
 from fasttree.encode.infer import COUNTS_ROWS
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
@@ -33,7 +36,13 @@ from fasttree.model.fitted import Model
 from fasttree.model.schema import PLAIN_SPELLING
 from fasttree.model.spelling import Spelling
 from fasttree.parameters import DEFAULTS, Parameters
-from fasttree.prune.fit import category_penalty, cross_validates, grow_and_prune
+from fasttree.prune.fit import (
+    IN_MEMORY,
+    RowSteps,
+    category_penalty,
+    cross_validates,
+    grow_and_prune,
+)
 from fasttree.read.options import ReadOptions, is_source
 from fasttree.recipe import growth_rules, row_count, weighted_for, with_class_weights
 from fasttree.threads import thread_count
@@ -46,6 +55,19 @@ Progress = Callable[[str, float], None]  # the stage, and the share of it that i
 logger = logging.getLogger("fasttree")
 
 
+class Columns(NamedTuple):
+    """The arguments of `train` that say which column is what."""
+
+    target: Any
+    sample_weight: Any = None
+    features: Any = None
+    ignore: Any = ()
+
+    @property
+    def by_key(self) -> list[Any]:
+        return [key for key in (self.target, self.sample_weight) if is_column_key(key)]
+
+
 @dataclass(slots=True)
 class Fit:
     """A fitted model, and what a summary says of its training."""
@@ -55,9 +77,10 @@ class Fit:
     target: Target  # `.sample` holds the rows used, and `.n_missing` counts those with no target
     left_out: dict[str, str]  # the reason, by column name
     reading: Any = None  # the reader's `Reading`, if the data was a file
+    scores: Scores | None = None  # of a file's training rows, taken while a cluster held them
 
     def training_scores(self) -> Scores:
-        return evaluate(Predictor(self.model), self.table, self.target.sample)
+        return self.scores or evaluate(Predictor(self.model), self.table, self.target.sample)
 
     def report(self) -> None:
         """Warns of what a user may not expect, and logs the rest."""
@@ -91,7 +114,7 @@ def train(
     ----------
     data : path, table or 2-D array
         A CSV, Parquet or Excel file, a pandas, polars or Arrow table, a dict of columns, a list
-        of rows, or a dense or sparse array.
+        of rows, a dense or sparse array, or a Dask data frame.
     target : str or array
         The column to predict, or its values. Rows that lack one are left out.
     algorithm : {"cart", "c45", "id3"}
@@ -105,7 +128,8 @@ def train(
     sample_weight : str or array, optional
         The column of row weights, or the weights.
     **parameters
-        Those of `CARTClassifier` and, for a file, the options of `read_table`.
+        Those of `CARTClassifier` and, for a file, the options of `read_table`. To train on
+        a file in parts, give a Dask `scheduler` address, or `workers` and their `memory_limit`.
 
     Returns
     -------
@@ -142,6 +166,7 @@ def fit_data(
     **keywords: Any,
 ) -> Fit:
     """`train`, with the facts for a summary instead of warnings."""
+    place = Place.take(keywords) if keywords else None
     rest = dict(keywords)
     options = ReadOptions.take(rest) if keywords.keys() - DEFAULTS.keys() else None
     read_keywords = {name: value for name, value in keywords.items() if name not in rest}
@@ -152,10 +177,22 @@ def fit_data(
     if known_task != "auto":
         parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
 
+    columns = Columns(target, sample_weight, features, ignore)
+    if place is not None or is_partitioned(data):
+        if not is_source(data):
+            refuse_options(read_keywords)
+        if is_partitioned(data) and is_partitioned(target) and features is None:
+            from fasttree.cluster.frames import is_own_column
+
+            if is_own_column(target, data):
+                columns = columns._replace(target=target.name)
+        fractions = task == "classification"
+        return fit_in_parts(
+            data, columns, known_task, parameters, place, progress, fractions, read_keywords
+        )
     reading = None
     if is_source(data):
-        wanted = [key for key in (target, sample_weight) if is_column_key(key)]
-        frame, reading = _read(data, options, parameters, wanted, features, ignore, progress)
+        frame, reading = _read(data, options, parameters, columns, progress)
     else:
         refuse_options(read_keywords)
         frame = as_frame(data)
@@ -193,26 +230,101 @@ def fit_frame(
 ) -> Fit:
     settled = parameters.settled(regression=target.labels is None)
     table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
-    sample = weighted_for(settled.algorithm, target.sample)
-    factors = () if target.class_factors is None else tuple(target.class_factors.tolist())
     held_out = None
     if settled.validation_data is not None:
-        held_out = _held_out(table, settled.validation_data, read_keywords or {})
-        held_out = with_class_weights(held_out, factors)
+        held_out = _held_out(table, target, settled.validation_data, read_keywords or {})
+    candidates = [frame.names[j] for j in roles.candidates]
+    model = _fit_model(table, target, candidates, held_out, parameters, settled, progress)
+    return Fit(model, table, target, left_out)
 
+
+def fit_in_parts(
+    data: Any,
+    columns: Columns,
+    task: str,
+    parameters: Parameters,
+    place: Place | None = None,
+    progress: Progress | None = None,
+    allow_fractions: bool = False,
+    read_keywords: dict[str, Any] | None = None,
+) -> Fit:
+    """`fit_frame` on a cluster, from a Dask data frame or from files."""
+    refuse_inexact(parameters)
+    if not (is_source(data) or is_partitioned(data)):
+        raise InputError("scheduler and workers are for a file or a Dask data frame.")
+    with ExitStack() as stack:
+        workers = stack.enter_context((place or Place()).connected())
+        from fasttree.cluster import files, frames, scoring
+        from fasttree.cluster.grower import SpreadGrower
+        from fasttree.cluster.parts import Layout
+        from fasttree.cluster.table import Judge, prepare
+
+        source: Any
+        reading, read_keywords = None, read_keywords or {}
+        if is_source(data):
+            source = files.FileSource(workers, stack.enter_context(TemporaryDirectory()))
+            options = ReadOptions.take(dict(read_keywords))
+            frame, reading = _read(data, options, parameters, columns, progress, source.new_reader)
+            reading = source.settle(reading)
+        else:
+            source = frames.FrameSource(data)
+            frame = source.outline
+        target_at, weights_at = frames.locate(source, frame, columns.target, columns.sample_weight)
+        own = target_at < len(frame.names)
+        name = frame.names[target_at] if own else target_name(columns.target, frame)
+        taken = {at for at in (target_at, weights_at) if isinstance(at, int)}
+        roles = column_roles(frame, parameters, taken, columns.features, columns.ignore)
+        roles.first_in_file = None if reading is None else 0
+        layout = Layout(roles.candidates, target_at, weights_at, roles.categorical, task)
+        judge = Judge(
+            frame.names, frame.named, name, roles, task, allow_fractions,
+            parameters.class_weight, parameters.criterion, source.spelling,
+        )  # fmt: skip
+        encoding = partial(progress or (lambda stage, share: None), "Encoding")
+        table: Any
+        table, target, left_out = prepare(workers, source.read(workers, layout), judge, encoding)
+
+        settled = parameters.settled(regression=target.labels is None)
+        held_out: Any = None
+        if (given := settled.validation_data) is not None:
+            if is_partitioned(data_and_target(given, None)[0]):
+                held_out = scoring.labelled(workers, table.schema, given, factors=target.factors)
+            else:
+                held_out = _held_out(table, target, given, read_keywords)
+        candidates = [frame.names[j] for j in roles.candidates]
+        engine = SpreadGrower, scoring.ON_WORKERS
+        model = _fit_model(
+            table, target, candidates, held_out, parameters, settled, progress, *engine
+        )
+        sample: Any = target.sample
+        scores = None if reading is None else scoring.evaluate(model, table, sample)
+        return Fit(model, table, target, left_out, reading, scores)
+
+
+def _fit_model(
+    table: Table,
+    target: Target,
+    candidates: list[str],
+    held_out: tuple[Table, Sample] | None,
+    parameters: Parameters,
+    settled: Parameters,
+    progress: Progress | None,
+    new_grower: Callable[..., Any] = Grower,
+    steps: RowSteps = IN_MEMORY,
+) -> Model:
+    sample = weighted_for(settled.algorithm, target.sample)
     penalty = settled.category_penalty
     if penalty is None:
         penalty = category_penalty(settled) if parameters.pruning == "auto" else 0.0
-    candidates = [frame.names[j] for j in roles.candidates]
     rules = growth_rules(settled, table.schema, sample, candidates, float(penalty))
-    n_threads = thread_count(settled.n_jobs)
+    n_threads = thread_count(settled.n_jobs) if steps is IN_MEMORY else 1
     advance = None if progress is None else partial(progress, "Growing")
     in_folds = cross_validates(settled)
-    grower = Grower(table, rules, n_threads, None if in_folds else advance)
+    grower = new_grower(table, rules, n_threads, None if in_folds else advance)
     nodes, record = grow_and_prune(
-        grower, sample, settled, held_out, n_threads, advance if in_folds else None
+        grower, sample, settled, held_out, n_threads, advance if in_folds else None, steps
     )
-    model = Model(
+    return Model(
         table.schema,
         nodes,
         settled.algorithm,
@@ -221,9 +333,8 @@ def fit_frame(
         rules.categorical_split,
         rules.missing,
         row_count(settled.min_samples_leaf, len(sample)),
-        factors,
+        target.factors,
     )
-    return Fit(model, table, target, left_out)
 
 
 def target_name(target: Any, frame: Frame) -> str:
@@ -273,10 +384,9 @@ def _read(
     source: Any,
     options: ReadOptions | None,
     parameters: Parameters,
-    wanted: list[Any],
-    features: Any,
-    ignore: Any,
+    given: Columns,
     progress: Progress | None,
+    new_reader: Any = None,
 ) -> tuple[Frame, Any]:
     """A frame with all the file's names. Columns that are known to be of no use are not parsed."""
     from fasttree.read.table import read_arrow
@@ -284,6 +394,7 @@ def _read(
     def listed(keys: Any) -> list[Any]:
         return [] if keys is None else [keys] if is_column_key(keys) else list(keys)
 
+    wanted, features, ignore = given.by_key, given.features, given.ignore
     columns = [*listed(features), *wanted]
     by_name = all(isinstance(key, str) for key in columns)
     reading = read_arrow(
@@ -294,17 +405,21 @@ def _read(
         categorical=[k for k in listed(parameters.categorical_features) if isinstance(k, str)],
         n_threads=thread_count(parameters.n_jobs),
         progress=None if progress is None else partial(progress, "Reading"),
+        new_reader=new_reader,
     )
     parsed, names = as_frame(reading.table), tuple(reading.names)
     frame = Frame(names, parsed.n_rows, lambda j: parsed.read(parsed.index.position(names[j])))
     return frame, reading
 
 
-def _held_out(table: Table, given: Any, read_keywords: dict[str, Any]) -> tuple[Table, Sample]:
+def _held_out(
+    table: Table, target: Target, given: Any, read_keywords: dict[str, Any]
+) -> tuple[Table, Sample]:
     """From a pair (X, y), or from a table or file that has the target's column."""
-    data, target = data_and_target(given, None)
+    data, values = data_and_target(given, None)
     try:
         options = read_keywords if is_source(data) else {}
-        return Encoder(table.schema).labelled(data, target, **options)
+        rows = Encoder(table.schema).labelled(data, values, **options)
     except InputError as error:
         raise InputError(f"In validation_data: {error}") from None
+    return with_class_weights(rows, target.factors)

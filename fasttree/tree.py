@@ -1,14 +1,15 @@
 """`Tree`, the face of a fitted model. What each method needs is imported when it is called."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode._cells import Cells
-from fasttree.encode.encoder import Encoder
+from fasttree.encode.encoder import Encoder, refuse_options
+from fasttree.encode.frames import is_partitioned
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
 from fasttree.model.fitted import Model
@@ -33,7 +34,8 @@ class Tree:
 
     The methods that take `data` accept a path, a table, an array, or one row as a dict. They
     match columns by name and categories by label. With a path, they also take the options of
-    `fasttree.read_table`.
+    `fasttree.read_table`. Given a Dask data frame, `predict`, `predict_proba` and `apply` return
+    a lazy one, or a series, with the same index.
     """
 
     model: Model
@@ -112,6 +114,10 @@ class Tree:
 
     def predict(self, data: Any, *, n_jobs: int | None = None, **options: Any) -> NDArray[Any]:
         """Each row's class or, for regression, its estimate. One row gives an array of one."""
+        if is_partitioned(data):
+            return self._lazily(
+                partial(self.predict, **options), data, self.model.schema.target.name
+            )
         if options or is_source(data):
             return self._by_batch(self._predictor.predict, data, n_jobs, options)
         predictor = self._predictor
@@ -123,6 +129,8 @@ class Tree:
         """Each row's probability of each of `classes`."""
         if self.model.schema.is_regression:
             raise InputError("A regression tree has no classes or probabilities. Use predict.")
+        if is_partitioned(data):
+            return self._lazily(partial(self.predict_proba, **options), data, self.classes)
         return self._by_batch(self._predictor.answers, data, n_jobs, options)
 
     def apply(self, data: Any, *, n_jobs: int | None = None, **options: Any) -> NDArray[np.intp]:
@@ -131,6 +139,8 @@ class Tree:
         A row that takes an empty branch, or that a missing value spreads over several branches,
         gets the node at which that happens.
         """
+        if is_partitioned(data):
+            return self._lazily(partial(self.apply, **options), data, "node")
         return self._by_batch(self._predictor.stops, data, n_jobs, options)
 
     def evaluate(
@@ -153,6 +163,11 @@ class Tree:
             (precision, recall, f1 and support) and `unseen_class_weight`, that of the rows whose
             class training did not see. They count as wrong.
         """
+        if is_partitioned(data):
+            from fasttree.cluster.scoring import evaluate_frame
+
+            refuse_options(options)
+            return evaluate_frame(self.model, data, target, sample_weight)
         rows = self._predictor.encoder.labelled(data, target, sample_weight, **options)
         return evaluate(self._predictor, *rows)
 
@@ -376,6 +391,12 @@ class Tree:
             return answer(encoder.cells(data, n_jobs, **options), n_jobs)
         batches = encoder.batches(data, options)
         return np.concatenate([answer(encoder.read_cells(b, n_jobs), n_jobs) for b in batches])
+
+    def _lazily(self, answer: Any, data: Any, labels: Any) -> Any:
+        """Dask's own threads work on the partitions, so each gets one."""
+        from fasttree.cluster.frames import lazy_answers
+
+        return lazy_answers(partial(answer, n_jobs=1), data, self.model.schema, labels)
 
     def _weighted(
         self, encoder: Encoder, data: Any, target: Any, sample_weight: Any, options: dict[str, Any]

@@ -58,6 +58,10 @@ class Target:
     labels: Labels | None = None  # the classes as they were given
     class_factors: NDArray[np.float64] | None = None
 
+    @property
+    def factors(self) -> tuple[float, ...]:
+        return () if self.class_factors is None else tuple(self.class_factors.tolist())
+
 
 def find_columns(names: Names, keys: Any) -> list[int]:
     """The positions of one column or several: by name, by number, or as a mask."""
@@ -103,7 +107,8 @@ def prepare_target(
     column, tie_order = infer_classes(name, labels, _some_rows(sample, len(labels)))
     codes, factors = encode_classes(column, labels), None
     if parameters.class_weight is not None:
-        factors = class_factors(parameters.class_weight, column, codes[sample.rows])
+        counts = np.bincount(codes[sample.rows], minlength=len(column.categories))
+        factors = class_factors(parameters.class_weight, column, counts)
         by_class = factors[codes]
         sample = counted_rows(name, has_target, by_class if weights is None else by_class * weights)
     return Target(column, tie_order, codes, sample, _n_false(has_target), labels, factors)

@@ -68,6 +68,11 @@ def is_instance(data: object, module: str, *names: str) -> bool:
     return isinstance(data, tuple([getattr(loaded, n) for n in names if hasattr(loaded, n)]))
 
 
+def is_partitioned(data: object) -> bool:
+    """Whether it is a Dask collection, which must never be gathered into one process."""
+    return type(data).__module__.startswith("dask.")
+
+
 def is_one_row(data: Mapping[Any, Any]) -> bool:
     """Whether a dict holds cells rather than columns."""
     first = next(iter(data.values()), None)
@@ -89,6 +94,11 @@ def as_frame(data: Any) -> Frame:
         return _dict_frame({k: [v] for k, v in data.items()} if is_one_row(data) else data)
     if isinstance(data, list | tuple):
         return _rows_frame(data)
+    if is_partitioned(data):
+        raise InputError(
+            "Only training, predict, predict_proba, apply and evaluate take Dask data. Pass a part "
+            "that fits in memory, such as data.head(1000)."
+        )
     return _array_frame(np.asarray(data))
 
 

@@ -156,11 +156,10 @@ def read_weights(given: Any, frame: Frame) -> NDArray[np.float64] | None:
     return weights
 
 
-def class_factors(class_weight: Any, column: Column, codes: NDArray[np.int32]) -> NDArray[Any]:
+def class_factors(class_weight: Any, column: Column, counts: NDArray[np.intp]) -> NDArray[Any]:
     """Each class's weight. As in scikit-learn, "balanced" counts rows and not their weights."""
-    counts = np.bincount(codes, minlength=len(column.categories))
     if not isinstance(class_weight, Mapping):
-        return len(codes) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
     coder, factors = Coder(column), np.full(len(counts) + 1, np.nan)
     for label, weight in class_weight.items():
         factors[coder.code(label)] = weight

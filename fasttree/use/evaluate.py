@@ -1,6 +1,7 @@
 """How well a model predicts rows whose targets are known."""
 
 import math
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -40,44 +41,93 @@ class Scores(dict[str, Any]):
         return "\n\n".join(map(_aligned, tables))
 
 
+@dataclass(frozen=True)
+class Residuals:
+    """Weighted means over some rows. Those of the parts of a table can be added."""
+
+    n_rows: int
+    weight: float
+    mean: float  # of the target
+    variance: float
+    squared: float
+    absolute: float
+
+    def __add__(self, other: "Residuals") -> "Residuals":
+        weight, apart = self.weight + other.weight, other.mean - self.mean
+        share = other.weight / weight
+        pairs = zip(astuple(self)[2:], astuple(other)[2:], strict=True)
+        mean, variance, *errors = (own + share * (more - own) for own, more in pairs)
+        variance += share * (1 - share) * apart**2
+        return Residuals(self.n_rows + other.n_rows, weight, mean, variance, *errors)
+
+    def scores(self) -> Scores:
+        squared, variance = self.squared, self.variance
+        r2 = 1 - squared / variance if variance else float(squared == 0)  # as scikit-learn
+        return Scores(n_rows=self.n_rows, rmse=math.sqrt(squared), mae=self.absolute, r2=r2)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """As `Residuals`, for classes."""
+
+    n_rows: int
+    classes: tuple[Label, ...]
+    # Weights by class, after a first place for the classes that training did not see: of the rows
+    # that are of it, that are rightly taken for it, and that are taken for it.
+    sums: NDArray[Any]
+    matrix: NDArray[Any] | None
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        matrix = None if self.matrix is None else self.matrix + other.matrix
+        return Confusion(self.n_rows + other.n_rows, self.classes, self.sums + other.sums, matrix)
+
+    def scores(self) -> Scores:
+        (unseen, *supports), (_, *rights), (_, *chosen) = self.sums.tolist()
+        per_class = map(_one_class, rights, chosen, supports)
+        return Scores(
+            n_rows=self.n_rows,
+            accuracy=sum(rights) / (sum(supports) + unseen),
+            classes=list(self.classes),
+            confusion_matrix=None if self.matrix is None else self.matrix.tolist(),
+            per_class=dict(zip(self.classes, per_class, strict=True)),
+            unseen_class_weight=unseen,
+        )
+
+
 def evaluate(predictor: Predictor, table: Table, sample: Sample) -> Scores:
-    actual = table.targets[sample.rows]
+    return count_errors(predictor, table, sample).scores()
+
+
+def count_errors(
+    predictor: Predictor, table: Table, sample: Sample, n_jobs: int | None = None
+) -> Residuals | Confusion:
+    actual, classes = table.targets[sample.rows], table.schema.classes
     if table.schema.is_regression:
-        predicted = predictor.predict(table.cells)[sample.rows]
-        return _regression_scores(actual, predicted, sample)
-    predicted = predictor.labels(table.cells)[sample.rows]
-    return _class_scores(actual, predicted, sample, table.schema.classes)
+        return _residuals(actual, predictor.predict(table.cells, n_jobs)[sample.rows], sample)
+    predicted = predictor.labels(table.cells, None, n_jobs)[sample.rows]
+    return _confusion(actual, predicted, sample, classes)
 
 
-def _regression_scores(actual: NDArray[Any], predicted: NDArray[Any], sample: Sample) -> Scores:
+def _confusion(
+    actual: NDArray[Any], predicted: NDArray[Any], sample: Sample, classes: tuple[Label, ...]
+) -> Confusion:
+    n, weights, shifted = len(classes), sample.weights, actual.astype(np.intp) + 1
+    places = shifted, shifted * (actual == predicted), predicted + 1
+    matrix = None
+    if n <= CLASSES_IN_MATRIX:
+        matrix = np.bincount(shifted * n + predicted, weights, (n + 1) * n)[n:].reshape(n, n)
+    sums = np.array([np.bincount(place, weights, n + 1) for place in places])
+    return Confusion(len(sample), classes, sums, matrix)
+
+
+def _residuals(actual: NDArray[Any], predicted: NDArray[Any], sample: Sample) -> Residuals:
     def mean(values: NDArray[Any]) -> float:
         return float(np.average(values, weights=sample.weights))
 
     errors, shifted = actual - predicted, actual - actual[0]
-    squared, variance = mean(errors**2), mean((shifted - mean(shifted)) ** 2)
-    r2 = 1 - squared / variance if variance else float(squared == 0)  # as scikit-learn
-    return Scores(n_rows=len(sample), rmse=math.sqrt(squared), mae=mean(np.abs(errors)), r2=r2)
-
-
-def _class_scores(
-    actual: NDArray[Any], predicted: NDArray[Any], sample: Sample, classes: tuple[Label, ...]
-) -> Scores:
-    n, weights = len(classes), sample.weights
-    shifted = actual.astype(np.intp) + 1  # 0 is a class that training did not see.
-    unseen, *supports = np.bincount(shifted, weights, n + 1).tolist()
-    rights = np.bincount(shifted * (actual == predicted), weights, n + 1)[1:].tolist()
-    chosen = np.bincount(predicted, weights, n).tolist()
-    matrix = None
-    if n <= CLASSES_IN_MATRIX:
-        matrix = np.bincount(shifted * n + predicted, weights, (n + 1) * n)[n:].reshape(n, n)
-    return Scores(
-        n_rows=len(sample),
-        accuracy=sum(rights) / (sum(supports) + unseen),
-        classes=list(classes),
-        confusion_matrix=None if matrix is None else matrix.tolist(),
-        per_class=dict(zip(classes, map(_one_class, rights, chosen, supports), strict=True)),
-        unseen_class_weight=unseen,
-    )
+    offset = mean(shifted)
+    spreads = mean((shifted - offset) ** 2), mean(errors**2), mean(np.abs(errors))
+    return Residuals(len(sample), sample.weight, float(actual[0]) + offset, *spreads)
 
 
 def _one_class(right: float, chosen: float, support: float) -> dict[str, float]:
