@@ -43,6 +43,7 @@ from fasttree.prune.fit import (
     cross_validates,
     grow_and_prune,
 )
+from fasttree.read.names import lookalikes
 from fasttree.read.options import ReadOptions, is_source
 from fasttree.recipe import growth_rules, row_count, weighted_for, with_class_weights
 from fasttree.threads import thread_count
@@ -92,6 +93,13 @@ class Fit:
             if reason == COUNTS_ROWS:
                 logger.info("%s", message)
             else:
+                warnings.warn(message, stacklevel=3)
+        schema = self.model.schema
+        for column in () if self.reading is None else (*schema.features, schema.target):
+            if pair := lookalikes(column.categories):
+                message = (
+                    f"Column {column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart."
+                )
                 warnings.warn(message, stacklevel=3)
         if self.target.n_missing:
             logger.info("%d rows have no target and are left out.", self.target.n_missing)

@@ -171,6 +171,12 @@ def test_a_files_row_counter_is_left_out(examples, caplog):
     assert "Idx" in fasttree.train(pd.read_csv(path), "label").feature_names
 
 
+def test_labels_of_a_file_that_look_alike_are_pointed_out(tmp_path):
+    (tmp_path / "typed.csv").write_text("x,y\n5,Late\n3,late\n9,early\n")
+    with pytest.warns(UserWarning, match="both 'Late' and 'late'"):
+        assert len(fasttree.train(tmp_path / "typed.csv", "y").classes) == 3
+
+
 def test_a_text_identifier_is_left_out():
     data = pd.DataFrame({"id": [f"r{i}" for i in range(20)], "x": range(20)})
     y = data.x > 9

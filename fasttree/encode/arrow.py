@@ -66,6 +66,7 @@ def arrow_values(column: pa.Array | pa.ChunkedArray, declared: bool = True) -> V
 
 def python_values(cells: NDArray[Any]) -> Values:
     """From an array of strings or Python objects."""
+    cells = cells.astype(object, copy=False)  # Arrow is ten times slower on fixed-width text.
     try:
         array = pa.array(cells, from_pandas=True)
         # Arrow goes by the first date, and would cut the time off a later one.
