@@ -22,6 +22,7 @@ from fasttree.read._records import (
     survey,
 )
 from fasttree.read._shapes import MISSING_WORDS, Shape, shape_of
+from fasttree.read.files import Read
 from fasttree.read.layout import Layout, row_too_long
 from fasttree.read.limits import MAX_ROW_BYTES
 from fasttree.read.names import folded
@@ -152,7 +153,7 @@ class TextPart:
 def text_parts(
     layout: Layout,
     options: ReadOptions,
-    read: Callable[[int], bytes],
+    read: Read,
     share_read: Callable[[], float],
     keep_empty_rows: bool,
 ) -> Iterator[TextPart]:
@@ -160,13 +161,13 @@ def text_parts(
     size = min(max(PART_BYTES, PART_BYTES_PER_COLUMN * len(layout.columns)), MOST_PART_BYTES)
     to_skip, line, rest = layout.start, layout.first_line, b""
     while to_skip and (skipped := read(to_skip)):
-        to_skip, rest = max(to_skip - len(skipped), 0), skipped[to_skip:]
+        to_skip, rest = max(to_skip - len(skipped), 0), bytes(skipped[to_skip:])
     new_part = partial(TextPart, layout, options)
     last_row: tuple[memoryview, int] | None = None
     final = False
     while not final:
-        more = read(max(size, len(rest)))
-        data, final = memoryview(rest + more), not more
+        data = read(max(size, len(rest)), rest)
+        final = len(data) == len(rest)
         try:
             end, n_lines, last, regular = survey(
                 data, layout.separator, final, layout.header, MAX_ROW_BYTES

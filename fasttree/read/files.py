@@ -11,11 +11,11 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import pyarrow as pa
 
@@ -28,6 +28,11 @@ OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
+
+
+class Read(Protocol):
+    def __call__(self, size: int, before: bytes = b"") -> memoryview:
+        """`before`, and then about `size` more bytes. None more means the end."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,8 @@ class File:
         except DAMAGE as error:
             raise InputError(f"{self.name} is damaged or cut short: {error}") from None
 
-    def unpacked(self) -> Callable[[int], bytes]:
-        """A `read` function over the contents, from their start."""
+    def unpacked(self) -> Read:
+        """Reads the contents, from their start."""
         first = self.start()
         stream: Any = self.raw
         with self.naming_damage():
@@ -82,9 +87,12 @@ class File:
             elif first.startswith(ZIP):
                 stream = self.zipped_table()
 
-        def read(size: int) -> bytes:
+        def read(size: int, before: bytes = b"") -> memoryview:
+            # pyarrow's pool hands out used pages, where `bytes` would fault in new ones.
+            buffer = memoryview(pa.allocate_buffer(len(before) + size)).cast("B")
+            buffer[: len(before)] = before
             with self.naming_damage():
-                return stream.read(size)
+                return buffer[: len(before) + stream.readinto(buffer[len(before) :])]
 
         return read
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fasttree.errors import InputError
 from fasttree.read._records import first_records
 from fasttree.read._shapes import Shape, shape_of
+from fasttree.read.files import Read
 from fasttree.read.limits import MAX_ROW_BYTES, check_width
 from fasttree.read.options import ReadOptions, option
 
@@ -164,9 +165,7 @@ class Head:
         return not (are_years or are_counted or are_numbered)
 
 
-def find_layout(
-    name: str, encoding: str, read: Callable[[int], bytes], options: ReadOptions
-) -> Layout:
+def find_layout(name: str, encoding: str, read: Read, options: ReadOptions) -> Layout:
     text, final = head_text(name, read, int(options.header or 1))
     bom = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     text = text[bom:]
@@ -215,7 +214,7 @@ def find_layout(
     )
 
 
-def head_text(name: str, read: Callable[[int], bytes], header_line: int) -> tuple[bytes, bool]:
+def head_text(name: str, read: Read, header_line: int) -> tuple[bytes, bool]:
     """Enough whole lines to judge by, and whether they are the whole file."""
     text = b""
     while more := read(max(HEAD_BYTES, len(text))):

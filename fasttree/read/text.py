@@ -1,15 +1,14 @@
 """A file's bytes as UTF-8."""
 
 import codecs
-from collections.abc import Callable
 
 import chardet
 
 from fasttree.errors import InputError
-from fasttree.read.files import File
+from fasttree.read.files import File, Read
 from fasttree.read.options import option
 
-SAMPLE_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 18
 # Unicode, and the code pages in which Excel saves. With fewer to choose from, chardet errs less.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -20,7 +19,7 @@ READ_AS_IS = ("ascii", "utf-8", "utf-8-sig")
 
 def encoding_of(file: File) -> str:
     encoding = chardet.detect(
-        file.unpacked()(SAMPLE_BYTES),
+        bytes(file.unpacked()(SAMPLE_BYTES)),
         max_bytes=SAMPLE_BYTES,
         include_encodings=ENCODINGS,
         no_match_encoding=None,
@@ -34,18 +33,17 @@ def encoding_of(file: File) -> str:
     return encoding
 
 
-def utf8_reader(file: File, encoding: str) -> Callable[[int], bytes]:
-    """A `read` function that gives about as many bytes as asked, and none only at the end."""
+def utf8_reader(file: File, encoding: str) -> Read:
     read = file.unpacked()
     if encoding in READ_AS_IS:
         return read
     decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
 
-    def read_utf8(size: int) -> bytes:
+    def read_utf8(size: int, before: bytes = b"") -> memoryview:
         nonlocal line
         while True:
-            data = read(size)
+            data = bytes(read(size))
             try:
                 text = decoder.decode(data, final=not data)
                 encoded = text.encode()
@@ -54,7 +52,7 @@ def utf8_reader(file: File, encoding: str) -> Callable[[int], bytes]:
                 raise undecodable(file.name, line, encoding) from None
             line += text.count("\n")
             if text or not data:
-                return encoded
+                return memoryview(before + encoded)
 
     return read_utf8
 
