@@ -28,7 +28,9 @@ class Case(NamedTuple):
     @property
     def peers(self):
         """LightGBM has no single tree for many classes, and takes minutes at full depth."""
-        if self.n_classes > 10 or self.n_rows < LARGE:
+        # XGBoost's takes no categories, and gigabytes when it is deep or has hundreds of classes.
+        plain = self.n_classes <= 10 and self.max_depth == 10 and self.columns == "uniform"
+        if self.n_rows < LARGE or (self.n_classes > 2 and not plain):
             return ["scikit-learn"]
         quickest = self.n_classes <= 2 and self.max_depth is not None
         binned = "LightGBM" if quickest else "XGBoost"

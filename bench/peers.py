@@ -96,7 +96,6 @@ def lightgbm(job: Job) -> Learner:
         "max_depth": job.max_depth or -1,
         "num_leaves": min(2 ** (job.max_depth or 17), len(job.data.y)),
         "min_data_in_leaf": 1,
-        "min_sum_hessian_in_leaf": 0,
         "num_threads": job.threads,
         "verbose": -1,
     }
