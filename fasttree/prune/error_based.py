@@ -77,7 +77,7 @@ def _prune_subtrees(
         return
     position, ends, shares = arrivals(nodes.collapse(is_small), table.cells, sample.rows)
 
-    def prune(end: int) -> None:
+    def prune(end: np.intp) -> None:
         here = np.flatnonzero(ends == end)
         rows, parts = sample.rows[position[here]], weights[position[here]] * shares[here]
         tree.prune(in_top[end], Dealer(table.cells, rows, table.targets, parts))

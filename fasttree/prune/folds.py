@@ -31,7 +31,8 @@ def shuffle_keys(table: Table, sample: Sample, seed: int) -> NDArray[np.uint64]:
     keys = row_hashes(table.cells, sample.rows, targets.astype(np.float64), seed)
     if not table.schema.is_regression:
         class_bits = len(table.schema.classes).bit_length()
-        keys = targets.astype(np.uint64) << np.uint64(64 - class_bits) | keys >> class_bits
+        keys >>= np.uint64(class_bits)
+        keys |= targets.astype(np.uint64) << np.uint64(64 - class_bits)
     return keys
 
 

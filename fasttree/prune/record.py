@@ -69,7 +69,8 @@ def stored_table(sequence: Sequence, scores: Scores, chosen: int) -> Record:
         marks = ALL_SIZES_UP_TO * np.cumprod(np.full(400, SIZE_STEP))
         kept = sizes <= ALL_SIZES_UP_TO
         kept[np.searchsorted(sizes, marks[marks < sizes[-1]])] = True
-        kept[[chosen, columns["cv_error"].argmin(), columns["cv_loss"].argmin(), -1]] = True
+        for row in (chosen, columns["cv_error"].argmin(), columns["cv_loss"].argmin(), -1):
+            kept[row] = True
         columns = {name: column[kept] for name, column in columns.items()}
     return {name: column.tolist() for name, column in columns.items()}
 

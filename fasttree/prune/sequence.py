@@ -41,7 +41,7 @@ class Sequence:
 
     def n_leaves(self) -> NDArray[np.int64]:
         """Of each tree, without its empty branches."""
-        added = self.nodes.n_children[:, None] - 1.0
+        added = (self.nodes.n_children[:, None] - 1).astype(np.float64)
         return 1 + sums_above(self.levels, added, self.cutoffs)[:, 0].astype(np.int64)
 
     def mean_risks(self, risks: NDArray[np.float64]) -> NDArray[np.float64]:

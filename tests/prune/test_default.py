@@ -172,6 +172,13 @@ def test_categories_that_only_tell_together_are_found():
     assert held_out_score(X, codes[:, 0] == codes[:, 1], 500) == 1
 
 
+def test_the_default_tree_comes_again_from_its_alpha_and_the_penalty():
+    X, y, _ = random_table(0, 600, 3, n_categories=30)
+    tree = fasttree.train(X, y)
+    again = fasttree.train(X, y, ccp_alpha=tree.model.pruning["ccp_alpha"], category_penalty=2)
+    assert again.to_dict() == tree.to_dict()
+
+
 def test_a_tiny_table_keeps_its_tree_and_says_why():
     X, y = example_table("weather")
     tree = fasttree.train(X, y)
