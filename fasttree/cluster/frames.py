@@ -12,7 +12,7 @@ import pandas as pd
 from distributed import Future
 
 from fasttree.cluster.parts import Layout, Part
-from fasttree.cluster.workers import Call, Workers
+from fasttree.cluster.workers import Workers
 from fasttree.encode.frames import Frame, as_frame, column_values, is_partitioned
 from fasttree.encode.targets import is_column_key, target_position
 from fasttree.encode.values import same_values
@@ -56,8 +56,7 @@ class FrameSource:
             meta = _joined(data._meta, *(series._meta for series in self.beside))
             data = dd.map_partitions(_joined, data, *self.beside, meta=meta, enforce_metadata=False)
         names = (*self.names, *(str(series.name or "y") for series in self.beside))
-        read = dask.delayed(Call(partial(read_part, layout, names)), "fasttree-read", pure=False)
-        return workers.client.compute([read(partition) for partition in data.to_delayed()])
+        return workers.each_delayed(partial(read_part, layout, names), data.to_delayed())
 
 
 def locate(

@@ -1,10 +1,10 @@
 """Moves the rows of nodes that are small enough to one worker each, and grows them there."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from fasttree.grow.task import Place, Task
 from fasttree.model.schema import Schema
 
 TOP = "top"  # the key of the piece that the driver grows
+TABLE_CELLS = 1 << 21  # Smaller subtrees share a table, to spare its setting up.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Excerpt:
     columns: list[NDArray[Any]]  # the last is the target
     weights: list[NDArray[np.float64] | None]
     sizes: list[int]
+
+    def of_nodes(self, start: int, end: int) -> "Excerpt":
+        rows = slice(sum(self.sizes[:start]), sum(self.sizes[:end]))
+        columns = [column[rows] for column in self.columns]
+        return Excerpt(columns, self.weights[start:end], self.sizes[start:end])
 
 
 def grow_subtrees(
@@ -65,7 +71,7 @@ def grow_subtrees(
     del excerpts  # Dask frees each as soon as its subtrees are grown.
     for n_done, _ in enumerate(workers.finishing(pieces), 1):
         progress(n_done / len(pieces))
-    return workers.fetch_all(pieces)
+    return [piece for some in workers.fetch_all(pieces) for piece in some]
 
 
 def bundled(subtrees: Sequence[Subtree], most_rows: int, n_threads: int) -> list[list[Subtree]]:
@@ -109,18 +115,27 @@ def _grow(
     bundle: Sequence[Subtree],
     excerpts: list[Excerpt],
     schema: Schema,
-) -> Piece:
-    *arrays, targets = map(np.concatenate, zip(*(e.columns for e in excerpts), strict=True))
-    table = Table(schema, Cells(arrays, schema.features, len(targets)), targets)
+) -> list[Piece]:
+    """A few subtrees at a time, as a table of their own: its buckets fit them, and it is compact."""
+    filled = np.cumsum([subtree.n_rows for subtree in bundle]) * len(schema.features)
+    ends = np.flatnonzero(np.diff(filled // TABLE_CELLS, append=-1)) + 1
+    pieces = []
+    for start, end in pairwise([0, *ends.tolist()]):
+        some = [excerpt.of_nodes(start, end) for excerpt in excerpts]
+        *arrays, targets = map(np.concatenate, zip(*(e.columns for e in some), strict=True))
+        table = Table(schema, Cells(arrays, schema.features, len(targets)), targets)
+        grower = Grower(table, rules, cutoffs=Cutoffs(listed_rows=room.listed_rows))
+        pieces.append(grower.grow_piece((key, start), _tasks(bundle[start:end], some), root_weight))
+        del arrays, targets, table, grower  # before the next are made
+    return pieces
+
+
+def _tasks(subtrees: Sequence[Subtree], excerpts: list[Excerpt]) -> Iterator[Task]:
+    """For the table that the excerpts make, one after another."""
     sizes = np.array([excerpt.sizes for excerpt in excerpts])
     starts = np.cumsum(sizes).reshape(sizes.shape) - sizes
-
-    def task(k: int) -> Task:
+    for k, subtree in enumerate(subtrees):
         spans = zip(starts[:, k].tolist(), sizes[:, k].tolist(), strict=True)
         rows = np.concatenate([np.arange(at, at + n, dtype=np.uint32) for at, n in spans])
         weights = joined_weights([e.weights[k] for e in excerpts], sizes[:, k].tolist())
-        place = bundle[k].place
-        return Task(rows, weights, TOP if place["depth"] else None, place)
-
-    grower = Grower(table, rules, cutoffs=Cutoffs(listed_rows=room.listed_rows))
-    return grower.grow_piece(key, map(task, range(len(bundle))), root_weight)
+        yield Task(rows, weights, TOP if subtree.place["depth"] else None, subtree.place)

@@ -111,7 +111,9 @@ class Judge:
 
     def _target(self, report: Report) -> Target:
         name = self.target_name
-        counted_rows(name, np.array([report.n_missing < report.target.n_rows]), None)
+        any_labelled = report.n_missing < report.target.n_rows
+        any_weighed = report.weighed_classes.n_rows > 0
+        counted_rows(name, np.array([any_labelled]), np.array([float(any_weighed)]))
         values = report.target.stand_in(name)
         if isinstance(values, Numbers):
             values = replace(values, array=report.distinct)
@@ -133,7 +135,7 @@ class Judge:
         assert isinstance(weighed, Labels)
         target.labels = labels
         target.column, target.tie_order = infer_classes(name, weighed, None)
-        if self.class_weight is not None and weighed.labels:
+        if self.class_weight is not None:
             counts = dict(zip(weighed.labels, weighed.counts().tolist(), strict=True))
             by_class = np.array([counts[label] for label in target.column.categories])
             target.class_factors = class_factors(self.class_weight, target.column, by_class)

@@ -26,6 +26,8 @@ FAN_IN = 8
 TASK_SHARE = 0.25
 MOST_TASK_BYTES = 4 << 30
 TASK_MEMORY = "fasttree.task-memory"  # in Dask's configuration, in place of those two
+# Dask advises scattering a large constant, such as a tree. Then it would die with its worker.
+LARGE_CONSTANTS = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,19 @@ class Workers:
         keys = [(name, i) for i in range(len(rows))]
         return self._submit([Call(function)] * len(rows), rows, keys)
 
+    def each_delayed(self, function: Function, values: Iterable[Any]) -> list[Future]:
+        """`each`, for lazy values. Dask lets go of each as soon as it has been used."""
+        name, call = _unique_name(function), dask.delayed(Call(function), pure=False)
+        return self.client.compute(
+            [call(value, dask_key_name=(name, i)) for i, value in enumerate(values)]
+        )
+
     def once(self, function: Function, *arguments: Any) -> Future:
         return self.each(function, *([argument] for argument in arguments))[0]
 
     def constant(self, value: Any) -> Future:
         """Sends a large value once, for many tasks to use."""
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+        with dask.config.set(LARGE_CONSTANTS):
             return self.once(_as_it_is, Parcel(value))
 
     def item(self, index: int, results: Iterable[Future]) -> list[Future]:
@@ -122,18 +131,19 @@ class Workers:
             )
         ]
         priority = next(self._priorities)
-        return [
-            self.client.submit(
-                _run,
-                Call(function),
-                *row,
-                key=(_unique_name(function), 0),
-                priority=priority,
-                workers=addresses[k % len(addresses)] if addresses else None,
-                allow_other_workers=bool(addresses),
-            )
-            for k, (function, *row) in enumerate(zip(functions, *arguments, strict=False))
-        ]
+        with dask.config.set(LARGE_CONSTANTS):
+            return [
+                self.client.submit(
+                    _run,
+                    Call(function),
+                    *row,
+                    key=(_unique_name(function), 0),
+                    priority=priority,
+                    workers=addresses[k % len(addresses)] if addresses else None,
+                    allow_other_workers=bool(addresses),
+                )
+                for k, (function, *row) in enumerate(zip(functions, *arguments, strict=False))
+            ]
 
     def fold(self, combine: Function, results: Sequence[Future], fan_in: int = FAN_IN) -> Future:
         """Combines lists of results on the workers, always in the same order, into one."""
