@@ -26,6 +26,7 @@ Span = tuple[int, int]  # of keys, with both ends
 
 GLIMPSES_PER_SPAN = 256
 LEAST_SPAN_ROWS = 1 << 18
+KEY_BYTES = 8
 LAST_KEY = 2**64 - 1
 
 
@@ -33,7 +34,7 @@ def dealer(table: SpreadTable, sample: SpreadSample, seed: int) -> Callable[...,
     workers, ranks = table.workers, shuffled_ranks(table, sample, seed)
 
     def deal(is_held: Callable[..., Any]) -> tuple[SpreadSample, ...]:
-        sides = workers.deal([partial(_side, is_held, k) for k in (0, 1)], sample.samples, ranks)
+        sides = [workers.each(partial(_side, is_held, k), sample.samples, ranks) for k in (0, 1)]
         found = [workers.each(measures, samples) for samples in sides]
         return tuple(map(spread_sample, sides, map(workers.fetch_all, found)))
 
@@ -55,11 +56,13 @@ def shuffled_ranks(table: SpreadTable, sample: SpreadSample, seed: int) -> list[
     seen = np.sort(np.concatenate(workers.fetch_all(workers.each(_some_keys, keys, shares))))
     starts = sorted({0, *seen[np.arange(1, n_spans) * len(seen) // n_spans].tolist()})
     spans = [(start, end - 1) for start, end in pairwise([*starts, LAST_KEY + 1])]
-    within = workers.deal([partial(_keys_within, span) for span in spans], keys, for_kernels=False)
+    sizes = [KEY_BYTES * size for size in sample.sizes]
+    within = workers.deal([partial(_keys_within, span) for span in spans], sizes, keys)
     ranked = workers.spread([_rank] * len(spans), within)
-    sizes = workers.fetch_all(workers.each(_n_ranked, ranked))
-    returned = workers.deal([itemgetter(k) for k in range(len(keys))], ranked, for_kernels=False)
-    offsets = [0, *accumulate(sizes)]
+    counts = workers.fetch_all(workers.each(_n_ranked, ranked))
+    takers = [itemgetter(k) for k in range(len(keys))]
+    returned = workers.deal(takers, [KEY_BYTES * count for count in counts], ranked)
+    offsets = [0, *accumulate(counts)]
     return workers.each(partial(_assemble, spans, offsets), keys, returned)
 
 

@@ -147,8 +147,8 @@ class SpreadShards:
         workers, criterion = self._table.workers, self._rules.criterion
         picked = workers.deal(
             [partial(_pick, criterion, [(n.index, batch) for n, batch in job]) for job in jobs],
+            self._table.sizes,
             *self._partitions(),
-            for_kernels=False,
         )
         return workers.spread(
             [partial(_refine, self._rules, self._weight, job) for job in jobs],

@@ -59,9 +59,9 @@ def grow_subtrees(
     bundles = bundled(subtrees, room.grown_rows, workers.n_threads)
     excerpts = workers.deal(
         [partial(_excerpt, [s.place["index"] for s in bundle]) for bundle in bundles],
+        table.sizes,
         table.tables,
         states,
-        for_kernels=False,
     )
     pieces = workers.spread(
         [partial(_grow, rules, root_weight, room, *keyed) for keyed in enumerate(bundles)],

@@ -44,6 +44,12 @@ class SpreadTable:
     shared_schema: Future
     tables: list[Future]  # a `Table` for each partition
     row_bytes: int  # of its cells and target
+    n_rows: list[int]
+
+    @property
+    def sizes(self) -> list[int]:
+        """Each partition's bytes, with its codes."""
+        return [n_rows * (self.row_bytes + len(self.schema.features)) for n_rows in self.n_rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,14 +193,15 @@ def encode(
     tables = workers.each(partial(_encode, kept), parts, repeat(shared))
     samples = workers.each(partial(_weigh, factors), parts, tables)
     parts.clear()  # Dask frees each as soon as it is encoded.
-    found, row_bytes, n_labelled = zip(
+    found, lengths, row_bytes, any_labelled = zip(
         *workers.fetch_all(workers.each(_measure, tables, samples)), strict=True
     )
     heaviest = np.array([max(m.heaviest for m in found)])
-    counted_rows(schema.target.name, np.array([any(n_labelled)]), heaviest)
+    counted_rows(schema.target.name, np.array([any(any_labelled)]), heaviest)
     useful = [m.n_rows > 0 for m in found]
+    tables, n_rows = [*compress(tables, useful)], [*compress(lengths, useful)]
     return (
-        SpreadTable(workers, schema, shared, [*compress(tables, useful)], max(row_bytes)),
+        SpreadTable(workers, schema, shared, tables, max(compress(row_bytes, useful)), n_rows),
         spread_sample([*compress(samples, useful)], [*compress(found, useful)]),
     )
 
@@ -216,8 +223,8 @@ def _weigh(factors: tuple[float, ...], part: Part, table: Table) -> Sample:
     return part.sample(np.array([*factors, 1.0])[table.targets] if factors else None)
 
 
-def _measure(table: Table, sample: Sample) -> tuple[Measures, int, bool]:
-    """Also the bytes of a row, and whether any row may have a target."""
+def _measure(table: Table, sample: Sample) -> tuple[Measures, int, int, bool]:
+    """Also the table's rows, the bytes of one, and whether any row may have a target."""
     row_bytes = sum(array.itemsize for array in [*table.cells.arrays, table.targets])
     known = table.targets == table.targets if table.schema.is_regression else table.targets >= 0
-    return measures(sample), row_bytes * bool(len(sample)), bool(len(sample) or known.any())
+    return measures(sample), len(table.cells), row_bytes, bool(len(sample) or known.any())

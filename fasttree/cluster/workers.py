@@ -42,9 +42,21 @@ class Call:
 
 
 def _opened(argument: Any) -> Any:
-    if isinstance(argument, list):
-        return [parcel.content for parcel in argument]
-    return argument.content if isinstance(argument, Parcel) else argument
+    if not isinstance(argument, list):
+        return argument.content if isinstance(argument, Parcel) else argument
+    contents = [parcel.content for parcel in argument]
+    if not isinstance(contents[0], ByPartition):
+        return contents
+    results = {k: result for some in contents for k, result in some.items()}
+    return [results[k] for k in sorted(results)]
+
+
+class ByPartition(dict[int, Any]):
+    """Their order is restored on arrival, so no sum depends on which worker held what."""
+
+
+def _for_each(function: Function, partitions: Sequence[int], *arguments: list[Any]) -> ByPartition:
+    return ByPartition(zip(partitions, map(function, *arguments), strict=True))
 
 
 def _run(call: Call, *arguments: Any) -> Parcel:
@@ -104,18 +116,40 @@ class Workers:
         return self.each(itemgetter(index), results)
 
     def deal(
-        self, functions: Sequence[Function], *arguments: Iterable[Any], for_kernels: bool = True
+        self, functions: Sequence[Function], sizes: Sequence[int], *arguments: Iterable[Future]
     ) -> list[list[Future]]:
-        """`each` for several functions. A partition's tasks run together, so it is loaded once."""
-        rows = list(zip(*arguments, strict=False))
+        """For each function, futures that a task receives as the list of all partitions' results.
+
+        There would be a task for each function and partition. To have fewer, one takes several
+        partitions of a worker, by their `sizes` in bytes. Their tasks run one after another, so
+        that partitions which have spilled are loaded once.
+        """
+        rows = list(zip(sizes, *arguments, strict=False))
+        groups = self._neighbours([row[1] for row in rows], sizes)
+        inputs = [
+            [[*column] for column in zip(*(rows[k][1:] for k in g), strict=True)] for g in groups
+        ]
         # With a name for each function, Dask never takes these for tasks that may run anywhere.
         names = [_unique_name(function) for function in functions]
         futures = self._submit(
-            [Call(function, for_kernels) for function in functions] * len(rows),
-            [row for row in rows for _ in functions],
-            [(name, i) for i in range(len(rows)) for name in names],
+            [Call(partial(_for_each, f, group), False) for group in groups for f in functions],
+            [columns for columns in inputs for _ in functions],
+            [(name, i) for i in range(len(groups)) for name in names],
         )
         return [futures[k :: len(functions)] for k in range(len(functions))]
+
+    def _neighbours(self, partitions: list[Future], sizes: Sequence[int]) -> list[list[int]]:
+        holders = self.client.who_has(partitions)
+        most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
+        groups: list[list[int]] = []
+        last: dict[Any, list[int]] = {}
+        for k, partition in enumerate(partitions):
+            holder = min(holders.get(partition.key) or [k])
+            if holder not in last or sizes[k] + sum(sizes[j] for j in last[holder]) > most:
+                groups.append([])
+                last[holder] = groups[-1]
+            last[holder].append(k)
+        return groups
 
     def spread(self, functions: Sequence[Function], *arguments: Iterable[Any]) -> list[Future]:
         """One task for each function, on each worker in turn.
