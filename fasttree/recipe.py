@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import singledispatch
 from numbers import Integral
 from typing import Any
 
@@ -35,7 +36,7 @@ def growth_rules(
         min_impurity_decrease=float(settled.min_impurity_decrease),
         monotonic_cst=_constraints(settled.monotonic_cst, schema, candidates),
         category_penalty=penalty,
-        design_effect=_design_effect(sample) if penalty else 1.0,
+        design_effect=design_effect(sample) if penalty else 1.0,
         seed=settled.seed,
         **_leaf_limit(
             settled.algorithm, row_count(settled.min_samples_leaf, n_rows), share, sample
@@ -88,7 +89,9 @@ def with_class_weights(
     return table, Sample(sample.rows, weights).where(weights > 0)
 
 
-def _design_effect(sample: Sample) -> float:
+@singledispatch
+def design_effect(sample: Sample) -> float:
+    """The mean squared weight over the squared mean. A cluster registers its own samples."""
     if sample.weights is None:
         return 1.0
     return float(np.mean(np.square(sample.weights / sample.weights.mean())))

@@ -116,7 +116,7 @@ def _grow(
     excerpts: list[Excerpt],
     schema: Schema,
 ) -> list[Piece]:
-    """A few subtrees at a time, as a table of their own: its buckets fit them, and it is compact."""
+    """A few subtrees at a time, as a compact table of their own, whose buckets fit them."""
     filled = np.cumsum([subtree.n_rows for subtree in bundle]) * len(schema.features)
     ends = np.flatnonzero(np.diff(filled // TABLE_CELLS, append=-1)) + 1
     pieces = []

@@ -33,6 +33,7 @@ from fasttree.errors import InputError
 from fasttree.limits import MAX_CLASSES
 from fasttree.model.schema import Column, Schema
 from fasttree.model.spelling import Spelling
+from fasttree.recipe import design_effect
 
 Progress = Callable[[float], None]
 
@@ -57,24 +58,34 @@ class SpreadSample:
     samples: list[Future]  # a `Sample` for each partition
     sizes: list[int]
     weight: float
+    squares: float  # of the weights
 
     def __len__(self) -> int:
         return sum(self.sizes)
 
 
+@design_effect.register
+def _spread_design_effect(sample: SpreadSample) -> float:
+    return len(sample) * (sample.squares / sample.weight) / sample.weight
+
+
 class Measures(NamedTuple):
     n_rows: int
     weight: float
+    squares: float
     heaviest: float
 
 
 def measures(sample: Sample) -> Measures:
-    heaviest = min(len(sample), 1) if sample.weights is None else sample.weights.max(initial=0)
-    return Measures(len(sample), sample.weight, float(heaviest))
+    n_rows, weights = len(sample), sample.weights
+    if weights is None or n_rows == 0:
+        return Measures(n_rows, n_rows, n_rows, min(n_rows, 1))
+    return Measures(n_rows, sample.weight, float(np.square(weights).sum()), float(weights.max()))
 
 
 def spread_sample(samples: list[Future], found: Sequence[Measures]) -> SpreadSample:
-    return SpreadSample(samples, [m.n_rows for m in found], sum(m.weight for m in found))
+    sizes, weights, squares, _ = zip(*found, strict=True)
+    return SpreadSample(samples, list(sizes), float(sum(weights)), float(sum(squares)))
 
 
 @dataclass(frozen=True)
@@ -196,7 +207,7 @@ def encode(
     found, lengths, row_bytes, any_labelled = zip(
         *workers.fetch_all(workers.each(_measure, tables, samples)), strict=True
     )
-    heaviest = np.array([max(m.heaviest for m in found)])
+    heaviest = np.array([max(m.heaviest for m in found)], np.float64)
     counted_rows(schema.target.name, np.array([any(any_labelled)]), heaviest)
     useful = [m.n_rows > 0 for m in found]
     tables, n_rows = [*compress(tables, useful)], [*compress(lengths, useful)]
