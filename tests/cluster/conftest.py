@@ -1,0 +1,19 @@
+import pytest
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="package")
+def connection():
+    """Two worker processes on loopback."""
+    from fasttree.cluster.place import Place
+
+    with Place(workers=2, memory_limit="2GB").connected() as workers:
+        yield workers.client
+
+
+@pytest.fixture
+def client(connection):
+    connection.wait_for_workers(2, timeout=60)
+    with connection.as_current():
+        yield connection

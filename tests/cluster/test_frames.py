@@ -1,0 +1,171 @@
+"""Dask data frames through every interface, with the schema that the whole table would get."""
+
+import pickle
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree
+from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
+from fasttree.cluster import census
+from fasttree.cluster.parcel import Parcel
+from fasttree.encode.values import Labels
+from tests.cluster.spreading import assert_identical, both_trees, spread, table
+
+pytestmark = pytest.mark.usefixtures("client")
+
+
+def test_columns_are_judged_by_the_whole_table():
+    n = 300
+    frame = table(0, n).assign(
+        late_text=[None] * 200 + ["a", "b"] * 50,
+        late_number=pd.Series([None] * 200 + [*range(100)], dtype=object),
+        number_then_word=pd.Series([1, 2] * 100 + ["x", 2] * 50, dtype=object),
+        once_in_each_part=[f"k{i % 100}" for i in range(n)],
+        identifier=[f"id{i}" for i in range(n)],
+        day=pd.date_range("2024-01-01", periods=n, tz="Asia/Tokyo"),
+        code=np.arange(n) // 70,
+        only_without_target=["rare"] * 5 + ["usual", "other"] * 100 + ["usual"] * 95,
+    )
+    frame.loc[:4, "y"] = None
+    with pytest.warns(UserWarning, match="'identifier' is left out") as warned:
+        trees = both_trees(frame, pruning="none", categorical_features=["code"])
+    assert len(warned) == 2
+    assert "once_in_each_part" in trees[0].feature_names
+    assert_identical(*trees)
+
+
+def test_a_class_of_no_weight_brings_no_categories():
+    frame = table(1, 300, n_classes=3)
+    frame["text4"] = frame["text4"].mask(frame["y"] == "class01", "theirs")
+    assert_identical(*both_trees(frame, max_depth=3, class_weight={"class01": 0}))
+
+
+def test_unknown_categories_are_united_and_sorted():
+    frame = table(2, 300).sort_values("text4", ascending=False)
+    tree = fasttree.train(spread(frame).astype({"text4": "category"}), "y", max_depth=4)
+    assert_identical(tree, fasttree.train(frame, "y", max_depth=4))
+
+
+@pytest.mark.parametrize(
+    ("values", "is_regression"),
+    [
+        (np.arange(300) // 100, False),
+        (np.arange(300) // 2, True),
+        (np.arange(300) // 100 / 2, True),
+    ],
+)
+def test_the_task_follows_all_the_partitions(values, is_regression):
+    tree = fasttree.train(spread(table(0, 300).assign(y=values)), "y", max_depth=1)
+    assert tree.model.schema.is_regression == is_regression
+
+
+def test_past_the_limit_a_census_keeps_no_labels(monkeypatch):
+    monkeypatch.setattr(census, "MAX_CATEGORIES", 3)
+    parts = [census.take_census(Labels(np.array([0, 1, 1]), [*ab]), None) for ab in ("ab", "cd")]
+    whole = census.add_censuses(parts)
+    assert (whole.counts, whole.n_single, whole.n_rows) == (None, 2, 6)
+    with pytest.raises(InputError, match="'id' has more than 3 categories"):
+        whole.stand_in("id")
+
+
+def test_a_target_that_is_a_column_of_the_data_is_no_feature():
+    data = spread(table(0, 300), "empty")
+    assert "y" not in fasttree.train(data, data["y"].copy(), max_depth=1).feature_names
+
+
+def test_estimators_fit_and_predict_on_parquet_files(tmp_path):
+    frame = table(3, 900, weights="whole", kinds=("normal", "text", "tied", "normal"))
+    dd.from_pandas(frame, 6).to_parquet(tmp_path)
+    data, names = dd.read_parquet(tmp_path), list(frame)[:3]
+    for estimator in (CARTClassifier(max_depth=5), ID3Classifier(max_depth=3)):
+        expected = pickle.loads(pickle.dumps(estimator)).fit(frame[names], frame.y, frame.w)
+        estimator.fit(data[names], data.y, data.w)
+        assert_identical(estimator.tree_, expected.tree_)
+        assert list(estimator.feature_names_in_) == names
+        assert list(estimator.classes_) == list(expected.classes_)
+        predicted, shares = estimator.predict(data).compute(), estimator.predict_proba(data)
+        assert list(predicted) == list(expected.predict(frame))
+        assert list(shares.columns) == list(expected.classes_)
+        np.testing.assert_array_equal(shares.compute(), expected.predict_proba(frame))
+        assert estimator.score(data[names], data.y) == expected.score(frame, frame.y)
+
+
+def test_dask_arrays():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(500, 3)), rng.normal(size=500)
+    model = CARTRegressor(max_depth=3).fit(da.from_array(X, (200, 3)), da.from_array(y, 200))
+    expected = CARTRegressor(max_depth=3).fit(X, y).predict(X)
+    np.testing.assert_allclose(model.predict(da.from_array(X, (100, 3))).compute(), expected)
+    np.testing.assert_allclose(model.predict(X), expected)
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_tree_predicts_lazily_and_scores_in_place(n_classes):
+    frame = table(4, 600, n_classes=n_classes, missing=0.1, weights="real")
+    frame.index = frame.index * 2 + 5
+    task = "classification" if n_classes else "regression"
+    tree, data = fasttree.train(frame, "y", max_depth=4, task=task), spread(frame, "empty")
+    for method in (tree.predict, tree.apply):
+        lazy = method(data)
+        assert isinstance(lazy, dd.Series)
+        assert lazy.compute().to_dict() == dict(zip(frame.index, method(frame), strict=True))
+    scores, expected = (tree.evaluate(rows, sample_weight="w") for rows in (data, frame))
+    assert str(scores) == str(expected)
+    with pytest.raises(InputError, match="normal0"):
+        tree.predict(data.drop(columns="normal0"))
+    with pytest.raises(InputError, match="fits in memory"):
+        tree.shap_values(data)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (None, {"algorithm": "c45"}, r"C4\.5 does not run on a cluster"),
+        (None, {"criterion": "absolute_error"}, "absolute_error"),
+        (None, {"pruning": "error_based"}, "subtree_raising=False"),
+        (None, {"cv": [([0], [1])]}, "count of folds"),
+        (None, {"n_jobs": 2}, "n_jobs"),
+        (None, {"sample_weight": np.ones(90)}, "Dask series"),
+        (None, {"memory_limit": "1GB"}, "--workers"),
+        (None, {"workers": 0}, "whole number"),
+        (None, {"workers": 1, "memory_limit": "lots"}, "such as 4GB"),
+        (None, {"separator": ";"}, "not a file"),
+        (lambda f: f[:0], {}, "0 sample"),
+        (lambda f: f.assign(y=np.nan), {}, "No row has a value"),
+        (lambda f: f.assign(w=0.0), {"sample_weight": "w"}, "Every weight is zero"),
+        (lambda f: f.assign(w=-1.0), {"sample_weight": "w"}, "not negative"),
+        (lambda f: f.assign(y=np.arange(90) // 2), {}, "45 distinct whole numbers"),
+        (lambda f: f.assign(y=np.arange(90) - 1), {"criterion": "poisson"}, "no negative"),
+        (lambda f: f.assign(y=[np.inf] + [0.5, 2.5] * 44 + [1]), {}, "infinity"),
+    ],
+)
+def test_refusals(change, options, message):
+    frame = table(0, 90)
+    with pytest.raises(InputError, match=message):
+        fasttree.train(spread(change(frame) if change else frame), "y", **options)
+
+
+def test_a_target_with_other_partitions_is_refused():
+    frame = table(0, 90)
+    X = spread(frame.drop(columns="y"))
+    with pytest.raises(InputError, match="has 4 partitions, but the data has 3"):
+        CARTClassifier().fit(X, spread(frame, "skewed").y)
+    with pytest.raises(InputError, match="30 rows, but 20 targets"):
+        CARTClassifier().fit(X, spread(frame[:60]).y)
+
+
+def test_a_parcel_that_spills_comes_back_aligned_and_no_larger():
+    from distributed.protocol import deserialize_bytes, serialize_bytelist
+
+    column = np.arange(100_000, dtype=np.float32)
+    parcel = Parcel({"odd": np.zeros(3, np.uint8), "column": column, "again": column})
+    spilled = b"".join(serialize_bytelist(parcel, compression=False))
+    assert column.nbytes < parcel.__sizeof__() < len(spilled) < column.nbytes + 1000
+    back = deserialize_bytes(spilled).content
+    assert back["column"] is back["again"]
+    assert back["column"].flags.aligned
+    np.testing.assert_array_equal(back["column"], column)

@@ -1,0 +1,146 @@
+"""A cluster of worker processes grows and prunes the tree that one process does."""
+
+import os
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree
+from fasttree.cluster.subtrees import Subtree, bundled
+from fasttree.cluster.workers import Workers
+from fasttree.training import fit_data
+from tests.cluster.spreading import (
+    PARTITIONINGS,
+    assert_identical,
+    assert_same_up_to_rounding,
+    both_trees,
+    small_tasks,
+    spread,
+    table,
+)
+from tests.support.random_tables import ALL_KINDS
+
+pytestmark = pytest.mark.usefixtures("client")
+
+
+@pytest.mark.parametrize("partitioning", PARTITIONINGS)
+def test_an_unpruned_classification_tree_is_identical(partitioning):
+    tree, expected = both_trees(table(1, missing=0.1), partitioning, pruning="none")
+    assert expected.n_leaves > 100
+    assert_identical(tree, expected)
+
+
+def test_partitions_that_each_hold_one_class_and_one_range():
+    frame = table(2, n_classes=3).sort_values(["y", "text4", "normal0"])
+    assert_identical(*both_trees(frame, "skewed", pruning="none"))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"criterion": "entropy", "max_features": 3, "random_state": 5, "pruning": "none"},
+        {"max_leaf_nodes": 12, "min_samples_leaf": 0.02},
+        {"max_depth": 2, "categorical_split": "one_vs_rest"},
+        {"max_depth": 6, "monotonic_cst": {"normal0": 1}, "min_impurity_decrease": 0.001},
+    ],
+    ids=lambda parameters: next(iter(parameters)),
+)
+def test_growth_parameters_and_every_kind_of_column(parameters):
+    assert_identical(*both_trees(table(3, 1000, kinds=ALL_KINDS), **parameters))
+
+
+@pytest.mark.parametrize(
+    ("options", "parameters"),
+    [
+        ({"n_classes": 0, "missing": 0.1}, {}),
+        ({"n_classes": 0, "weights": "real"}, {"criterion": "poisson", "sample_weight": "w"}),
+        ({"n_classes": 4, "weights": "real"}, {"sample_weight": "w", "class_weight": "balanced"}),
+        ({"missing": 0.1}, {"algorithm": "id3", "max_depth": 6}),
+        ({"missing": 0.1}, {"algorithm": "id3", "criterion": "gain_ratio", "max_depth": 4}),
+    ],
+    ids=["regression", "poisson", "weighted", "id3", "gain ratio"],
+)
+def test_sums_of_reals_agree_up_to_rounding(options, parameters):
+    task = "classification" if options.get("n_classes", 2) else "regression"
+    trees = both_trees(table(4, **options), "empty", pruning="none", task=task, **parameters)
+    assert_same_up_to_rounding(*trees)
+
+
+def test_the_driver_gets_no_rows_even_where_every_bucket_survives(monkeypatch):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(400_000, 2))).assign(y=rng.random(400_000) < 0.5)
+    sizes, fetch_all = [], Workers.fetch_all
+
+    def weighing(self, results):
+        sizes.extend(parcel.size for parcel in self.client.gather(list(results)))
+        return fetch_all(self, results)
+
+    monkeypatch.setattr(Workers, "fetch_all", weighing)
+    with small_tasks("12MB"):
+        tree = fasttree.train(spread(noise), "y", max_depth=3)
+    assert_identical(tree, fasttree.train(noise, "y", max_depth=3))
+    assert sum(sizes) < noise[0].nbytes / 10
+
+
+def test_the_default_picks_the_same_size_by_the_same_folds():
+    frame = table(5, 600, kinds=("tied", "category", "boolean"))  # Many rows are copies.
+    with small_tasks("30kB"):
+        tree = fasttree.train(spread(frame, "skewed"), "y")
+    expected = fasttree.train(frame, "y")
+    assert 1 < expected.n_leaves < expected.model.pruning["grown_leaves"]
+    assert_identical(tree, expected)
+    pd.testing.assert_frame_equal(tree.pruning_table(), expected.pruning_table())
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"pruning": "reduced_error", "sample_weight": "w"},
+        {"pruning": "auto", "cv": 2, "se_rule": 1, "sample_weight": "w"},
+        {"pruning": "error_based", "subtree_raising": False},
+    ],
+    ids=lambda parameters: parameters["pruning"],
+)
+def test_other_pruning_methods(parameters):
+    tree, expected = both_trees(table(6, 1000, weights="whole"), **parameters)
+    assert 1 < expected.n_leaves < expected.model.pruning["grown_leaves"]
+    assert_identical(tree, expected)
+
+
+@pytest.mark.parametrize("form", [spread, lambda frame: frame], ids=["spread", "in memory"])
+def test_validation_data(form):
+    frame = table(7)
+    rows, held = frame[:1000], frame[1000:]
+    options = {"pruning": "reduced_error", "class_weight": {"class00": 2}}
+    tree = fasttree.train(spread(rows), "y", validation_data=form(held), **options)
+    assert_identical(tree, fasttree.train(rows, "y", validation_data=held, **options))
+
+
+def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client):
+    frame, shares, killed = table(8, 3000), [], []
+
+    def kill_once(stage, share):
+        if stage == "Growing":
+            shares.append(share)
+        if len(shares) == 4 and not killed:
+            holdings = client.has_what()
+            fullest = max(holdings, key=lambda worker: len(holdings[worker]))
+            killed.append(client.run(os.getpid)[fullest])
+            os.kill(killed[0], signal.SIGKILL)
+
+    with small_tasks():
+        fit = fit_data(spread(frame, "many"), "y", pruning="none", progress=kill_once)
+    assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", pruning="none"))
+    client.wait_for_workers(2, timeout=60)
+    assert killed[0] not in client.run(os.getpid).values()
+    assert shares == sorted(shares)
+    assert shares[3] < 0.5 < shares[-1] == 1
+
+
+def test_bundles_hold_every_subtree_and_fit_a_task():
+    subtrees = [Subtree({"index": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
+    bundles = bundled(subtrees, 100, 2)
+    assert sorted(s.place["index"] for bundle in bundles for s in bundle) == [*range(7)]
+    assert max(sum(s.n_rows for s in bundle) for bundle in bundles) <= 100
