@@ -5,7 +5,7 @@ from fasttree.grow._buckets cimport Buckets
 from fasttree.grow._categories cimport Groups
 from fasttree.grow._histogram cimport Basis
 from fasttree.grow._memory cimport Buffer
-from fasttree.grow._pick cimport Picked, Wanted
+from fasttree.grow._pick cimport Parcel, Wanted
 from fasttree.grow._screen cimport Screen
 from fasttree.grow._search cimport Scan, Search
 from fasttree.grow._sweep cimport Run
@@ -29,14 +29,14 @@ cdef class BucketSearch:
     cdef Wanted* wanted
     cdef Py_ssize_t n_wanted, n_asked
     cdef Wanted* batch
-    cdef Buffer wanted_memory, row_memory, sort_memory
+    cdef Buffer wanted_memory, parcel_memory, row_memory, sort_memory
 
     cdef int survey(
         self, const double* histogram, Basis basis, const double* summary
     ) except -1 nogil
     cdef bint lists_are_quicker(self) noexcept nogil
     cdef Py_ssize_t next_batch(self) noexcept nogil
-    cdef int refine(self, Py_ssize_t n_batch, const Picked* picked, Py_ssize_t n) except -1 nogil
+    cdef int refine(self, Py_ssize_t n_batch, const void* packed, Py_ssize_t size) except -1 nogil
 
     cdef const double* slot(self, int32_t feature, Py_ssize_t bucket) noexcept nogil
     cdef double* band(self, int32_t feature, Py_ssize_t band) noexcept nogil
@@ -50,4 +50,7 @@ cdef class BucketSearch:
     cdef int want(self, int32_t feature, int32_t bucket, double bound) except -1 nogil
     cdef int32_t next_filled(self, int32_t feature, int32_t bucket, int step) noexcept nogil
     cdef int want_neighbours(self, int32_t feature) except -1 nogil
+    cdef int unpack(
+        self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted, Run* run
+    ) except -1 nogil
     cdef void sweep_bucket(self, const Wanted* wanted, const Run* run) noexcept nogil

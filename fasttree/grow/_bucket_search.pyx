@@ -16,6 +16,7 @@ from fasttree.grow._bounds cimport gain_bound
 from fasttree.grow._buckets cimport MAX_BUCKETS
 from fasttree.grow._categories cimport add_group
 from fasttree.grow._memory cimport reserve
+from fasttree.grow._pick cimport open_parcel
 from fasttree.grow._screen cimport passes, screen_for
 from fasttree.grow._search cimport Cut, gain_needed, rival_of, threshold_position
 from fasttree.grow._sort cimport order_by_value
@@ -52,7 +53,8 @@ cdef class BucketSearch:
         self.left = <double*>search.allocate(size)
         self.scratch = <double*>search.allocate(size)
         self.drawn = <int32_t*>search.allocate(search.n_features * sizeof(int32_t))
-        self.wanted_memory, self.row_memory, self.sort_memory = Buffer(), Buffer(), Buffer()
+        self.wanted_memory, self.parcel_memory = Buffer(), Buffer()
+        self.row_memory, self.sort_memory = Buffer(), Buffer()
 
     cdef int survey(
         self, const double* histogram, Basis basis, const double* summary
@@ -234,37 +236,55 @@ cdef class BucketSearch:
                 n, n_rows = n + 1, n_rows + self.slot(wanted.feature, wanted.bucket)[ROWS]
         return n
 
-    cdef int refine(self, Py_ssize_t n_batch, const Picked* picked, Py_ssize_t n) except -1 nogil:
-        """Step 3, given all the node's rows in the batch's buckets."""
-        cdef double* values = <double*>reserve(self.row_memory, 32 * n + 8 * n_batch)
-        cdef double* weights = values + n
-        cdef double* amounts = weights + n
-        cdef Py_ssize_t* ends = <Py_ssize_t*>(amounts + n)
-        cdef int32_t* labels = <int32_t*>(ends + n_batch)
-        cdef uint32_t* order = <uint32_t*>(labels + n)
-        cdef bint labelled = classifies(self.search.criterion)
-        cdef Py_ssize_t i, at = 0
+    cdef int refine(self, Py_ssize_t n_batch, const void* packed, Py_ssize_t size) except -1 nogil:
+        """Step 3, given every shard's parcel for the batch, one after another."""
+        cdef Py_ssize_t i, n_parcels = 0, at = 0
+        cdef Parcel* parcels = NULL
         cdef Run run
-        for i in range(n_batch):
-            ends[i] = at
-            at += <Py_ssize_t>self.slot(self.batch[i].feature, self.batch[i].bucket)[ROWS]
-        if at != n:
-            with gil:
-                raise RuntimeError("the table changed while a tree was growing on it")
-        for i in range(n):
-            at = ends[picked[i].wanted]
-            ends[picked[i].wanted] = at + 1
-            values[at], weights[at] = picked[i].value, picked[i].weight
-            amounts[at] = picked[i].weight * (picked[i].target - self.search.center)
-            labels[at] = <int32_t>picked[i].target if labelled else 0
-        at = 0
+        while at < size:
+            n_parcels += 1
+            parcels = <Parcel*>reserve(self.parcel_memory, n_parcels * sizeof(Parcel))
+            at += open_parcel(<const char*>packed + at, n_batch, &parcels[n_parcels - 1])
         for i in range(n_batch):
             if not self.batch[i].bound < gain_needed(self.search, self.batch[i].feature):
-                run = Run(order, ends[i] - at, values + at, weights + at, amounts + at, labels + at)
-                order_by_value(run.values, run.n, order, self.sort_memory)
+                self.unpack(parcels, n_parcels, i, &run)
                 self.sweep_bucket(&self.batch[i], &run)
-            at = ends[i]
         return 0
+
+    cdef int unpack(
+        self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted, Run* run
+    ) except -1 nogil:
+        """The rows of one bucket of the batch, as a sorted run."""
+        cdef Py_ssize_t i, part, n = 0
+        cdef bint labelled = classifies(self.search.criterion), weighted = False
+        cdef double center = self.search.center
+        cdef Parcel parcel
+        for part in range(n_parcels):
+            n += parcels[part].starts[wanted + 1] - parcels[part].starts[wanted]
+        if n != self.slot(self.batch[wanted].feature, self.batch[wanted].bucket)[ROWS]:
+            with gil:
+                raise RuntimeError("the table changed while a tree was growing on it")
+        cdef double* values = <double*>reserve(self.row_memory, 32 * n)
+        cdef double* weights = values + n
+        cdef double* amounts = weights + n
+        cdef int32_t* labels = <int32_t*>(amounts + n)
+        cdef uint32_t* order = <uint32_t*>(labels + n)
+        n = 0
+        for part in range(n_parcels):
+            parcel = parcels[part]
+            weighted |= parcel.weights != NULL
+            for i in range(parcel.starts[wanted], parcel.starts[wanted + 1]):
+                values[n] = parcel.values[i]
+                weights[n] = 1 if parcel.weights == NULL else parcel.weights[i]
+                if labelled:
+                    labels[n], amounts[n] = parcel.labels[i], weights[n] * parcel.labels[i]
+                else:
+                    amounts[n] = weights[n] * (parcel.targets[i] - center)
+                n += 1
+        run[0] = Run(order, n, values, weights, amounts, labels)
+        if not weighted:
+            run.weights = NULL
+        return order_by_value(values, n, order, self.sort_memory)
 
     cdef void sweep_bucket(self, const Wanted* wanted, const Run* run) noexcept nogil:
         cdef int32_t feature = wanted.feature

@@ -13,7 +13,7 @@ from fasttree.grow._list_search cimport ListSearch
 from fasttree.grow._lists cimport Listed, Lists
 from fasttree.grow._memory cimport Buffer, reserve
 from fasttree.grow._pending cimport Pending, Waiting
-from fasttree.grow._pick cimport Picked, pick_rows
+from fasttree.grow._pick cimport pick_rows
 from fasttree.grow._piece cimport Piece, new_piece
 from fasttree.grow._search cimport Cut, Place, Search
 from fasttree.grow._signals cimport Signals, check_cancelled
@@ -165,7 +165,7 @@ cdef class Builder:
 
     cdef int split_by_buckets(self, Waiting* node, RowSet items) except -1 nogil:
         cdef double* histogram = self.histogram(node.histogram)
-        cdef Py_ssize_t n_batch, n_picked
+        cdef Py_ssize_t n_batch, size
         if not (node.counted and basis_serves(node.basis, self.search.criterion, self.summary)):
             node.basis = basis_for(self.search.criterion, self.summary)
             count_rows(self.block, items, node.basis.center, histogram, self.scratch)
@@ -177,10 +177,10 @@ cdef class Builder:
             n_batch = self.bucket_search.next_batch()
             if n_batch == 0:
                 break
-            n_picked = pick_rows(
+            size = pick_rows(
                 self.block, items, self.bucket_search.batch, n_batch, self.picked, self.scratch
             )
-            self.bucket_search.refine(n_batch, <Picked*>self.picked.data, n_picked)
+            self.bucket_search.refine(n_batch, self.picked.data, size)
         cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return 0

@@ -16,7 +16,7 @@ from fasttree.grow._choose cimport choose
 from fasttree.grow._divide cimport branch_shares, divide_rows, spread_weight, spreads
 from fasttree.grow._histogram cimport Basis, basis_for, basis_serves, count_rows
 from fasttree.grow._memory cimport Buffer
-from fasttree.grow._pick cimport Picked, Wanted, pick_rows
+from fasttree.grow._pick cimport Wanted, pick_rows
 from fasttree.grow._piece cimport Piece, new_piece
 from fasttree.grow._search cimport Cut, Place, Scan, Search, rival_of
 from fasttree.grow._sums cimport ROWS
@@ -60,7 +60,7 @@ def pick_shard(Block block, sample, const uint8_t[::1] batch):
     cdef Py_ssize_t n, n_wanted = batch.shape[0] // sizeof(Wanted)
     with nogil:
         n = pick_rows(block, items, <const Wanted*>&batch[0], n_wanted, picked, scratch)
-    return (<char*>picked.data)[:n * sizeof(Picked)]
+    return (<char*>picked.data)[:n]
 
 
 def divide_shard(Block block, sample, decision):
@@ -151,9 +151,8 @@ cdef class LargeNode:
 
     def refine(self, const uint8_t[::1] picked):
         """`picked` is what `pick_shard` gave for all the shards, joined."""
-        cdef Py_ssize_t n = picked.shape[0] // sizeof(Picked)
         with nogil:
-            self.bucket_search.refine(self.n_batch, <const Picked*>&picked[0], n)
+            self.bucket_search.refine(self.n_batch, &picked[0], picked.shape[0])
 
     def wanted_buckets(self):
         """Every bucket that could hold a better cut, as a batch of one, with its count of rows."""

@@ -115,8 +115,9 @@ cdef class Lists:
         cdef List* lists = self.lists + node.first_list
         cdef Py_ssize_t i, n_kept = 0
         for i in range(node.n_lists):
-            lists[n_kept] = lists[i]
-            n_kept += lists[i].feature != CONSTANT
+            if lists[i].feature != CONSTANT:
+                lists[n_kept] = lists[i]
+                n_kept += 1
         node.n_lists = n_kept
 
     cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:

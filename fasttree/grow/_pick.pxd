@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from fasttree.grow._block cimport Block, RowSet
 from fasttree.grow._memory cimport Buffer
@@ -8,12 +8,16 @@ cdef struct Wanted:
     int32_t feature, bucket
     double bound
 
-# One of its rows.
-cdef struct Picked:
-    double value, weight, target
-    Py_ssize_t wanted  # the bucket's place in the request
+# One shard's rows in the wanted buckets, bucket after bucket. It is packed in one run of bytes.
+cdef struct Parcel:
+    int64_t* starts  # of each bucket, and then the end of the last
+    double* values
+    double* weights  # NULL if all are 1
+    double* targets  # for regression
+    int32_t* labels  # for classification, in the same place
 
 
 cdef Py_ssize_t pick_rows(
     Block block, RowSet items, const Wanted* wanted, Py_ssize_t n_wanted, Buffer out, Buffer scratch
 ) except -1 nogil
+cdef Py_ssize_t open_parcel(const void* packed, Py_ssize_t n_wanted, Parcel* parcel) noexcept nogil

@@ -15,8 +15,7 @@ cdef class Sieve:
     cdef double unit  # steps in an amount of 1
     cdef int32_t* steps  # by item
     cdef float* widths  # by cut
-    cdef int32_t* limits
-    cdef int64_t* class_limits
+    cdef int64_t* limits
     cdef int64_t* counts
     cdef int64_t* pulls
     cdef Buffer memory

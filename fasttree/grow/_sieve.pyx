@@ -7,7 +7,7 @@ them all. The few columns that get through are swept properly.
 
 cimport cython
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from fasttree._hints cimport rarely, vectorised
 from fasttree.grow._memory cimport reserve
@@ -23,7 +23,7 @@ cdef extern from "<math.h>":
 cdef enum:
     MAX_CLASS_ROWS = 1 << 17  # n^3 is exact in a double
     STEPS = 1 << 30  # in the largest amount
-    COARSER = 16  # bits that the limits leave out
+    COARSER = 16  # bits that the limits leave out, to be worked out in 32
 
 
 @cython.final
@@ -46,9 +46,9 @@ cdef class Sieve:
         if not self.usable:
             return 0
         self.needed = 0
-        self.class_limits = <int64_t*>reserve(self.memory, 8 * n + 4 * n_items)
-        self.limits, self.widths = <int32_t*>self.class_limits, <float*>self.class_limits + n
-        self.steps = <int32_t*>(self.class_limits + n)
+        self.limits = <int64_t*>reserve(self.memory, 12 * n + 4 * n_items)
+        self.widths = <float*>(self.limits + n)
+        self.steps = <int32_t*>(self.widths + n)
         if width > PAIR_WIDTH:
             for i in range(width - CLASSES):
                 self.pulls[i] = 2 * <int64_t>self.search.total[CLASSES + i]
@@ -73,7 +73,7 @@ cdef class Sieve:
         if self.search.width == PAIR_WIDTH:
             return stays_within(run, self.steps, self.limits)
         return classes_stay_within(
-            run, self.counts, self.pulls, self.search.width - CLASSES, self.class_limits
+            run, self.counts, self.pulls, self.search.width - CLASSES, self.limits
         )
 
     cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil:
@@ -89,7 +89,7 @@ cdef class Sieve:
         else:
             for k in range(CLASSES, self.search.width):
                 squares += self.search.total[k] * self.search.total[k]
-            fill_class_limits(self.class_limits, n, self.needed, squares)
+            fill_class_limits(self.limits, n, self.needed, squares)
 
 
 cdef vectorised fill_widths(float* widths, int n) noexcept nogil:
@@ -99,25 +99,26 @@ cdef vectorised fill_widths(float* widths, int n) noexcept nogil:
 
 
 cdef vectorised fill_limits(
-    int32_t* limits, const float* widths, int n, double factor
+    int64_t* limits, const float* widths, int n, double factor
 ) noexcept nogil:
     """Each errs low by more than the rounding of the floats and of the n steps."""
     cdef float low = min(factor * (1 - 1e-6) / (1 << COARSER), STEPS), most = STEPS
-    cdef int i
+    cdef int i, slack = (n >> COARSER) + 1
     for i in range(n):
-        limits[i] = <int32_t>min(low * widths[i], most) - (n >> COARSER) - 1
+        limits[i] = <int64_t>max(<int32_t>min(low * widths[i], most) - slack, 0) << COARSER
 
 
 cdef inline bint stays_within(
-    const Run* run, const int32_t* steps, const int32_t* limits
+    const Run* run, const int32_t* steps, const int64_t* limits
 ) noexcept nogil:
     cdef const uint32_t* order = run.order
     cdef int64_t deviation = 0
     cdef Py_ssize_t i
     for i in range(run.n - 1):
         deviation += steps[order[i]]
-        if rarely(max(deviation, -deviation) >> COARSER >= limits[i]) and can_cut(run, i):
-            return False
+        if rarely(<uint64_t>(deviation + limits[i]) >= <uint64_t>(2 * limits[i])):
+            if can_cut(run, i):
+                return False
     return True
 
 

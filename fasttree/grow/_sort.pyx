@@ -4,8 +4,8 @@ Values are scaled to short keys, two counting passes order the keys, and the few
 share a key and are still out of order are put right afterwards.
 """
 
-from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fasttree._hints cimport rarely, vectorised
@@ -16,8 +16,11 @@ import numpy as np
 cdef enum:
     FEW = 16  # insertion sorts this many faster
     MAX_DIGIT_BITS = 11
-    LANES = 8
 
+
+cdef struct Ends:
+    double low, high  # NaN if there are only NaNs
+    bint whole
 
 cdef struct Work:
     const double* values
@@ -43,7 +46,7 @@ cdef int order_by_value(
     """Fills `order` with 0..n-1, by ascending value with NaN last."""
     cdef Work work
     cdef Py_ssize_t i
-    cdef double ends[3]
+    cdef Ends ends
     if n <= FEW:
         for i in range(n):
             order[i] = i
@@ -52,16 +55,16 @@ cdef int order_by_value(
     work.values, work.order = values, order
     work.keys = <uint32_t*>reserve(scratch, 2 * n * sizeof(uint32_t))
     work.spare = work.keys + n
-    find_ends(values, n, ends)
+    find_ends(values, n, &ends)
     cdef int bits = digit_bits(n)
-    cdef double span = ends[1] - ends[0]
+    cdef double span = ends.high - ends.low
     cdef int32_t n_keys = 1 << 2 * bits
-    if ends[2] == 0 and 0 <= span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
-        scale_keys(values, n, ends[0], 1, <int32_t>span + 1, work.keys)
+    if ends.whole and 0 <= span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
+        scale_keys(values, n, ends.low, 1, <int32_t>span + 1, work.keys)
         one_pass(work.keys, n, <int32_t>span + 2, order)
         return 0
     if 1e-290 < span < INFINITY:
-        scale_keys(values, n, ends[0], (n_keys - 2) / span, n_keys - 1, work.keys)
+        scale_keys(values, n, ends.low, (n_keys - 2) / span, n_keys - 1, work.keys)
     else:
         for i in range(n):
             work.keys[i] = values[i] != values[i]
@@ -78,27 +81,21 @@ cdef inline int digit_bits(Py_ssize_t n) noexcept nogil:
     return bits
 
 
-cdef vectorised find_ends(const double* values, Py_ssize_t n, double* ends) noexcept nogil:
-    """The lowest value, the highest, and the furthest that any is from a whole number."""
-    cdef double fractions[LANES]
-    cdef double lows[LANES]
-    cdef double highs[LANES]
-    cdef double value, fraction, rounder = 6755399441055744.0  # 1.5 * 2^52, too large for a fraction
-    cdef Py_ssize_t i, lane, start
-    for lane in range(LANES):
-        lows[lane], highs[lane], fractions[lane] = INFINITY, -INFINITY, 0
-    for i in range((n + LANES - 1) // LANES):
-        start = min(i * LANES, n - LANES)
-        for lane in range(LANES):
-            value = values[start + lane]
-            lows[lane] = value if value < lows[lane] else lows[lane]
-            highs[lane] = value if value > highs[lane] else highs[lane]
-            fraction = fabs(value + rounder - rounder - value)
-            fractions[lane] = fraction if fraction > fractions[lane] else fractions[lane]
-    ends[0], ends[1], ends[2] = lows[0], highs[0], fractions[0]
-    for lane in range(1, LANES):
-        ends[0], ends[1] = min(ends[0], lows[lane]), max(ends[1], highs[lane])
-        ends[2] = max(ends[2], fractions[lane])
+cdef vectorised find_ends(const double* values, Py_ssize_t n, Ends* ends) noexcept nogil:
+    """On the values' bits, because compilers vectorise the least of integers but not of floats."""
+    cdef int64_t low = INT64_MAX, high = -INT64_MAX, ordered, fractional = 0
+    cdef double value, rounder = 6755399441055744.0  # 1.5 * 2^52, too large for a fraction
+    cdef Py_ssize_t i = 0
+    while i < n - 1 and values[i] != values[i]:
+        i += 1
+    cdef double known = values[i]  # stands in for the NaNs
+    for i in range(n):
+        value = values[i]
+        value = value if value == value else known
+        ordered = ordered_bits(value)
+        low, high = min(low, ordered), max(high, ordered)
+        fractional |= ordered_bits(value + rounder - rounder) ^ ordered
+    ends.low, ends.high, ends.whole = value_of(low), value_of(high), not fractional
 
 
 cdef vectorised scale_keys(
@@ -192,25 +189,34 @@ cdef void mend(Work* work, uint32_t* order, Py_ssize_t n) noexcept nogil:
         i += 1
 
 
-cdef inline uint64_t ordered_bits(double value) noexcept nogil:
-    cdef uint64_t bits
+cdef inline int64_t ordered_bits(double value) noexcept nogil:
+    """An integer that sorts as the value does."""
+    cdef int64_t bits
     value += 0.0  # -0.0 becomes 0.0
     memcpy(&bits, &value, 8)
-    return ~bits if bits >> 63 else bits | (1ULL << 63)
+    return bits ^ ((bits >> 63) & INT64_MAX)
+
+
+cdef inline double value_of(int64_t ordered) noexcept nogil:
+    cdef double value
+    ordered ^= (ordered >> 63) & INT64_MAX
+    memcpy(&value, &ordered, 8)
+    return value
 
 
 cdef void sort_by_bits(Work* work, uint32_t* order, Py_ssize_t n) noexcept nogil:
     """For values that scaling crowds together. Each round settles at least ten of 64 bits."""
-    cdef uint64_t low = ~0ULL, high = 0, ordered
+    cdef int64_t ordered, lowest = INT64_MAX, highest = -INT64_MAX
     cdef int bits = digit_bits(n), shift = 0
     cdef Py_ssize_t i
     for i in range(n):
         ordered = ordered_bits(work.values[order[i]])
-        low, high = min(low, ordered), max(high, ordered)
-    while (high - low) >> shift >> 2 * bits:
+        lowest, highest = min(lowest, ordered), max(highest, ordered)
+    cdef uint64_t low = lowest
+    while (<uint64_t>highest - low) >> shift >> 2 * bits:
         shift += 1
     for i in range(n):
-        work.keys[order[i]] = (ordered_bits(work.values[order[i]]) - low) >> shift
+        work.keys[order[i]] = (<uint64_t>ordered_bits(work.values[order[i]]) - low) >> shift
     two_passes(work.keys, order, n, bits, work.spare, order)
     mend(work, order, n)
 
