@@ -4,8 +4,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-MISSING_WORDS: tuple[str, ...]
-
 class Shape(IntEnum):
     WORD = ...
     MISSING = ...

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 FEWEST_ROWS_TO_JOIN = 1 << 19
-SPARE_ROOM = 1.1  # Pages that are never written cost no memory.
+PARTS_TO_PROJECT = 4
+SPARE_ROOM = 1.2  # Pages that are never written cost no memory.
 
 
 class Chunks:
@@ -22,21 +23,20 @@ class Chunks:
         self.type, self.n_joined = pa.null(), 0
 
     def append(self, array: pa.Array, expected_rows: float) -> None:
-        joinable = (
-            not self.later and not array.null_count and array.type in (pa.float64(), pa.int64())
-        )
-        if joinable and self.buffer is None and expected_rows >= FEWEST_ROWS_TO_JOIN:
-            self.type, self.buffer = (
-                array.type,
-                pa.allocate_buffer(8 * int(SPARE_ROOM * expected_rows)),
-            )
-        end = self.n_joined + len(array)
-        if joinable and self.buffer is not None and 8 * end <= self.buffer.size:
-            values = np.frombuffer(array.buffers()[1], np.int64, len(array), 8 * array.offset)
+        self.later.append(array)
+        is_long = len(self.later) == PARTS_TO_PROJECT and expected_rows >= FEWEST_ROWS_TO_JOIN
+        if is_long and self.buffer is None and array.type in (pa.float64(), pa.int64()):
+            self.type = array.type
+            self.buffer = pa.allocate_buffer(8 * int(SPARE_ROOM * expected_rows))
+        while self.buffer is not None and self.later:
+            first = self.later[0]
+            end = self.n_joined + len(first)
+            if first.null_count or 8 * end > self.buffer.size:
+                return
+            values = np.frombuffer(first.buffers()[1], np.int64, len(first), 8 * first.offset)
             np.frombuffer(self.buffer, np.int64)[self.n_joined : end] = values
             self.n_joined = end
-        else:
-            self.later.append(array)
+            del self.later[0]
 
     def __iter__(self) -> Iterator[pa.Array]:
         if self.n_joined:

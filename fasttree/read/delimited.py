@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,7 +21,7 @@ from fasttree.read._records import (
     rewrite,
     survey,
 )
-from fasttree.read._shapes import MISSING_WORDS, Shape, shape_of
+from fasttree.read._shapes import Shape, shape_of
 from fasttree.read.files import Read
 from fasttree.read.layout import Layout, row_too_long
 from fasttree.read.limits import MAX_ROW_BYTES
@@ -30,10 +30,12 @@ from fasttree.read.options import ReadOptions, option
 from fasttree.read.settle import ColumnType
 from fasttree.read.text import undecodable
 
-PART_BYTES = 1 << 20  # small enough to stay in a core's cache while it is parsed and converted
+PART_BYTES = 1 << 21  # small enough to stay in cache while it is parsed and converted
 PART_BYTES_PER_COLUMN = 1 << 13  # Each column of each part costs some Python calls.
 MOST_PART_BYTES = 1 << 25
-SAMPLE_SHARE = 32
+FIRST_PART_SHARE = 64  # The first part is parsed twice, once to guess the types, so it is short.
+# The parser builds a table of these for each column of each part. Rarer ones go the slower way.
+COMMON_MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "?", "-"]
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计|合計", re.IGNORECASE)
 
 
@@ -79,11 +81,6 @@ class TextPart:
             raise undecodable(self.layout.name, line, self.layout.encoding) from None
         raise InputError(f"{self.layout.name}, after line {self.first_line}: {refusal}")
 
-    def sample(self) -> "TextPart":
-        start = self.data[: max(len(self.data), PART_BYTES) // SAMPLE_SHARE]
-        end, n_lines, _, _ = survey(start, self.layout.separator, False, b"", MAX_ROW_BYTES)
-        return replace(self, data=start[:end], n_lines=n_lines) if end else self
-
     def strictly(
         self, data: object, types: dict[str, pa.DataType], decimal: str, is_ascii: bool
     ) -> tuple[list[pa.Array], int]:
@@ -104,7 +101,7 @@ class TextPart:
                 check_utf8=not is_ascii,
                 column_types=wanted,
                 include_columns=list(wanted),
-                null_values=["", *MISSING_WORDS],
+                null_values=COMMON_MISSING,
                 strings_can_be_null=False,
                 decimal_point=decimal,
             ),
@@ -166,7 +163,7 @@ def text_parts(
     last_row: tuple[memoryview, int] | None = None
     final = False
     while not final:
-        data = read(max(size, len(rest)), rest)
+        data = read(max(size if last_row else size // FIRST_PART_SHARE, len(rest), 1), rest)
         final = len(data) == len(rest)
         try:
             end, n_lines, last, regular = survey(

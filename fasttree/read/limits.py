@@ -11,6 +11,7 @@ MAX_ROW_BYTES = 64 << 20  # and so the most for a cell
 # Training holds the table, the engine's buckets of it and a few arrays of one entry per row.
 TRAINING_OVERHEAD = 1.5
 ALWAYS_FITS = 64 << 20
+ENOUGH_TO_PROJECT = 2 << 20
 
 
 def check_width(name: str, n_columns: int) -> None:
@@ -23,13 +24,13 @@ def usable_memory() -> int:
     import psutil
 
     process = psutil.Process()
-    used = process.memory_info()
+    used = process.memory_info().rss
     room = [psutil.virtual_memory().available]
     for limit in ("memory.max", "memory/memory.limit_in_bytes"):  # cgroup v2, v1
         with suppress(OSError, ValueError):
-            room.append(int(Path("/sys/fs/cgroup", limit).read_text()) - used.rss)
+            room.append(int(Path("/sys/fs/cgroup", limit).read_text()) - used)
     if hasattr(psutil, "RLIMIT_AS") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        room.append(most - used.vms)
+        room.append(most - used)
     return max(min(room), 0)
 
 
@@ -42,7 +43,7 @@ class MemoryGuard:
 
     def check(self, held: int, share: float) -> None:
         needed = TRAINING_OVERHEAD * held / share
-        if needed < ALWAYS_FITS:
+        if needed < ALWAYS_FITS or held < ENOUGH_TO_PROJECT:
             return
         if self.room is None:
             self.room = usable_memory() + held

@@ -58,10 +58,10 @@ class Scan:
             self.evidence[name].add(evidence)
 
     def guess(self, elsewhere: Spelling) -> Types:
-        """The types that the first rows suggest. Their evidence is kept."""
+        """The types that the first part suggests. Its evidence is kept."""
         first = next(self.file.parts(list(self.positions.values()), self.keep_empty_rows), None)
         if first is not None:
-            self.add(self.convert(first.sample(), self.settled(elsewhere)))
+            self.add(self.convert(first, self.settled(elsewhere)))
         return self.settled(elsewhere)
 
     def converted(self, types: Types, first_part: int = 0) -> Iterator[Converted]:

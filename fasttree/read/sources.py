@@ -32,9 +32,6 @@ class Part(Protocol):
     def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
         """The columns at the given positions, the number of rows, and how many were ragged."""
 
-    def sample(self) -> "Part":
-        """Its first rows."""
-
     def place(self, row: int, n_rows: int) -> str: ...
 
 
@@ -147,9 +144,6 @@ class StoredPart:
             for j, wanted in types.items()
         ]
         return arrays, self.n_rows, 0
-
-    def sample(self) -> "StoredPart":
-        return self
 
     def as_cells(self, array: pa.Array) -> pa.Array:
         import pyarrow.compute as pc

@@ -182,6 +182,7 @@ def test_limits(read, monkeypatch, small_parts):
 
 def test_a_file_too_large_for_memory_is_refused_at_its_start(save, monkeypatch, small_parts):
     monkeypatch.setattr(limits, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(limits, "ENOUGH_TO_PROJECT", 1000)
     monkeypatch.setattr(limits, "usable_memory", lambda: 100_000)
     shares = []
     with pytest.raises(InputError, match=r"GB of memory.*--workers.*--scheduler"):
@@ -232,7 +233,7 @@ def test_any_bytes_give_a_table_or_a_message(save, small_parts, pieces):
 @pytest.mark.parametrize("late", ["123456.5", "1.5", ""])
 def test_a_long_column_is_joined_as_it_is_read(save, monkeypatch, small_parts, late):
     monkeypatch.setattr("fasttree.read.chunks.FEWEST_ROWS_TO_JOIN", 10)
-    monkeypatch.setattr("fasttree.read.chunks.SPARE_ROOM", 1.3)
+    monkeypatch.setattr("fasttree.read.chunks.SPARE_ROOM", 1.2)
     cells = [f"{i}.5" for i in range(100_000, 100_100)] + [late] * 300
     column = read_arrow(save("x,y\n" + "".join(f"{cell},a\n" for cell in cells))).table["x"]
     assert column.to_pylist() == [float(cell) if cell else None for cell in cells]
