@@ -83,7 +83,7 @@ cdef class Lists:
         return RowSet(self.store + node.start, weights, node.n)
 
     cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil:
-        """Gives the node room for its lists, for the caller to fill. Returns the first's start."""
+        """Gives the node room for lists, for the caller to fill. Returns the first's start."""
         cdef Py_ssize_t start = node.store_top
         node.first_list, node.n_lists = node.list_top, n_lists
         node.list_top, node.store_top = node.list_top + n_lists, start + n_lists * (node.n + OVERRUN)

@@ -38,7 +38,7 @@ cdef inline Py_ssize_t parcel_size(Py_ssize_t n_wanted, Py_ssize_t n, bint weigh
 cdef Py_ssize_t pick_rows(
     Block block, RowSet items, const Wanted* wanted, Py_ssize_t n_wanted, Buffer out, Buffer scratch
 ) except -1 nogil:
-    """Packs a parcel in `out`, and returns its size. `wanted` has each column's buckets together."""
+    """Packs a parcel in `out` and returns its size. A column's wanted buckets come together."""
     cdef Py_ssize_t i, start = 0, n = 0, n_requests = make_requests(wanted, n_wanted, scratch)
     cdef Py_ssize_t head = n_requests * sizeof(Request) + n_wanted * sizeof(int64_t)
     cdef char* memory = NULL
@@ -83,7 +83,9 @@ cdef Py_ssize_t pick_rows(
     return size
 
 
-cdef Py_ssize_t make_requests(const Wanted* wanted, Py_ssize_t n_wanted, Buffer out) except -1 nogil:
+cdef Py_ssize_t make_requests(
+    const Wanted* wanted, Py_ssize_t n_wanted, Buffer out
+) except -1 nogil:
     """One for each column. Says how many."""
     cdef Request* request = NULL
     cdef Py_ssize_t i, n = 0
