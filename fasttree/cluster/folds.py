@@ -18,7 +18,7 @@ from fasttree.cluster.room import Room
 from fasttree.cluster.subtrees import joined_weights
 from fasttree.cluster.table import SpreadSample, SpreadTable, measures, spread_sample
 from fasttree.encode.table import Sample, Table
-from fasttree.grow.bucketing import spaced_rows
+from fasttree.grow.blocks.bucketing import spaced_rows
 from fasttree.prune.folds import parted, ranks_of, shuffle_keys
 
 Keys = tuple[NDArray[np.uint64], NDArray[np.float64] | None]  # with the weights that settle ties

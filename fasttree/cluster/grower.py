@@ -11,13 +11,13 @@ from fasttree.cluster.room import Room
 from fasttree.cluster.shards import Bucketed, SpreadShards
 from fasttree.cluster.subtrees import TOP, Subtree, grow_subtrees
 from fasttree.cluster.table import SpreadSample, SpreadTable
-from fasttree.grow._large import LargeNode, start_piece
-from fasttree.grow._piece import Piece, join_pieces
-from fasttree.grow._search import Search
 from fasttree.grow.best_first import grow_best_first
-from fasttree.grow.levels import grow_levels
+from fasttree.grow.driving._large import LargeNode, start_piece
+from fasttree.grow.driving._piece import Piece, join_pieces
+from fasttree.grow.driving.levels import grow_levels
+from fasttree.grow.driving.task import root_place
 from fasttree.grow.rules import Rules
-from fasttree.grow.task import root_place
+from fasttree.grow.search._search import Search
 from fasttree.model.nodes import Nodes
 
 LEAST_SHARED_CELLS = 1 << 23  # One thread grows a smaller node sooner than a level is shared out.

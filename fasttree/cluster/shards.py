@@ -1,4 +1,4 @@
-"""The `Shards` of `grow/levels.py`, as the partitions of a table on a cluster.
+"""The `Shards` of `grow/driving/levels.py`, as the partitions of a table on a cluster.
 
 Histograms are added up on the workers, and the rows that a search picks go from worker to
 worker. The driver gets a histogram for each node, and the best cuts.
@@ -18,13 +18,19 @@ from fasttree.cluster.room import Room
 from fasttree.cluster.table import SpreadSample, SpreadTable
 from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample, Table
-from fasttree.grow._block import Block
-from fasttree.grow._buckets import Buckets
-from fasttree.grow._large import LargeNode, pick_shard
-from fasttree.grow._search import Search
-from fasttree.grow.bucketing import SAMPLE_ROWS, Cutoffs, encode_buckets, plan_buckets, spaced_rows
-from fasttree.grow.levels import Open, Searches, Sums, Visit, add_up
+from fasttree.grow.blocks._block import Block
+from fasttree.grow.blocks._buckets import Buckets
+from fasttree.grow.blocks.bucketing import (
+    SAMPLE_ROWS,
+    Cutoffs,
+    encode_buckets,
+    plan_buckets,
+    spaced_rows,
+)
+from fasttree.grow.driving._large import LargeNode, pick_shard
+from fasttree.grow.driving.levels import Open, Searches, Sums, Visit, add_up
 from fasttree.grow.rules import Rules
+from fasttree.grow.search._search import Search
 from fasttree.model.schema import Schema
 
 # A partition's rows of each node, and its sums from the last visit.

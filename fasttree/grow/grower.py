@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
-from fasttree.grow._block import Block
-from fasttree.grow._builder import Builder
-from fasttree.grow._large import LargeNode, start_piece
-from fasttree.grow._piece import Piece, join_pieces
-from fasttree.grow._search import Search
-from fasttree.grow._signals import Signals
 from fasttree.grow.best_first import grow_best_first
-from fasttree.grow.bucketing import Cutoffs, bucketed_block, can_use_buckets, sums_width
+from fasttree.grow.blocks._block import Block
+from fasttree.grow.blocks.bucketing import Cutoffs, bucketed_block, can_use_buckets, sums_width
 from fasttree.grow.c45 import finish_c45
-from fasttree.grow.crew import Crew
-from fasttree.grow.levels import grow_levels
+from fasttree.grow.driving._builder import Builder
+from fasttree.grow.driving._large import LargeNode, start_piece
+from fasttree.grow.driving._piece import Piece, join_pieces
+from fasttree.grow.driving.crew import Crew
+from fasttree.grow.driving.levels import grow_levels
+from fasttree.grow.driving.shards import LocalShards
+from fasttree.grow.driving.task import Task, root_place
 from fasttree.grow.rules import Rules
-from fasttree.grow.shards import LocalShards
-from fasttree.grow.task import Task, root_place
+from fasttree.grow.search._search import Search
+from fasttree.grow.search._signals import Signals
 from fasttree.model.nodes import Nodes
 
 __all__ = ["Cutoffs", "Grower"]

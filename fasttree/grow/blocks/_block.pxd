@@ -1,0 +1,43 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+from fasttree.encode._cells cimport ColumnView
+from fasttree.grow.blocks._buckets cimport Buckets
+from fasttree.grow.search._memory cimport Buffer
+from fasttree.model._impurity cimport Criterion
+
+# Rows of a block.
+cdef struct RowSet:
+    uint32_t* rows
+    double* weights  # aligned with the rows; NULL if all are 1
+    Py_ssize_t n
+
+cdef struct Targets:
+    Criterion criterion
+    Py_ssize_t width  # of sums
+    const int32_t* labels  # for classification
+    const double* values  # for regression
+
+
+@cython.final
+cdef class Block:
+    cdef const ColumnView* columns
+    cdef Py_ssize_t n_features
+    cdef Targets targets
+    cdef readonly Buckets buckets  # None if no node is large enough to need them
+    cdef const uint8_t* codes  # each cell's bucket, row after row
+    cdef readonly object table, criterion, code_array
+    cdef const uint32_t* origins  # in an excerpt, each row's place in the table; else NULL
+    cdef Buffer memory
+
+    cdef int take(self, Block whole, RowSet items) except -1 nogil
+
+
+cdef void gather_cells(
+    Block block, Py_ssize_t feature, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil
+cdef RowSet row_set(row_array, weight_array) except *
+cdef void summarise(
+    const Targets* targets, RowSet items, bint weights_by_item, double* summary
+) noexcept nogil
+cdef void merge_summary(const Targets* targets, double* summary, const double* more) noexcept nogil

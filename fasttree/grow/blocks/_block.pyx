@@ -1,0 +1,200 @@
+"""An encoded table as the kernels see it, and the summary of any set of its rows."""
+
+cimport cython
+from libc.string cimport memcpy
+
+from fasttree._hints cimport prefetch
+from fasttree.encode._cells cimport Cells, column_gather
+from fasttree.grow.search._memory cimport reserve
+from fasttree.grow.search._sums cimport (
+    AMOUNT,
+    CLASSES,
+    ESTIMATE,
+    LOSS,
+    PAIR_WIDTH,
+    ROWS,
+    WEIGHT,
+    classifies,
+    natural_log,
+    sums_add,
+    sums_clear,
+    sums_copy,
+)
+from fasttree.model._impurity cimport POISSON
+
+from fasttree.model._impurity import CRITERIA
+
+cdef enum:
+    AHEAD = 16
+    CHUNK = 1024
+
+
+@cython.final
+cdef class Block:
+    def __cinit__(self, table, str criterion, Buckets buckets=None, codes=None):
+        cdef Cells cells = table.cells
+        cdef const int32_t[::1] labels
+        cdef const double[::1] values
+        cdef const uint8_t[:, ::1] code_view = codes
+        self.table, self.criterion, self.buckets, self.code_array = table, criterion, buckets, codes
+        self.memory = Buffer()
+        self.columns, self.n_features = cells.views, cells.n_columns
+        self.targets.criterion = CRITERIA[criterion]
+        self.targets.width = CLASSES + max(len(table.schema.classes), 2)
+        if cells.n_rows == 0:
+            return
+        if classifies(self.targets.criterion):
+            labels = table.targets
+            self.targets.labels = &labels[0]
+        else:
+            values = table.targets
+            self.targets.values = &values[0]
+        if codes is not None:
+            self.codes = &code_view[0, 0]
+
+    def __reduce__(self):
+        return Block, (self.table, self.criterion, self.buckets, self.code_array)
+
+    cdef int take(self, Block whole, RowSet items) except -1 nogil:
+        """Becomes an excerpt of `whole`, and renumbers `items` to match.
+
+        Scattered over a large table, each row's codes cost a trip to memory at every level.
+        Copied together, a subtree's stay in cache. Few cells are read, so those stay put.
+        """
+        cdef Py_ssize_t i, row, n = items.n, stride = self.n_features
+        self.targets, self.codes, self.origins = whole.targets, whole.codes, NULL
+        if whole.codes == NULL or n == 0 or 2 * n > items.rows[n - 1]:
+            return 0
+        cdef double* values = <double*>reserve(self.memory, n * (12 + stride))
+        cdef int32_t* labels = <int32_t*>values
+        cdef uint32_t* origins = <uint32_t*>(values + n)
+        cdef uint8_t* codes = <uint8_t*>(origins + n)
+        cdef bint labelled = classifies(self.targets.criterion)
+        memcpy(origins, items.rows, n * sizeof(uint32_t))
+        for i in range(n):
+            row = origins[min(i + AHEAD, n - 1)]
+            prefetch(whole.codes + row * stride)
+            prefetch(whole.codes + row * stride + stride - 1)
+            row, items.rows[i] = origins[i], i
+            memcpy(codes + i * stride, whole.codes + row * stride, stride)
+            if labelled:
+                labels[i] = whole.targets.labels[row]
+            else:
+                values[i] = whole.targets.values[row]
+        self.codes, self.origins = codes, origins
+        if labelled:
+            self.targets.labels = labels
+        else:
+            self.targets.values = values
+        return 0
+
+
+cdef void gather_cells(
+    Block block, Py_ssize_t feature, const uint32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef uint32_t origins[CHUNK]
+    cdef Py_ssize_t i, size, start = 0
+    cdef const double* values
+    if block.codes != NULL and block.buckets.is_exact[feature]:  # The codes are nearer at hand.
+        values = block.buckets.only_value + block.buckets.first_slot[feature]
+        for i in range(n):
+            out[i] = values[block.codes[rows[i] * block.n_features + feature]]
+        return
+    if block.origins == NULL:
+        column_gather(&block.columns[feature], rows, n, out)
+        return
+    while start < n:
+        size = min(n - start, CHUNK)
+        for i in range(size):
+            origins[i] = block.origins[rows[start + i]]
+        column_gather(&block.columns[feature], origins, size, out + start)
+        start += size
+
+
+cdef RowSet row_set(row_array, weight_array) except *:
+    """Borrows the arrays. The weights may be None."""
+    cdef const uint32_t[::1] rows = row_array
+    cdef const double[::1] weights = weight_array
+    cdef RowSet items = RowSet(NULL, NULL, rows.shape[0])
+    if items.n > 0:
+        items.rows = <uint32_t*>&rows[0]
+        if weights is not None:
+            items.weights = <double*>&weights[0]
+    return items
+
+
+cdef inline double weight_at(RowSet items, bint by_item, Py_ssize_t i) noexcept nogil:
+    return 1 if items.weights == NULL else items.weights[items.rows[i] if by_item else i]
+
+
+cdef void summarise(
+    const Targets* targets, RowSet items, bint weights_by_item, double* summary
+) noexcept nogil:
+    """With `weights_by_item`, the weights are indexed like the targets instead of aligned."""
+    cdef Py_ssize_t i, n_second = 0
+    sums_clear(summary, targets.width)
+    summary[ROWS] = items.n
+    if items.n == 0:
+        return
+    if not classifies(targets.criterion):
+        summarise_numbers(targets, items, weights_by_item, summary)
+        return
+    if items.weights == NULL and targets.width == PAIR_WIDTH:
+        for i in range(items.n):
+            n_second += targets.labels[items.rows[i]]
+        summary[CLASSES], summary[AMOUNT] = items.n - n_second, n_second
+    else:
+        for i in range(items.n):
+            summary[CLASSES + targets.labels[items.rows[i]]] += weight_at(items, weights_by_item, i)
+    for i in range(CLASSES, targets.width):
+        summary[WEIGHT] += summary[i]
+
+
+cdef void summarise_numbers(
+    const Targets* targets, RowSet items, bint by_item, double* summary
+) noexcept nogil:
+    # Measured from one of the targets, equal targets have no error at all.
+    cdef double mean = targets.values[items.rows[0]]
+    cdef double weight, offset, total, amount, squares, loss, value
+    cdef Py_ssize_t i, _attempt
+    for _attempt in range(2):
+        total = amount = squares = 0
+        for i in range(items.n):
+            weight, offset = weight_at(items, by_item, i), targets.values[items.rows[i]] - mean
+            total += weight
+            amount += weight * offset
+            squares += weight * offset * offset
+        mean += amount / total
+        loss = max(squares - amount * (amount / total), 0)
+        if 16 * loss >= squares:  # little cancelled, so once is enough
+            break
+    if targets.criterion == POISSON and loss > 0:
+        loss = 0
+        for i in range(items.n):
+            value = targets.values[items.rows[i]]
+            loss += weight_at(items, by_item, i) * poisson_term(value, mean)
+    summary[WEIGHT], summary[LOSS], summary[ESTIMATE] = total, max(loss, 0), mean
+
+
+cdef inline double poisson_term(double value, double mean) noexcept nogil:
+    """Half the deviance of a value, less (mean - value), which adds up to zero."""
+    return value * natural_log(value / mean) if value > 0 else 0.0
+
+
+cdef void merge_summary(const Targets* targets, double* summary, const double* more) noexcept nogil:
+    """Makes `summary` that of both sets of rows."""
+    cdef double weight = summary[WEIGHT] + more[WEIGHT], apart, mean
+    if classifies(targets.criterion):
+        sums_add(summary, more, targets.width)
+    elif summary[ROWS] == 0:
+        sums_copy(summary, more, targets.width)
+    elif more[ROWS] > 0:
+        apart = more[ESTIMATE] - summary[ESTIMATE]
+        mean = summary[ESTIMATE] + apart * (more[WEIGHT] / weight)
+        if targets.criterion == POISSON:
+            summary[LOSS] += summary[WEIGHT] * poisson_term(summary[ESTIMATE], mean)
+            summary[LOSS] += more[WEIGHT] * poisson_term(more[ESTIMATE], mean)
+        else:
+            summary[LOSS] += apart * apart * summary[WEIGHT] * (more[WEIGHT] / weight)
+        summary[LOSS] = max(summary[LOSS] + more[LOSS], 0)
+        summary[ROWS], summary[WEIGHT], summary[ESTIMATE] = summary[ROWS] + more[ROWS], weight, mean

@@ -1,0 +1,199 @@
+"""Gives every cell a one-byte bucket that keeps the order of its column.
+
+A sample joins the points of the column's grid into buckets of about equal size. A poor sample
+costs time, never exactness.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memset
+
+from fasttree._hints cimport rarely
+from fasttree.encode._cells cimport Cells, column_gather, column_slice
+from fasttree.grow.blocks._grid cimport GRID, MISSING_POINT, fit_scale, grid_points
+from fasttree.grow.search._memory cimport Buffer, reserve
+
+import numpy as np
+
+cdef enum:
+    CHUNK = 1024
+
+
+@cython.final
+cdef class Buckets:
+    """The buckets of every column. `draw_buckets` makes them."""
+
+    def __cinit__(self, scales, grids, n_buckets, only_value=None, is_exact=None):
+        first_slot = np.concatenate([[0], np.cumsum(n_buckets + 1, dtype=np.int64)])
+        if only_value is None:
+            only_value = np.full(first_slot[len(n_buckets)], NAN)
+            is_exact = np.zeros(len(n_buckets), np.bool_)
+        self.arrays = scales, grids, n_buckets, only_value, is_exact, first_slot
+        self.n_features, self.n_slots = len(n_buckets), len(only_value)
+        self.scales, self.grids = <Scale*>address(scales), <uint8_t*>address(grids)
+        self.n_buckets = <int32_t*>address(n_buckets)
+        self.first_slot = <int64_t*>address(first_slot)
+        self.only_value, self.is_exact = <double*>address(only_value), <uint8_t*>address(is_exact)
+
+    def __reduce__(self):
+        return Buckets, self.arrays[:5]
+
+    def knowing(self, spans):
+        """These buckets, told which hold one value only. `spans` are all that `encode` gave."""
+        lows, highs = np.min(spans, axis=0)[:, 0], np.max(spans, axis=0)[:, 1]
+        starts = self.arrays[5][:self.n_features]
+        is_exact = np.logical_and.reduceat(lows >= highs, starts)
+        is_exact &= np.logical_or.reduceat(lows == highs, starts)  # or it was not watched
+        return Buckets(*self.arrays[:3], np.where(lows == highs, lows, NAN), is_exact)
+
+    def encode(self, Cells cells, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t end):
+        """Fills those rows of `codes`. Returns each slot's lowest and highest value."""
+        result = np.tile([INFINITY, -INFINITY], (self.n_slots, 1))
+        cdef double[:, ::1] spans = result
+        cdef double values[CHUNK]
+        cdef Py_ssize_t feature, n, slot
+        with nogil:
+            for feature in range(self.n_features):
+                if cells.views[feature].n_categories > 0 and not is_wide(self, feature):
+                    for n in range(self.n_buckets[feature]):
+                        slot = self.first_slot[feature] + n
+                        spans[slot, 0] = spans[slot, 1] = n
+            while start < end:
+                n = min(end - start, CHUNK)
+                for feature in range(self.n_features):
+                    column_slice(&cells.views[feature], start, n, values)
+                    if cells.views[feature].n_categories > 0:
+                        encode_categories(self, feature, values, n, &codes[start, feature])
+                    else:
+                        encode_numbers(
+                            self, feature, values, n, &codes[start, feature], &spans[0, 0]
+                        )
+                start += n
+        return result
+
+    cdef int32_t bucket_of(self, Py_ssize_t feature, double value) noexcept nogil:
+        cdef int32_t point
+        grid_points(&self.scales[feature], &value, 1, &point)
+        return self.grids[feature * GRID + point]
+
+
+cdef const void* address(array) except NULL:
+    cdef const uint8_t[::1] view = array.reshape(-1).view(np.uint8)
+    return &view[0]
+
+
+cdef void encode_numbers(
+    Buckets buckets,
+    Py_ssize_t feature,
+    const double* values,
+    Py_ssize_t n,
+    uint8_t* codes,
+    double* spans,
+) noexcept nogil:
+    cdef const uint8_t* grid = buckets.grids + feature * GRID
+    cdef Py_ssize_t i, code, stride = buckets.n_features
+    cdef int32_t points[CHUNK]
+    spans += 2 * buckets.first_slot[feature]
+    grid_points(&buckets.scales[feature], values, n, points)
+    for i in range(n):
+        codes[i * stride] = grid[points[i]]
+    for i in range(n if buckets.scales[feature].repeats else 0):
+        code = grid[points[i]]
+        if rarely(values[i] < spans[2 * code]):
+            spans[2 * code] = values[i]
+        if rarely(values[i] > spans[2 * code + 1]):
+            spans[2 * code + 1] = values[i]
+
+
+cdef void encode_categories(
+    Buckets buckets, Py_ssize_t feature, const double* values, Py_ssize_t n, uint8_t* codes
+) noexcept nogil:
+    cdef double missing = 0 if is_wide(buckets, feature) else buckets.n_buckets[feature]
+    cdef Py_ssize_t i, stride = buckets.n_features
+    for i in range(n):
+        codes[i * stride] = <int32_t>(values[i] if values[i] < missing else missing)
+
+
+def draw_buckets(Cells cells, const uint32_t[::1] rows, int32_t most, features):
+    """The first three arguments of `Buckets`, for a range of columns, from a sample of rows."""
+    cdef Py_ssize_t j, first = features.start, n_features = len(features), n = rows.shape[0]
+    result = (
+        np.zeros((n_features, sizeof(Scale)), np.uint8),
+        np.zeros((n_features, GRID), np.uint8),
+        np.zeros(n_features, np.int32),
+    )
+    cdef uint8_t[:, ::1] scales = result[0], grids = result[1]
+    cdef int32_t[::1] n_buckets = result[2]
+    cdef Buffer memory = Buffer(), scratch = Buffer()
+    cdef double* values = <double*>reserve(memory, n * (sizeof(double) + sizeof(int32_t)))
+    cdef int32_t* points = <int32_t*>(values + n)
+    cdef Scale* scale
+    with nogil:
+        for j in range(n_features):
+            n_buckets[j] = cells.views[first + j].n_categories
+            if n_buckets[j] == 0:
+                scale = <Scale*>&scales[j, 0]
+                column_gather(&cells.views[first + j], &rows[0], n, values)
+                fit_scale(values, n, scale, points, scratch)
+                n_buckets[j] = fill_grid(points, n, most, &grids[j, 0], &scale.repeats)
+    return result
+
+
+cdef int32_t fill_grid(
+    const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid, bint* repeats
+) noexcept nogil:
+    """Joins the points into at most `most` buckets, as small as can be. Says how many."""
+    cdef uint32_t counts[GRID]
+    cdef uint16_t taken[GRID]
+    cdef uint16_t starts[2 * GRID]
+    cdef Py_ssize_t i, n_taken = 0, n_starts, size = 1, point = 0, largest = 0, n_spread = 0
+    memset(counts, 0, sizeof(counts))
+    for i in range(n):
+        counts[points[i]] += 1
+    for i in range(MISSING_POINT):
+        taken[n_taken] = i
+        n_taken += counts[i] > 0
+    for i in range(n_taken):
+        largest = max(largest, counts[taken[i]])
+        n_spread += min(counts[taken[i]], n // most)
+    repeats[0] = 4 * n_taken < n - counts[MISSING_POINT] or largest > n // 32
+    if n_taken > most:
+        size = max(1, n_spread // most)
+    while True:
+        n_starts = bucket_starts(counts, taken, n_taken, size, max(size, n // 32), starts)
+        if n_starts < most:
+            break
+        size += 1 + size // 8
+    for i in range(n_starts):
+        memset(grid + point, i, starts[i] - point)
+        point = starts[i]
+    memset(grid + point, n_starts, MISSING_POINT - point)
+    grid[MISSING_POINT] = n_starts + 1
+    return n_starts + 1
+
+
+cdef Py_ssize_t bucket_starts(
+    const uint32_t* counts,
+    const uint16_t* taken,
+    Py_ssize_t n_taken,
+    Py_ssize_t size,
+    Py_ssize_t common,
+    uint16_t* starts,
+) noexcept nogil:
+    """The first point of every bucket after the first.
+
+    A very common point is fenced off on both sides. Otherwise one rare value that the sample
+    lacks could land beside it, and all those rows would have to be sorted to find it.
+    """
+    cdef Py_ssize_t i, point, count, n_starts = 0, filled = 0, start = 0
+    for i in range(n_taken):
+        point, count = taken[i], counts[taken[i]]
+        if point > start and (count > common or (filled > 0 and filled + count > size)):
+            starts[n_starts] = start = point
+            n_starts, filled = n_starts + 1, 0
+        filled += count
+        if count > common:
+            starts[n_starts] = start = point + 1
+            n_starts, filled = n_starts + 1, 0
+    return n_starts

@@ -1,0 +1,85 @@
+"""Decides whether a table needs buckets, and makes them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode._cells import Cells
+from fasttree.encode.table import Table
+from fasttree.grow.blocks._block import Block
+from fasttree.grow.blocks._buckets import Buckets, draw_buckets
+from fasttree.grow.rules import Rules
+from fasttree.model.schema import Kind, Schema
+from fasttree.threads import thread_map
+
+SAMPLE_ROWS = 4096
+CELLS_PER_JOB = 1 << 22
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """Where the engine changes method. They decide its speed, never its splits."""
+
+    sorted_rows: int | None = None  # a node with no more rows is searched by sorted lists
+    shard_rows: int | None = None  # a node with more is divided among the threads
+    n_buckets: int | None = None  # for a numeric column, from 3 to 255
+    listed_rows: int = 2**32  # a node with more never falls back to sorted lists, to save memory
+
+    def buckets_for(self, schema: Schema) -> int:
+        """Many classes make each bucket costly, so they get fewer."""
+        return self.n_buckets or max(31, min(255, 768 // max(len(schema.classes), 1) - 1))
+
+    def sorted_rows_for(self, schema: Schema) -> int:
+        """Buckets pay when a node has more cells than a small multiple of its histogram."""
+        if self.sorted_rows is not None:
+            return self.sorted_rows
+        n_buckets = self.buckets_for(schema)
+        slots = [
+            len(column.categories) if column.kind is Kind.CATEGORY else n_buckets
+            for column in schema.features
+        ]
+        return max(500, sum(slots) * sums_width(schema) // max(len(slots), 1))
+
+
+def sums_width(schema: Schema) -> int:
+    return 2 + max(len(schema.classes), 2)
+
+
+def can_use_buckets(rules: Rules) -> bool:
+    """C4.5 counts distinct values and absolute error takes medians; sums give neither."""
+    return rules.c45_min_weight is None and rules.criterion != "absolute_error"
+
+
+def bucketed_block(table: Table, criterion: str, n_buckets: int, n_threads: int) -> Block:
+    buckets = plan_buckets(table.cells, n_buckets, n_threads)
+    codes, spans = encode_buckets(table.cells, buckets, n_threads)
+    return Block(table, criterion, buckets.knowing(spans), codes)
+
+
+def plan_buckets(cells: Cells, n_buckets: int, n_threads: int) -> Buckets:
+    rows = spaced_rows(cells.n_rows, SAMPLE_ROWS)
+    columns = [range(j, min(j + 64, cells.n_columns)) for j in range(0, cells.n_columns, 64)]
+    parts = thread_map(lambda some: draw_buckets(cells, rows, n_buckets, some), columns, n_threads)
+    return Buckets(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def spaced_rows(n_rows: int, n: int) -> NDArray[np.uint32]:
+    """One row from each of `n` stretches, placed by the golden ratio to miss any period."""
+    steps = np.arange(min(n, n_rows))
+    return ((steps + steps * 0.6180339887 % 1) * (n_rows / max(len(steps), 1))).astype(np.uint32)
+
+
+def encode_buckets(
+    cells: Cells, buckets: Buckets, n_threads: int
+) -> tuple[NDArray[np.uint8], list[NDArray[np.float64]]]:
+    """Each cell's bucket, and the spans for `Buckets.knowing`."""
+    codes = np.empty((cells.n_rows, cells.n_columns), np.uint8)
+    n_rounds = 1 + min(codes.size // (CELLS_PER_JOB * n_threads), cells.n_rows // 16384)
+    n_jobs = n_threads * n_rounds
+
+    def encode(job: int) -> NDArray[np.float64]:
+        start, end = cells.n_rows * job // n_jobs, cells.n_rows * (job + 1) // n_jobs
+        return buckets.encode(cells, codes, start, end)
+
+    return codes, thread_map(encode, range(n_jobs), n_threads)

@@ -1,0 +1,18 @@
+# A histogram holds sums for each slot: each bucket of each column, and its missing values.
+
+from fasttree.grow.blocks._block cimport Block, RowSet
+from fasttree.grow.search._memory cimport Buffer
+from fasttree.model._impurity cimport Criterion
+
+# What a histogram's numbers are relative to. One got by subtraction keeps its ancestor's.
+cdef struct Basis:
+    double center  # of the targets
+    double scale  # the size of the sums that were counted, which rounding is a share of
+
+
+cdef int count_rows(
+    Block block, RowSet items, double center, double* histogram, Buffer scratch
+) except -1 nogil
+cdef void subtract_histogram(double* whole, const double* part, Py_ssize_t size) noexcept nogil
+cdef Basis basis_for(Criterion criterion, const double* summary) noexcept nogil
+cdef bint basis_serves(Basis basis, Criterion criterion, const double* summary) noexcept nogil

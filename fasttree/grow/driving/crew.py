@@ -1,0 +1,71 @@
+"""Threads that grow subtrees, and hand one another nodes so that none stands idle.
+
+Who grows a node changes nothing about it, so the tree is the same for any number of threads.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from threading import Condition
+
+from fasttree.grow.driving._builder import Builder
+from fasttree.grow.driving.task import Task
+from fasttree.grow.search._signals import Signals
+
+REPORT_SECONDS = 0.1
+
+
+class Crew:
+    def __init__(self, builders: list[Builder], tasks: list[Task], signals: Signals) -> None:
+        self._builders = builders
+        self._tasks = sorted(tasks, key=lambda task: len(task.rows))
+        self._signals = signals
+        self._n_waiting = 0
+        self._changed = Condition()
+
+    def run(self, report: Callable[[float], None]) -> None:
+        """Grows all the tasks. The calling thread only reports the weight done, and so can
+        always take a Ctrl-C.
+        """
+        with ThreadPoolExecutor(len(self._builders)) as pool:
+            try:
+                running = {pool.submit(self._work, builder) for builder in self._builders}
+                while running:
+                    done, running = wait(running, REPORT_SECONDS, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+                    report(sum(builder.weight_done for builder in self._builders))
+            except BaseException:
+                with self._changed:
+                    self._signals.cancelled = True
+                    self._changed.notify_all()
+                raise
+
+    def _work(self, builder: Builder) -> None:
+        while self._start_next(builder):
+            while builder.advance():
+                if self._signals.n_idle > 0 and (spare := builder.spare()):
+                    with self._changed:
+                        self._tasks.append(spare)
+                        self._count_idle()
+                        self._changed.notify()
+
+    def _start_next(self, builder: Builder) -> bool:
+        with self._changed:
+            self._n_waiting += 1
+            self._count_idle()
+            self._changed.wait_for(
+                lambda: (
+                    self._tasks or self._n_waiting == len(self._builders) or self._signals.cancelled
+                )
+            )
+            if not self._tasks:
+                self._changed.notify_all()
+                return False
+            self._n_waiting -= 1
+            task = self._tasks.pop()
+            self._count_idle()
+        builder.start(task)
+        return True
+
+    def _count_idle(self) -> None:
+        self._signals.n_idle = self._n_waiting - len(self._tasks)

@@ -1,0 +1,88 @@
+"""Shards of a table in memory, so that all threads can work on one large node."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from fasttree.encode.table import Sample
+from fasttree.grow.blocks._block import Block
+from fasttree.grow.driving._large import pick_shard
+from fasttree.grow.driving.levels import Open, Searches, Sums, Visit, add_up
+from fasttree.grow.driving.task import Task
+from fasttree.grow.search._signals import Signals
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+Step = Callable[[Block, Sample], Any]
+
+
+class LocalShards:
+    """The `Shards` of `levels.py`. Nodes that are handed over gather in `tasks`."""
+
+    hands_over_histograms = True
+
+    def __init__(
+        self,
+        block: Block,
+        sample: Sample,
+        n_shards: int,
+        piece: Hashable,
+        mapper: Mapper,
+        signals: Signals,
+    ) -> None:
+        self.tasks: list[Task] = []
+        self._block, self._n_shards, self._piece = block, n_shards, piece
+        self._mapper, self._signals = mapper, signals
+        ends = [len(sample) * shard // n_shards for shard in range(n_shards + 1)]
+        self._samples: dict[int, Sequence[Sample]] = {
+            0: [sample.where(slice(*span)) for span in pairwise(ends)]
+        }
+
+    def visit(self, visits: Mapping[int, Visit]) -> dict[int, Sums]:
+        sums = {}
+        for node, answers in self._ask(visits):
+            divided, parts = zip(*answers, strict=True)
+            sums[node] = add_up(parts)
+            del self._samples[node]
+            self._samples.update(
+                zip(visits[node].children, zip(*divided, strict=True), strict=True)
+            )
+        return sums
+
+    def refine(self, searches: Searches) -> None:
+        by_node = {node.index: search for node, search in searches}
+        while steps := {
+            node: partial(pick_shard, batch=batch)
+            for node, search in by_node.items()
+            if (batch := search.next_batch())
+        }:
+            for node, picked in self._ask(steps):
+                by_node[node].refine(b"".join(picked))
+
+    def close(self, node: Open) -> None:
+        del self._samples[node.index]
+
+    def can_hand_over(self, node: Open) -> bool:
+        return True
+
+    def hand_over(self, node: Open) -> None:
+        parts = self._samples.pop(node.index)
+        rows = np.concatenate([part.rows for part in parts])
+        weighted = [part.weights for part in parts if part.weights is not None]
+        weights = np.concatenate(weighted) if weighted else None
+        self.tasks.append(Task(rows, weights, self._piece, node.place, node.histogram, node.basis))
+
+    def _ask(self, steps: Mapping[int, Step]) -> Iterator[tuple[int, Iterator[Any]]]:
+        """Each node with its shards' answers, which must be read before the next node's."""
+
+        def answer(job: tuple[Step, Sample]) -> Any:
+            if self._signals.cancelled:
+                raise CancelledError
+            return job[0](self._block, job[1])
+
+        jobs = [(step, sample) for node, step in steps.items() for sample in self._samples[node]]
+        answers = self._mapper(answer, jobs)
+        return ((node, islice(answers, self._n_shards)) for node in steps)

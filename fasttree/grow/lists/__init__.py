@@ -1,0 +1,1 @@
+"""Finds any node's cuts from one sorted list per column."""

@@ -1,0 +1,60 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+from fasttree.grow.blocks._block cimport Block, RowSet, Targets
+from fasttree.grow.search._memory cimport Buffer
+from fasttree.grow.search._search cimport Cut, Place
+
+cdef enum:
+    CONSTANT = -1  # as a list's feature: it can split no node from here down
+
+# One column's list of a node's items.
+cdef struct List:
+    Py_ssize_t start  # in the store
+    int32_t feature
+
+# The weight that an item had before a split spread it.
+cdef struct Former:
+    double weight
+    uint32_t item
+
+# A node of the subtree.
+cdef struct Listed:
+    Place place
+    Py_ssize_t n
+    Py_ssize_t start  # of the list of its items in their first order
+    Py_ssize_t first_list, n_lists
+    Py_ssize_t first_former, n_former
+    double share
+    bint weighted
+    Py_ssize_t store_top, list_top  # what lies above is free once this node's turn comes
+
+
+@cython.final
+cdef class Lists:
+    cdef Block block
+    cdef Py_ssize_t n_items
+    cdef uint32_t* rows
+    cdef double* weights
+    cdef Targets targets
+    cdef double* values  # column after column
+    cdef uint8_t* sides
+    cdef uint32_t* store
+    cdef List* lists
+    cdef Buffer item_memory, value_memory, store_memory, list_memory, former_memory
+    cdef Buffer sort_memory, gather_memory
+
+    cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil
+    cdef void enter(self, Listed* node) noexcept nogil
+    cdef RowSet items_of(self, const Listed* node) noexcept nogil
+    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil
+    cdef int add_root_lists(self, Listed* node) except -1 nogil
+    cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil
+    cdef void drop_constant(self, Listed* node) noexcept nogil
+    cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil
+    cdef int sort_all(self, List column, Buffer scratch) except -1 nogil
+    cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil
+    cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil
+    cdef void divide_lists(
+        self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
+    ) noexcept nogil

@@ -1,0 +1,237 @@
+"""A subtree's rows as one sorted list per column, kept in order as the subtree is split.
+
+The rows are numbered from 0 as "items", and their cells copied, so that all of it stays in
+cache. A split leaves the larger child in its parent's place and moves the smaller to the top of
+the store. With items c a d b sorted by some column, and a and b going to the smaller child:
+
+    before   c a d b
+    after    c d . .   a b
+
+An item that is spread goes to both.
+"""
+
+cimport cython
+from libc.string cimport memset
+
+from fasttree.grow.blocks._block cimport gather_cells
+from fasttree.grow.blocks._divide cimport branch_shares, group_of, spread_weight
+from fasttree.grow.lists._compress cimport can_compress, compress
+from fasttree.grow.search._memory cimport reserve
+from fasttree.grow.search._sort cimport order_by_value
+from fasttree.grow.search._sums cimport classifies
+from fasttree.model._branch cimport branch_of
+from fasttree.model._impurity cimport ABSOLUTE_ERROR
+
+cdef enum:
+    KEPT = 1
+    MOVED = 2
+    COMPRESSED_ITEMS = 1024
+    CHUNK = 1024
+    OVERRUN = 1  # `divide_list` writes this far past a list's end
+
+
+@cython.final
+cdef class Lists:
+    def __cinit__(self, Block block):
+        self.block = block
+        self.item_memory, self.value_memory, self.store_memory = Buffer(), Buffer(), Buffer()
+        self.list_memory, self.former_memory = Buffer(), Buffer()
+        self.sort_memory, self.gather_memory = Buffer(), Buffer()
+
+    cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil:
+        """Starts a subtree. Its root has no sorted lists yet."""
+        cdef Py_ssize_t i, source, row, n = rows.n
+        cdef const Targets* given = &self.block.targets
+        self.n_items = n
+        self.weights = <double*>reserve(self.item_memory, 21 * n + 64)
+        cdef double* values = self.weights + n
+        cdef int32_t* labels = <int32_t*>values
+        self.rows = <uint32_t*>(values + n)
+        self.sides = <uint8_t*>(self.rows + n)
+        self.targets = Targets(given.criterion, given.width, labels, values)
+        self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
+        self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
+        cdef bint by_target = given.criterion == ABSOLUTE_ERROR  # as medians need
+        if by_target:
+            for i in range(n):
+                values[i] = given.values[rows.rows[i]]
+            order_by_value(values, n, self.store, self.sort_memory)
+        for i in range(n):
+            source = self.store[i] if by_target else i
+            row = rows.rows[source]
+            self.store[i], self.rows[i] = i, row
+            self.weights[i] = 1 if rows.weights == NULL else rows.weights[source]
+            if classifies(given.criterion):
+                labels[i] = given.labels[row]
+            else:
+                values[i] = given.values[row]
+        memset(root, 0, sizeof(Listed))
+        root.place, root.n, root.store_top, root.weighted = place[0], n, n, rows.weights != NULL
+        return 0
+
+    cdef void enter(self, Listed* node) noexcept nogil:
+        """Gives the spread items their weights in this node."""
+        cdef const Former* formers = <Former*>self.former_memory.data + node.first_former
+        cdef Py_ssize_t i
+        for i in range(node.n_former):
+            self.weights[formers[i].item] = spread_weight(formers[i].weight, node.share)
+        node.n_former = 0
+
+    cdef RowSet items_of(self, const Listed* node) noexcept nogil:
+        """With their weights by item. Valid until lists are next added."""
+        cdef double* weights = self.weights if node.weighted else NULL
+        return RowSet(self.store + node.start, weights, node.n)
+
+    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil:
+        """Gives the node room for lists, for the caller to fill. Returns the first's start."""
+        cdef Py_ssize_t start = node.store_top
+        node.first_list, node.n_lists = node.list_top, n_lists
+        node.list_top, node.store_top = node.list_top + n_lists, start + n_lists * (node.n + OVERRUN)
+        self.lists = <List*>reserve(self.list_memory, node.list_top * sizeof(List))
+        self.store = <uint32_t*>reserve(
+            self.store_memory, (node.store_top + OVERRUN) * sizeof(uint32_t)
+        )
+        return start
+
+    cdef int add_root_lists(self, Listed* node) except -1 nogil:
+        """Gives a node that has no lists yet room for one per column. True if it had none."""
+        cdef Py_ssize_t feature, start
+        if node.list_top > 0:
+            return False
+        start = self.add_lists(node, self.block.n_features)
+        for feature in range(node.n_lists):
+            self.lists[feature] = List(start + feature * node.n, feature)
+        return True
+
+    cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil:
+        cdef Py_ssize_t i, start = self.add_lists(node, sibling.n_lists)
+        for i in range(node.n_lists):
+            self.lists[node.first_list + i] = List(
+                start + i * (node.n + OVERRUN), self.lists[sibling.first_list + i].feature
+            )
+        return 0
+
+    cdef void drop_constant(self, Listed* node) noexcept nogil:
+        cdef List* lists = self.lists + node.first_list
+        cdef Py_ssize_t i, n_kept = 0
+        for i in range(node.n_lists):
+            if lists[i].feature != CONSTANT:
+                lists[n_kept] = lists[i]
+                n_kept += 1
+        node.n_lists = n_kept
+
+    cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Of all items, in those columns. By chunks, so that a table of rows is read once."""
+        cdef Py_ssize_t feature, start = 0
+        while start < self.n_items:
+            for feature in range(first, end):
+                gather_cells(
+                    self.block, feature, self.rows + start, min(self.n_items - start, CHUNK),
+                    self.values + feature * self.n_items + start,
+                )
+            start += CHUNK
+
+    cdef int sort_all(self, List column, Buffer scratch) except -1 nogil:
+        """Fills a list with all the items, whose cells have been copied."""
+        return order_by_value(
+            self.values + column.feature * self.n_items, self.n_items,
+            self.store + column.start, scratch,
+        )
+
+    cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil:
+        """Copies the cells of the node's items alone, and fills a list with them."""
+        cdef Py_ssize_t i, n = node.n
+        cdef const uint32_t* items = self.store + node.start
+        cdef uint32_t* order = self.store + column.start
+        cdef double* values = self.values + column.feature * self.n_items
+        cdef double* gathered = <double*>reserve(self.gather_memory, n * sizeof(double))
+        for i in range(n):
+            order[i] = self.rows[items[i]]
+        gather_cells(self.block, column.feature, order, n, gathered)
+        order_by_value(gathered, n, order, scratch)
+        for i in range(n):
+            values[items[i]], order[i] = gathered[i], items[order[i]]
+        return 0
+
+    cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil:
+        """Divides the items by a binary cut, but not yet the lists. Returns the larger branch."""
+        cdef const double* values = self.values + cut.split.feature * self.n_items
+        cdef const uint32_t* items = self.store + node.start
+        cdef uint8_t* sides = self.sides
+        cdef Py_ssize_t i, group, n = node.n, n_second = 0, n_spread = 0
+        cdef Cut own = cut[0]  # a copy cannot be changed by the stores below
+        cdef double shares[2]
+        for i in range(n):
+            group = group_of(&own, branch_of(&own.split, values[items[i]]))
+            sides[items[i]] = group + 1
+            n_second, n_spread = n_second + (group & 1), n_spread + (group >> 1)
+        cdef int larger = 2 * n_second > n - n_spread
+        if larger == 1:
+            for i in range(n):
+                group = sides[items[i]]
+                sides[items[i]] = (group >> 1) | (group & 1) << 1
+        branch_shares(cut, shares)
+        for i in range(2):
+            children[i] = node[0]
+            children[i].n = n_second + n_spread if i == 1 else n - n_second
+            children[i].n_former, children[i].share = n_spread, shares[i]
+            children[i].weighted |= n_spread > 0
+
+        cdef Former* formers = <Former*>reserve(
+            self.former_memory, (node.first_former + 2 * n_spread + 1) * sizeof(Former)
+        ) + node.first_former
+        cdef Listed* moved = &children[1 - larger]
+        moved.first_former += n_spread
+        if n_spread > 0:
+            group = 0
+            for i in range(n):
+                if sides[items[i]] == KEPT | MOVED:
+                    formers[group] = Former(self.weights[items[i]], items[i])
+                    formers[n_spread + group] = formers[group]
+                    group += 1
+        moved.start, moved.store_top = node.store_top, node.store_top + moved.n
+        self.store = <uint32_t*>reserve(
+            self.store_memory, (moved.store_top + OVERRUN) * sizeof(uint32_t)
+        )
+        divide_list(self.store + node.start, n, sides, self.store + moved.start)
+        return larger
+
+    cdef void divide_lists(
+        self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
+    ) noexcept nogil:
+        """Divides some of the lists as `divide` did the parent's `n` items."""
+        cdef Py_ssize_t i
+        cdef uint32_t* source
+        cdef uint32_t* target
+        cdef uint32_t bits[COMPRESSED_ITEMS >> 5]
+        cdef uint32_t item
+        cdef bint by_bits = (
+            self.n_items <= COMPRESSED_ITEMS and kept.n + moved.n == n and can_compress()
+        )
+        if by_bits:
+            memset(bits, 0, sizeof(bits))
+            for i in range(moved.n):
+                item = self.store[moved.start + i]
+                bits[item >> 5] |= 1U << (item & 31)
+        for i in range(first, end):
+            source = self.store + self.lists[kept.first_list + i].start
+            target = self.store + self.lists[moved.first_list + i].start
+            if by_bits:
+                compress(source, n, bits, target)
+            else:
+                divide_list(source, n, self.sides, target)
+
+
+cdef inline void divide_list(
+    uint32_t* items, Py_ssize_t n, const uint8_t* sides, uint32_t* moved
+) noexcept nogil:
+    """Each item is written to both sides and counted on its own, so nothing is mispredicted."""
+    cdef uint32_t* kept = items
+    cdef uint32_t item
+    cdef Py_ssize_t i, side
+    for i in range(n):
+        item = items[i]
+        side = sides[item]
+        kept[0] = moved[0] = item
+        kept += side & KEPT
+        moved += side >> 1

@@ -1,0 +1,25 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from fasttree.grow.blocks._block cimport RowSet
+from fasttree.grow.search._memory cimport Buffer
+from fasttree.grow.search._search cimport Search
+from fasttree.grow.search._sweep cimport Run
+
+
+@cython.final
+cdef class Sieve:
+    cdef Search search
+    cdef bint usable
+    cdef double needed  # the gain that the limits stand for
+    cdef double unit  # steps in an amount of 1
+    cdef int32_t* steps  # by item
+    cdef float* widths  # by cut
+    cdef int64_t* limits
+    cdef int64_t* counts
+    cdef int64_t* pulls
+    cdef Buffer memory
+
+    cdef int open(self, RowSet items, Py_ssize_t n_items, const Run* run) except -1 nogil
+    cdef bint rules_out(self, int32_t feature, const Run* run) noexcept nogil
+    cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil

@@ -1,0 +1,264 @@
+"""Splits a categorical column, given the sums of each category that the node has."""
+
+cimport cython
+from libc.math cimport INFINITY, sqrt
+from libc.string cimport memset
+
+from fasttree.grow.search._memory cimport reserve
+from fasttree.grow.search._search cimport (
+    AS_MULTIWAY,
+    AS_ONE_VS_REST,
+    BY_C45,
+    has_no_counts,
+    heaviest,
+)
+from fasttree.grow.search._sort cimport order_by_value
+from fasttree.grow.search._sums cimport (
+    AMOUNT,
+    CLASSES,
+    PAIR_WIDTH,
+    ROWS,
+    SQUARES,
+    WEIGHT,
+    classifies,
+    sums_add,
+    sums_clear,
+    sums_combine,
+    sums_copy,
+    sums_cost,
+)
+from fasttree.model._branch cimport EMPTY, MULTIWAY, SUBSET
+from fasttree.model._impurity cimport GINI, SQUARED_ERROR, Criterion
+
+cdef enum:
+    MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
+    MAX_ORDERINGS = 8
+    AMPLE_ROWS = 10  # for each category
+
+
+@cython.final
+cdef class Groups:
+    """`clear`, `add_group` for each category in code order, `close`, then `offer`."""
+
+    def __cinit__(self, Search search):
+        self.search, self.memory, self.scratch = search, Buffer(), Buffer()
+
+    cdef int clear(self, Py_ssize_t capacity) except -1 nogil:
+        cdef Py_ssize_t room = capacity + 1, width = self.search.width
+        self.left = <double*>reserve(self.memory, (room + 1) * (width + 3) * sizeof(double))
+        self.sums = self.left + width
+        self.keys = self.sums + room * width
+        self.codes = <int32_t*>(self.keys + room)
+        self.order = <uint32_t*>(self.codes + room)
+        self.on_left = <uint8_t*>(self.order + room)
+        self.n_known = 0
+        return 0
+
+    cdef bint close(self, int32_t feature, const double* missing) noexcept nogil:
+        """Learned missing values are one more group. False if there is nothing to part."""
+        cdef Scan scans[2]
+        self.n = self.n_known
+        if self.search.scans(feature, missing, scans) == 2:
+            sums_copy(self.sums + self.n * self.search.width, missing, self.search.width)
+            self.n += 1
+        self.scan = scans[0]
+        if self.search.category_penalty > 0 and self.search.grouping != AS_ONE_VS_REST:
+            if self.n > 2:
+                self.scan.credit = self.credit()
+        return self.n >= 2 and self.scan.credit > 0
+
+    cdef double credit(self) noexcept nogil:
+        """The share of the differences between the groups that chance cannot account for.
+
+        Under Gini or squared error, a branch for each of k groups of noise gains about a
+        chi-squared number of rows' worth of cost; two of the groups are free, as for a threshold.
+        """
+        cdef Criterion criterion = GINI if classifies(self.search.criterion) else SQUARED_ERROR
+        cdef const double* total = self.search.total
+        cdef Py_ssize_t group, width = self.search.width
+        cdef double freedom = self.n - 2, cost = sums_cost(criterion, total, width)
+        cdef double gain = sums_cost(criterion, self.scan.total, width)
+        if criterion == SQUARED_ERROR:
+            cost += total[SQUARES]
+        for group in range(self.n):
+            gain -= sums_cost(criterion, self.sums + group * width, width)
+        cdef double chance = (
+            (freedom + self.search.category_penalty * sqrt(2 * freedom))
+            * self.search.design_effect * cost / total[ROWS]
+        )
+        cdef double credit = 1 - chance / gain if gain > max(chance, 0) else 0
+        # A few well-filled categories cannot memorise rows, and may pay off further down (XOR).
+        if self.n <= MAX_EXHAUSTIVE and total[ROWS] >= AMPLE_ROWS * self.n:
+            return max(credit, 0.01)
+        return credit
+
+    cdef int offer(self) except -1 nogil:
+        cdef const double* total = self.search.total
+        cdef Py_ssize_t k, ordering, by = AMOUNT, n_classes = 0, width = self.search.width
+        cdef Py_ssize_t previous = -1
+        if self.search.grouping == AS_MULTIWAY and self.n_known >= 2:
+            self.offer_multiway()
+            return 0
+        if self.search.grouping == AS_ONE_VS_REST:
+            self.offer_each()
+            return 0
+        if width > PAIR_WIDTH:
+            for k in range(CLASSES, width):
+                if total[k] > 0:
+                    n_classes, by = n_classes + 1, k
+        if n_classes <= 2:
+            # Some prefix in order of mean is the best of all subsets (Fisher, 1958).
+            return self.offer_prefixes(by, 0)
+        if self.n <= MAX_EXHAUSTIVE:
+            self.offer_all_subsets()
+            return 0
+        for ordering in range(min(n_classes, MAX_ORDERINGS)):
+            previous = next_heaviest_class(total, width, previous)
+            self.offer_prefixes(previous, ordering)
+        return 0
+
+    cdef void offer_multiway(self) noexcept nogil:
+        """Learned missing values join the branch where they cost least."""
+        cdef Py_ssize_t group, width = self.search.width, n_heavy = 0, n_unfit = 0, host = -1
+        cdef const double* sums
+        cdef const double* missing = self.sums + self.n_known * width
+        cdef double cost, extra, least = INFINITY, gain = self.scan.cost
+        for group in range(self.n_known):
+            sums = self.sums + group * width
+            gain -= sums_cost(self.search.criterion, sums, width)
+            n_heavy += sums[WEIGHT] >= self.scan.min_weight
+            n_unfit += self.is_unfit(sums)
+        if self.search.choice == BY_C45 and n_heavy < 2:
+            return
+        if self.n > self.n_known:
+            for group in range(self.n_known):
+                sums = self.sums + group * width
+                sums_combine(self.left, sums, 1, missing, width)
+                if n_unfit - self.is_unfit(sums) + self.is_unfit(self.left) == 0:
+                    cost = sums_cost(self.search.criterion, self.left, width)
+                    extra = cost - sums_cost(self.search.criterion, sums, width)
+                    if extra < least - self.search.margin:
+                        least, host = extra, group
+            gain -= least
+        if host < 0 and (n_unfit > 0 or self.n > self.n_known):
+            return
+        cdef Cut* cut = self.search.claim(&self.scan, gain * self.scan.credit, 0)
+        if cut == NULL:
+            return
+        cdef Py_ssize_t first = self.search.first_category[self.scan.feature]
+        cdef int32_t* listed = self.search.listed + first
+        cut.branch_weights = self.search.branch_weights + first
+        for group in range(self.n_known):
+            listed[group] = self.codes[group]
+            cut.branch_weights[group] = self.sums[group * width + WEIGHT]
+        cut.split.test, cut.split.other_branch, cut.split.listed = MULTIWAY, EMPTY, listed
+        cut.split.n_children = cut.split.n_listed = self.n_known
+        if host >= 0:
+            cut.split.missing_branch = host
+            cut.branch_weights[host] += missing[WEIGHT]
+        elif not self.search.fractional:
+            cut.split.missing_branch = heaviest(cut.branch_weights, self.n_known)
+
+    cdef inline bint is_unfit(self, const double* branch) noexcept nogil:
+        return (
+            branch[ROWS] < self.search.min_rows_leaf
+            or branch[WEIGHT] < self.search.min_weight_leaf
+            or has_no_counts(self.search, &self.scan, branch)
+        )
+
+    cdef void offer_each(self) noexcept nogil:
+        cdef Py_ssize_t group
+        cdef Cut* cut
+        cdef Cut* best = NULL
+        for group in range(self.n):
+            cut = self.search.offer(&self.scan, self.sums + group * self.search.width, group)
+            best = best if cut == NULL else cut
+        if best == NULL:
+            return
+        cdef int32_t* listed = self.search.listed + self.search.first_category[self.scan.feature]
+        best.split.test, best.split.listed = SUBSET, listed
+        if best.position < self.n_known:
+            listed[0] = self.codes[best.position]
+            best.split.n_listed, best.split.other_branch = 1, 1
+        else:
+            best.sides[0], best.sides[1] = best.sides[1], best.sides[0]
+
+    cdef void offer_all_subsets(self) noexcept nogil:
+        """In Gray code order, where one group crosses at each step. The last stays right."""
+        cdef Py_ssize_t step, group, mask = 0, width = self.search.width
+        cdef Cut* cut
+        cdef Cut* best = NULL
+        sums_clear(self.left, width)
+        for step in range(1, 1 << (self.n - 1)):
+            group = 0
+            while not step >> group & 1:
+                group += 1
+            mask ^= 1 << group
+            sums_combine(
+                self.left, self.left, 2 * (mask >> group & 1) - 1, self.sums + group * width, width
+            )
+            cut = self.search.offer(&self.scan, self.left, mask)
+            best = best if cut == NULL else cut
+        if best != NULL:
+            for group in range(self.n):
+                self.on_left[group] = best.position >> group & 1
+            self.describe(best)
+
+    cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil:
+        """Orders the groups by their sum `by` per unit of weight, and offers each prefix."""
+        cdef Py_ssize_t i, length = 0, width = self.search.width
+        cdef Cut* cut
+        cdef Cut* best = NULL
+        for i in range(self.n):
+            self.keys[i] = self.sums[i * width + by] / self.sums[i * width + WEIGHT]
+        order_by_value(self.keys, self.n, self.order, self.scratch)
+        sums_clear(self.left, width)
+        for i in range(self.n - 1):
+            sums_add(self.left, self.sums + self.order[i] * width, width)
+            cut = self.search.offer(&self.scan, self.left, ordering * self.n + i)
+            if cut != NULL:
+                best, length = cut, i + 1
+        if best != NULL:
+            self.describe_prefix(best, length)
+        return 0
+
+    cdef void describe_prefix(self, Cut* cut, Py_ssize_t length) noexcept nogil:
+        cdef Py_ssize_t i
+        memset(self.on_left, 0, self.n)
+        for i in range(length):
+            self.on_left[self.order[i]] = True
+        self.describe(cut)
+
+    cdef void describe(self, Cut* cut) noexcept nogil:
+        """Makes the cut the subset split of `on_left`, with the lowest category on branch 0."""
+        cdef int32_t* listed = self.search.listed + self.search.first_category[self.scan.feature]
+        cdef uint8_t first_side = self.on_left[0]
+        cdef Py_ssize_t group
+        cdef int32_t other
+        if not first_side:
+            cut.sides[0], cut.sides[1] = cut.sides[1], cut.sides[0]
+        if self.n > self.n_known:
+            other = self.on_left[self.n_known] != first_side
+        else:
+            other = heaviest(cut.sides, 2)
+        cut.split.test, cut.split.listed, cut.split.other_branch = SUBSET, listed, other
+        if not self.search.fractional:
+            cut.split.missing_branch = other
+        for group in range(self.n_known):
+            if (self.on_left[group] != first_side) != other:
+                listed[cut.split.n_listed] = self.codes[group]
+                cut.split.n_listed += 1
+
+
+cdef Py_ssize_t next_heaviest_class(
+    const double* total, Py_ssize_t width, Py_ssize_t previous
+) noexcept nogil:
+    """The place in `total` of the class after `previous`, by falling weight and then by index."""
+    cdef Py_ssize_t k, best = -1
+    for k in range(CLASSES, width):
+        if previous >= 0:
+            if total[k] > total[previous] or (total[k] == total[previous] and k <= previous):
+                continue
+        if best < 0 or total[k] > total[best]:
+            best = k
+    return best

@@ -1,0 +1,146 @@
+# The search for one node's split. Sweeps, buckets and categories all offer their cuts here.
+
+cimport cython
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
+
+from fasttree.grow.search._memory cimport Buffer
+from fasttree.grow.search._sums cimport AMOUNT, ROWS
+from fasttree.model._branch cimport Split
+from fasttree.model._impurity cimport POISSON, Criterion
+
+cdef enum Choice:
+    BY_GAIN
+    BY_GAIN_RATIO
+    BY_C45
+
+cdef enum Grouping:
+    AS_SUBSETS
+    AS_MULTIWAY
+    AS_ONE_VS_REST
+
+# What a node inherits from its parent.
+cdef struct Place:
+    int64_t index  # of its record
+    int64_t depth
+    uint64_t seed
+    double lower, upper  # monotonic bounds on its answer
+
+# One way through one column: a column with missing values is scanned with them on each side.
+cdef struct Scan:
+    int32_t feature
+    bint has_missing
+    bint missing_left
+    const double* start  # sums that are on the left before any known value is
+    const double* total  # sums of all the rows that take part
+    double cost  # of `total`
+    double min_weight  # of a side
+    double credit  # the share of a gain that counts
+
+# A split with its gain: the fall in cost that it brings.
+cdef struct Cut:
+    Split split  # its feature is -1 until a cut is found
+    double gain
+    int64_t position  # the lowest wins a tie within a column
+    double below, above
+    double sides[2]  # the weights on the left and right
+    double* branch_weights  # the same for a multiway split
+    double middle  # between the two sides' answers
+    bint saw_missing
+    int32_t bucket  # the one it follows, or -1 if it was found among rows
+
+
+@cython.final
+cdef class Search:
+    # The rules.
+    cdef Criterion criterion
+    cdef Choice choice
+    cdef Grouping grouping
+    cdef bint fractional, each_column, constrained
+    cdef Py_ssize_t n_features, n_classes, summary_width, max_features
+    cdef int64_t max_depth
+    cdef double min_rows_split, min_rows_leaf, min_weight_leaf, min_gain
+    cdef double c45_min_weight, category_penalty, design_effect, root_weight
+    cdef int8_t* monotonic
+    cdef int32_t* n_categories
+
+    # The node.
+    cdef Place place
+    cdef Py_ssize_t width  # of its sums, which may leave out the classes it lacks
+    cdef double* total
+    cdef double cost, total_cost, center
+    cdef double margin  # gains this close are tied
+    cdef double floor  # the gain that a first cut needs
+    cdef Cut* cuts  # the best so far; one per column if `each_column`
+
+    cdef double* nothing  # sums of no rows
+    cdef double* known
+    cdef double* right
+    cdef int32_t* shuffled
+    cdef int32_t* swapped
+    cdef Py_ssize_t n_drawn
+    cdef uint64_t random_state
+    cdef Py_ssize_t* first_category  # each column's place in the next two
+    cdef int32_t* listed
+    cdef double* branch_weights
+    cdef list buffers
+    cdef tuple arguments
+
+    cdef void* allocate(self, Py_ssize_t size) except NULL
+    cdef bint may_split(self, const Place* place, double n_rows) noexcept nogil
+    cdef bint open(self, const Place* place, const double* summary) noexcept nogil
+    cdef void set_total(
+        self, const double* total, Py_ssize_t width, double center, double scale
+    ) noexcept nogil
+    cdef int32_t draw_column(self) noexcept nogil
+    cdef int scans(self, int32_t feature, const double* missing, Scan* scans) noexcept nogil
+    cdef Cut* offer(self, const Scan* scan, const double* left, int64_t position) noexcept nogil
+    cdef Cut* consider(
+        self,
+        const Scan* scan,
+        double gain,
+        int64_t position,
+        const double* left,
+        double left_answer,
+        double right_answer,
+    ) noexcept nogil
+    cdef Cut* claim(self, const Scan* scan, double gain, int64_t position) noexcept nogil
+    cdef void adopt(self, Search other) noexcept nogil
+    cdef void offer_missing(self, const Scan* scan, const double* missing) noexcept nogil
+    cdef Place child_place(self, const Cut* cut, int64_t first, int32_t branch) noexcept nogil
+
+
+cdef inline Cut* rival_of(Search search, int32_t feature) noexcept nogil:
+    return &search.cuts[feature if search.each_column else 0]
+
+
+cdef inline double gain_needed(Search search, int32_t feature) noexcept nogil:
+    """No cut of this column with less gain can win. It errs low, by more than rounding."""
+    cdef const Cut* rival = rival_of(search, feature)
+    if rival.split.feature < 0:
+        return search.floor - 0.5 * search.margin
+    return rival.gain + (0.5 if feature > rival.split.feature else -1.5) * search.margin
+
+
+cdef inline int64_t threshold_position(const Scan* scan, double left_rows) noexcept nogil:
+    """Lower thresholds first, and at each the missing values right before left."""
+    return 2 * <int64_t>(left_rows - scan.start[ROWS]) + scan.missing_left
+
+
+cdef inline bint has_no_counts(Search search, const Scan* scan, const double* side) noexcept nogil:
+    """A Poisson branch of zeros alone would predict 0, whose deviance can be infinite."""
+    return search.criterion == POISSON and side[AMOUNT] <= 1e-12 * scan.total[AMOUNT]
+
+
+cdef inline const double* branch_weights_of(const Cut* cut) noexcept nogil:
+    if cut.branch_weights == NULL:
+        return cut.sides
+    return cut.branch_weights
+
+
+cdef inline double c45_epsilon() noexcept nogil:
+    """J48 takes weights and scores this close to be equal."""
+    return 1e-6
+
+
+cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil
+cdef uint64_t scramble(uint64_t state) noexcept nogil

@@ -1,0 +1,213 @@
+"""Tries every threshold of a sorted run of rows.
+
+Rows cross to the left one by one. A quick test without division shows that nearly all cuts
+cannot win; the search scores the others properly.
+"""
+
+from fasttree._hints cimport rarely
+from fasttree.grow.search._screen cimport Screen, passes, screen_for
+from fasttree.grow.search._search cimport Cut, gain_needed, rival_of, threshold_position
+from fasttree.grow.search._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
+from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
+
+cdef enum:
+    STRIDE = 16  # rows by which to step through equal values
+
+# The type of a run's weights picks, at compile time, a loop with or without them.
+ctypedef fused weighting:
+    double
+    char
+
+
+cdef inline double weight_of(const weighting* weights, uint32_t item) noexcept nogil:
+    if weighting is double:
+        return weights[item]
+    else:
+        return 1
+
+
+cdef void run_add(
+    const Run* run, Py_ssize_t start, Py_ssize_t end, double* sums, Py_ssize_t width
+) noexcept nogil:
+    """Adds the rows from `start` to `end` to `sums`."""
+    cdef double weight, total = 0, amount = 0
+    cdef Py_ssize_t i
+    cdef uint32_t item
+    for i in range(start, end):
+        item = run.order[i]
+        weight = 1 if run.weights == NULL else run.weights[item]
+        total += weight
+        if width == PAIR_WIDTH:
+            amount += run.amounts[item]
+        else:
+            sums[CLASSES + run.labels[item]] += weight
+    sums[ROWS] += end - start
+    sums[WEIGHT] += total
+    sums[AMOUNT] += amount
+
+
+cdef void sweep(
+    Search search, const Scan* scan, const Run* run, double* left, double* scratch
+) noexcept nogil:
+    """`left` starts as the sums before the run, and is used up. `scratch` holds one more sums."""
+    cdef double rows_before = left[ROWS]
+    cdef Py_ssize_t i = 0
+    cdef Cut* cut
+    while True:
+        if run.weights == NULL:
+            i = next_hopeful(search, scan, run, <const char*>NULL, i, left, scratch)
+        else:
+            i = next_hopeful(search, scan, run, run.weights, i, left, scratch)
+        if i >= run.n - 1:
+            return
+        i += 1
+        left[ROWS] = rows_before + i
+        cut = search.offer(scan, left, threshold_position(scan, left[ROWS]))
+        if cut != NULL:
+            cut.below, cut.above = run.values[run.order[i - 1]], run.values[run.order[i]]
+
+
+cdef inline Py_ssize_t next_hopeful(
+    Search search,
+    const Scan* scan,
+    const Run* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+    double* scratch,
+) noexcept nogil:
+    """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
+    if search.width == PAIR_WIDTH:
+        return next_of_pair(screen_for(search, scan), run, weights, i, left)
+    if search.criterion == GINI:
+        return next_by_gini(search, scan, run, weights, i, left)
+    return next_by_entropy(search, scan, run, weights, i, left, scratch)
+
+
+cdef inline Py_ssize_t next_of_pair(
+    Screen screen, const Run* run, const weighting* weights, Py_ssize_t i, double* left
+) noexcept nogil:
+    cdef double weight = left[WEIGHT], amount = left[AMOUNT]
+    cdef Py_ssize_t j
+    while i < run.n - 1:
+        weight += weight_of(weights, run.order[i])
+        amount += run.amounts[run.order[i]]
+        if passes(screen, weight, amount):
+            if can_cut(run, i):
+                break
+            while i + STRIDE < run.n and not differ(run, i, i + STRIDE):
+                for j in range(i + 1, i + STRIDE):
+                    weight += weight_of(weights, run.order[j])
+                    amount += run.amounts[run.order[j]]
+                i += STRIDE - 1
+        i += 1
+    left[WEIGHT], left[AMOUNT] = weight, amount
+    return i
+
+
+cdef inline Py_ssize_t next_by_gini(
+    Search search,
+    const Scan* scan,
+    const Run* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+) noexcept nogil:
+    """With Q = a side's sum of squared class weights, the gain is
+    Q_left / W_left + Q_right / W_right - Q / W.
+    """
+    cdef const double* totals = scan.total + CLASSES
+    cdef double* classes = left + CLASSES
+    cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, step, rest
+    cdef double squares_left = 0, squares_right = 0, squares = 0
+    cdef Py_ssize_t k
+    for k in range(search.width - CLASSES):
+        squares += totals[k] * totals[k]
+        squares_left += classes[k] * classes[k]
+        squares_right += (totals[k] - classes[k]) * (totals[k] - classes[k])
+    if weighting is double or total > 1 << 26:
+        squares_right += 1e-12 * squares  # more than the updates can lose to rounding
+    cdef double bar = gain_needed(search, scan.feature) + squares / total
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        step = moved * (2 * classes[k] + moved)
+        classes[k] += moved
+        squares_left += step
+        squares_right += step - 2 * moved * totals[k]
+        weight += moved
+        rest = total - weight
+        if rarely(squares_left * rest + squares_right * weight >= bar * weight * rest):
+            if can_cut(run, i):
+                break
+        i += 1
+    left[WEIGHT] = weight
+    return i
+
+
+cdef inline Py_ssize_t next_by_entropy(
+    Search search,
+    const Scan* scan,
+    const Run* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+    double* terms,
+) noexcept nogil:
+    """Keeps each class's two c log c terms, so that a row changes one class only."""
+    cdef const double* totals = scan.total + CLASSES
+    cdef double* classes = left + CLASSES
+    cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, term, all_terms = 0
+    cdef Py_ssize_t k
+    for k in range(search.width - CLASSES):
+        terms[k] = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
+        all_terms += terms[k]
+    # The updates round, so the test errs toward offering.
+    cdef double rounding = 1e-11 * (total + abs(x_log2_x(total)))
+    cdef double bar = gain_needed(search, scan.feature) - scan.cost - rounding
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        classes[k] += moved
+        weight += moved
+        term = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
+        all_terms += term - terms[k]
+        terms[k] = term
+        if rarely(all_terms - x_log2_x(weight) - x_log2_x(total - weight) >= bar):
+            if can_cut(run, i):
+                break
+        i += 1
+    left[WEIGHT] = weight
+    return i
+
+
+cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) noexcept nogil:
+    """C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
+    cdef Cut* cut = rival_of(search, scan.feature)
+    cdef Py_ssize_t first = 0, last = run.n - 1
+    cdef double weight = 0
+    if cut.split.feature < 0:
+        return
+    while first < last:
+        weight += 1 if run.weights == NULL else run.weights[run.order[first]]
+        if weight >= scan.min_weight:
+            break
+        first += 1
+    weight = 0
+    while last > first:
+        weight += 1 if run.weights == NULL else run.weights[run.order[last]]
+        if weight >= scan.min_weight:
+            break
+        last -= 1
+    cut.gain -= portable_log2(max(count_cuts(run, first, last), 1))
+    if cut.gain < search.margin:
+        cut.split.feature = -1
+
+
+cdef Py_ssize_t count_cuts(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
+    if not differ(run, first, last):
+        return 0
+    if last - first > 2 * STRIDE:
+        return count_cuts(run, first, middle) + count_cuts(run, middle, last)
+    for i in range(first, last):
+        n += can_cut(run, i)
+    return n
