@@ -1,10 +1,13 @@
 """Accuracy: the default tree beside its peers, and the pruning methods, on real tables."""
 
+import timeit
 import warnings
+from functools import partial
 
 import pandas as pd
 import pytest
 
+import fasttree
 from bench import real_tables
 from bench.real_tables import CLASSIFICATION, CONTENDERS, REGRESSION, folds, repeated_folds, scores
 from bench.results import OURS
@@ -51,18 +54,19 @@ def test_default_beside_peers(measure, quick, task):
 
 def test_pruning_methods(measure, quick):
     chosen, rows = folds_of(CLASSIFICATION, quick), []
+    timed = folds("Satellite")[0]
     recipes = {method: {"pruning": method} for method in ["auto", *PRUNING_METHODS]}
     recipes["auto, se_rule=1"] = {"se_rule": 1}
     for name, parameters in recipes.items():
-        outcomes = real_tables.ours(chosen, **parameters)
-        mean = scores(chosen, outcomes).mean()
-        seconds = sum(outcome.seconds for outcome in outcomes) / len(outcomes)
+        mean = scores(chosen, real_tables.ours(chosen, **parameters)).mean()
+        fit = partial(fasttree.train, timed.X, timed.y, **parameters)
+        seconds = min(timeit.repeat(fit, number=1, repeat=1 if quick else 5))
         rows.append(
             {
                 "pruning": name,
                 "accuracy": f"{mean['score']:.1%}",
                 "leaves": f"{mean['leaves']:.0f}",
-                "fit, ms": f"{1000 * seconds:.1f}",
+                "fit on Satellite, ms": f"{1000 * seconds:.0f}",
             }
         )
     measure.table("CART with each pruning method: means over the real classification tables", rows)

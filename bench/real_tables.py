@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -46,7 +45,6 @@ class Fold(NamedTuple):
 class Outcome(NamedTuple):
     predictions: np.ndarray  # for the fold's test rows
     n_leaves: int  # those that hold training rows
-    seconds: float = 0.0  # of the fit; taken for fasttree alone
 
 
 @cache
@@ -92,11 +90,9 @@ def ours(chosen: list[Fold], **parameters: Any) -> list[Outcome]:
     def run(fold: Fold) -> Outcome:
         task = "regression" if fold.regression else "classification"
         X, y = fold.X.iloc[fold.train], fold.y.iloc[fold.train]
-        start = time.perf_counter()
         tree = fasttree.train(X, y, task=task, features=list(X), **parameters)
-        seconds = time.perf_counter() - start
         n_leaves = np.count_nonzero(tree.nodes.n_children == 0)
-        return Outcome(np.asarray(tree.predict(fold.X.iloc[fold.test])), int(n_leaves), seconds)
+        return Outcome(np.asarray(tree.predict(fold.X.iloc[fold.test])), int(n_leaves))
 
     return list(map(run, chosen))
 
