@@ -18,7 +18,7 @@ DOTS_UP_TO = 40  # rows of the table
 
 
 def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
-    """Training and held-out error at each size, and for classes the held-out Brier score."""
+    """Training and held-out error at each size, and for classes the held-out balanced error."""
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
     table = pruning_table(model)
@@ -33,7 +33,7 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
         held_out_curve(ax, table, "cv_error", HELD_OUT, error_name, se_rule)
         if loss_name != error_name:
             measures.append(loss_name)
-            held_out_curve(ax, table, "cv_loss", LOSS, loss_name, se_rule)
+            held_out_curve(ax, table, "cv_loss", LOSS, loss_name, se_rule and max(se_rule, 1))
     size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
     ax.axvline(
         size, color=INK, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
