@@ -13,12 +13,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Bunch
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.dataset import Target, check_shape, prepare_target
 from fasttree.encode.frames import Frame, as_frame, is_partitioned
 from fasttree.encode.infer import labels_at, sorted_labels
 from fasttree.encode.targets import given_values, read_weights
 from fasttree.errors import InputError
+from fasttree.model._cells import Cells
 from fasttree.model.routing import visits
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
 from fasttree.recipe import features_tried

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.encoder import Encoder, refuse_options
 from fasttree.encode.frames import is_partitioned
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
+from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.routing import arrivals

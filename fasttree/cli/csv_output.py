@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
+from fasttree.model._cells import Cells
 from fasttree.model.fitted import winning_classes
 from fasttree.read.convert import number_array, string_array
 from fasttree.use.predict import Predictor

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from fasttree.cluster.room import Room
 from fasttree.cluster.table import SpreadSample, SpreadTable
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.blocks._block import Block
 from fasttree.grow.blocks._buckets import Buckets
@@ -31,6 +30,7 @@ from fasttree.grow.driving._large import LargeNode, pick_shard
 from fasttree.grow.driving.levels import Open, Searches, Sums, Visit, add_up
 from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 
 # A partition's rows of each node, and its sums from the last visit.

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from fasttree.cluster.room import Room
 from fasttree.cluster.shards import State, node_samples
 from fasttree.cluster.table import SpreadTable
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.driving._piece import Piece
 from fasttree.grow.driving.task import Place, Task
 from fasttree.grow.grower import Cutoffs, Grower
 from fasttree.grow.rules import Rules
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 
 TOP = "top"  # the key of the piece that the driver grows

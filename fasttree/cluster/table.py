@@ -12,7 +12,6 @@ from distributed import Future
 from fasttree.cluster.census import STAND_IN_ROWS
 from fasttree.cluster.parts import Part, Report, Reporter
 from fasttree.cluster.workers import Workers
-from fasttree.encode._cells import Cells
 from fasttree.encode.coder import Coder
 from fasttree.encode.dataset import Roles, Target, check_shape, prepare_table
 from fasttree.encode.frames import Frame
@@ -31,6 +30,7 @@ from fasttree.encode.targets import (
 from fasttree.encode.values import Labels, Numbers, as_labels
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CLASSES
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
 from fasttree.model.spelling import Spelling
 from fasttree.recipe import design_effect

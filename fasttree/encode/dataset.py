@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.coder import Coder
 from fasttree.encode.encoder import check_length, map_columns, matrix_column
 from fasttree.encode.frames import Frame, find_column
@@ -30,6 +29,7 @@ from fasttree.encode.targets import (
 )
 from fasttree.encode.values import Labels, Values, as_labels
 from fasttree.errors import InputError
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
 from fasttree.model.spelling import Spelling
 from fasttree.parameters import Parameters

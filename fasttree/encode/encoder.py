@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame, as_frame, is_instance, is_one_row
 from fasttree.encode.table import Sample, Table
@@ -21,6 +20,7 @@ from fasttree.encode.targets import (
 )
 from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Kind, Schema
 from fasttree.read.options import ReadOptions, is_source
 from fasttree.threads import thread_count, thread_map

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample
 from fasttree.grow.search._sort import sorted_values
+from fasttree.model._cells import Cells
 from fasttree.model._shape import leaf_sums
 from fasttree.model.nodes import Nodes, Test
 from fasttree.threads import thread_map

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.c45 import lower_thresholds
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
+from fasttree.model._cells import Cells
 from fasttree.model._impurity import class_costs
 from fasttree.model.nodes import Nodes
 

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fasttree._hints cimport prefetch, rarely
-from fasttree.encode._cells cimport (
+from fasttree.model._cells cimport (
     FLOAT32,
     FLOAT64,
     UINT8,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
+from fasttree.model._cells import Cells
 from fasttree.model._routing import Router
 from fasttree.model.nodes import Nodes
 

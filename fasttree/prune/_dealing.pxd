@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
-from fasttree.encode._cells cimport Cells
+from fasttree.model._cells cimport Cells
 from fasttree.model._branch cimport Split
 
 cdef struct Entry:

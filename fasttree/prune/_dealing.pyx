@@ -10,7 +10,7 @@ A branch's list is its hand. Only if there are rows to spread is it copied, with
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.string cimport memcpy
 
-from fasttree.encode._cells cimport column_gather
+from fasttree.model._cells cimport column_gather
 from fasttree.model._branch cimport EMPTY, MULTIWAY, SPREAD, branch_of
 
 import numpy as np

@@ -4,7 +4,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fasttree.encode._cells cimport Cells, column_gather
+from fasttree.model._cells cimport Cells, column_gather
 from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON, Criterion, portable_log2
 
 import numpy as np

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
+from fasttree.model._cells import Cells
 from fasttree.model.nodes import Nodes
 
 class Walk:

@@ -16,7 +16,7 @@ cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from fasttree.encode._cells cimport Cells, column_cell
+from fasttree.model._cells cimport Cells, column_cell
 from fasttree.model._branch cimport EMPTY, LEAF, SPREAD, Split, branch_of
 
 import numpy as np

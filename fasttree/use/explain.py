@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fasttree.encode._cells import Cells
 from fasttree.errors import InputError
+from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model, winning_classes
 from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.routing import arrivals

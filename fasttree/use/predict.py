@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.encoder import Encoder
+from fasttree.model._cells import Cells
 from fasttree.model._routing import Router
 from fasttree.model.fitted import Model, winning_classes
 from fasttree.model.nodes import SPREAD, read_only

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Sample, Table
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Kind, Schema
 from tests import reference
 

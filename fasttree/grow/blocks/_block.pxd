@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from fasttree.encode._cells cimport ColumnView
+from fasttree.model._cells cimport ColumnView
 from fasttree.grow.blocks._buckets cimport Buckets
 from fasttree.grow.search._memory cimport Buffer
 from fasttree.model._impurity cimport Criterion

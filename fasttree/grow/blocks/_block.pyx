@@ -4,7 +4,7 @@ cimport cython
 from libc.string cimport memcpy
 
 from fasttree._hints cimport prefetch
-from fasttree.encode._cells cimport Cells, column_gather
+from fasttree.model._cells cimport Cells, column_gather
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._sums cimport (
     AMOUNT,

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
+from fasttree.model._cells import Cells
 
 class Buckets:
     n_features: int

@@ -10,7 +10,7 @@ from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
 from fasttree._hints cimport rarely
-from fasttree.encode._cells cimport Cells, column_gather, column_slice
+from fasttree.model._cells cimport Cells, column_gather, column_slice
 from fasttree.grow.blocks._grid cimport GRID, MISSING_POINT, fit_scale, grid_points
 from fasttree.grow.search._memory cimport Buffer, reserve
 

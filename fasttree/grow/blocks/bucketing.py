@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode._cells import Cells
 from fasttree.encode.table import Table
 from fasttree.grow.blocks._block import Block
 from fasttree.grow.blocks._buckets import Buckets, draw_buckets
 from fasttree.grow.rules import Rules
+from fasttree.model._cells import Cells
 from fasttree.model.schema import Kind, Schema
 from fasttree.threads import thread_map
 

@@ -86,7 +86,8 @@ cdef class Lists:
         """Gives the node room for lists, for the caller to fill. Returns the first's start."""
         cdef Py_ssize_t start = node.store_top
         node.first_list, node.n_lists = node.list_top, n_lists
-        node.list_top, node.store_top = node.list_top + n_lists, start + n_lists * (node.n + OVERRUN)
+        node.list_top += n_lists
+        node.store_top += n_lists * (node.n + OVERRUN)
         self.lists = <List*>reserve(self.list_memory, node.list_top * sizeof(List))
         self.store = <uint32_t*>reserve(
             self.store_memory, (node.store_top + OVERRUN) * sizeof(uint32_t)
