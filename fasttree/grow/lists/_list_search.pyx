@@ -21,7 +21,7 @@ from fasttree.grow.search._sums cimport (
     sums_clear,
     sums_copy,
 )
-from fasttree.grow.search._sweep cimport charge_for_threshold, run_add, sweep
+from fasttree.grow.search._sweep cimport run_add, sweep, sweep_at_a_price
 from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
 
 cdef enum:
@@ -165,15 +165,15 @@ cdef class ListSearch:
             return True
         n_scans = self.search.scans(feature, self.missing, scans)
         for i in range(n_scans):
-            if self.medians is None:
-                sums_copy(self.left, scans[i].start, width)
-                sweep(self.search, &scans[i], run, self.left, self.scratch)
-            else:
+            sums_copy(self.left, scans[i].start, width)
+            if self.medians is not None:
                 self.medians.sweep(&scans[i], run)
+            elif self.search.choice == BY_C45:
+                sweep_at_a_price(self.search, &scans[i], run, self.left, self.scratch)
+            else:
+                sweep(self.search, &scans[i], run, self.left, self.scratch)
         if n_scans == 2 and self.medians is None:
             self.search.offer_missing(scans, self.missing)
-        if self.search.choice == BY_C45:
-            charge_for_threshold(self.search, scans, run)
         return True
 
     cdef int search_categories(self, int32_t feature) except -1 nogil:

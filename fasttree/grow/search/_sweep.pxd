@@ -27,4 +27,6 @@ cdef void run_add(
 cdef void sweep(
     Search search, const Scan* scan, const Run* run, double* left, double* scratch
 ) noexcept nogil
-cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) noexcept nogil
+cdef void sweep_at_a_price(
+    Search search, const Scan* scan, const Run* run, double* left, double* scratch
+) noexcept nogil

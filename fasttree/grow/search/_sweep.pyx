@@ -179,13 +179,26 @@ cdef inline Py_ssize_t next_by_entropy(
     return i
 
 
-cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) noexcept nogil:
-    """C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
+cdef void sweep_at_a_price(
+    Search search, const Scan* scan, const Run* run, double* left, double* scratch
+) noexcept nogil:
+    """With C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
     cdef Cut* cut = rival_of(search, scan.feature)
+    cdef double floor = search.floor, price = portable_log2(max(count_allowed_cuts(scan, run), 1))
+    if scan.cost < price:
+        return
+    # Cuts far short of the price can neither win nor decide a tie for the winner.
+    search.floor = max(floor, price - 16 * search.margin)
+    sweep(search, scan, run, left, scratch)
+    search.floor = floor
+    cut.gain -= price
+    if cut.gain < search.margin:
+        cut.split.feature = -1
+
+
+cdef Py_ssize_t count_allowed_cuts(const Scan* scan, const Run* run) noexcept nogil:
     cdef Py_ssize_t first = 0, last = run.n - 1
     cdef double weight = 0
-    if cut.split.feature < 0:
-        return
     while first < last:
         weight += 1 if run.weights == NULL else run.weights[run.order[first]]
         if weight >= scan.min_weight:
@@ -197,9 +210,7 @@ cdef void charge_for_threshold(Search search, const Scan* scan, const Run* run) 
         if weight >= scan.min_weight:
             break
         last -= 1
-    cut.gain -= portable_log2(max(count_cuts(run, first, last), 1))
-    if cut.gain < search.margin:
-        cut.split.feature = -1
+    return count_cuts(run, first, last)
 
 
 cdef Py_ssize_t count_cuts(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
