@@ -90,7 +90,7 @@ def with_class_weights(
 
 
 @singledispatch
-def design_effect(sample: Sample) -> float:
+def design_effect(sample: Any) -> float:
     """The mean squared weight over the squared mean. A cluster registers its own samples."""
     if sample.weights is None:
         return 1.0
