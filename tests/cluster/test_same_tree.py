@@ -118,13 +118,14 @@ def test_validation_data(form):
     assert_identical(tree, fasttree.train(rows, "y", validation_data=held, **options))
 
 
-def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client):
+@pytest.mark.parametrize("when", [0.2, 0.51], ids=["in the levels", "in the subtrees"])
+def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client, when):
     frame, shares, killed = table(8, 3000), [], []
 
     def kill_once(stage, share):
         if stage == "Growing":
             shares.append(share)
-        if len(shares) == 4 and not killed:
+        if stage == "Growing" and share > when and not killed:
             holdings = client.has_what()
             fullest = max(holdings, key=lambda worker: len(holdings[worker]))
             killed.append(client.run(os.getpid)[fullest])
@@ -136,7 +137,25 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client):
     client.wait_for_workers(2, timeout=60)
     assert killed[0] not in client.run(os.getpid).values()
     assert shares == sorted(shares)
-    assert shares[3] < 0.5 < shares[-1] == 1
+    assert shares[0] < when < shares[-2] <= shares[-1] == 1
+
+
+def test_partitions_that_spill_to_disk_change_nothing(client):
+    frame, n_spilled = table(9, missing=0.1, weights="whole"), []
+
+    def spill_all(dask_worker):
+        while dask_worker.data.fast:
+            dask_worker.data.evict()
+        return len(dask_worker.data.slow)
+
+    def spill(stage, share):
+        n_spilled.extend(client.run(spill_all).values())
+
+    options = {"pruning": "none", "sample_weight": "w"}
+    with small_tasks():
+        fit = fit_data(spread(frame), "y", progress=spill, **options)
+    assert max(n_spilled) > 5
+    assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", **options))
 
 
 def test_bundles_hold_every_subtree_and_fit_a_task():
