@@ -220,7 +220,7 @@ class _TreeEstimator(BaseEstimator):
         from fasttree.cluster.frames import lazy_answers
 
         schema = self._fitted_tree().model.schema
-        alone = copy(self).set_params(n_jobs=1, validation_data=None)
+        alone = copy(self).set_params(n_jobs=1, validation_data=None, cv=None)
         labels = schema.target.name if method == "predict" else vars(self)["classes_"]
         return lazy_answers(getattr(alone, method), X, schema, labels)
 

@@ -1,5 +1,6 @@
 """Dask data frames: as tables to learn from, and as rows to predict."""
 
+import pickle
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -124,7 +125,9 @@ def lazy_answers(answer: Callable[[Any], Any], data: Any, schema: Schema, labels
     if data.columns.is_unique and set(needed) < set(data.columns):
         data = data[list(needed)]
     meta = _answers(data._meta, answer, labels)  # Says now, not later, if a column is missing.
-    sent_once = dask.delayed(answer, name=f"fasttree-model-{uuid4().hex}", traverse=False)
+    # As bytes, or the scheduler too would load the tree, and save it again for each task.
+    load, key = dask.delayed(pickle.loads, pure=False), f"fasttree-model-{uuid4().hex}"
+    sent_once = load(pickle.dumps(answer), dask_key_name=key)
     return data.map_partitions(
         partial(_answers, labels=labels), sent_once, meta=meta, enforce_metadata=False
     )
