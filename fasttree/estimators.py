@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, Tags
 
 from fasttree.encode.dataset import Target, check_shape, prepare_target
-from fasttree.encode.frames import Frame, as_frame, is_partitioned
+from fasttree.encode.frames import as_frame, is_partitioned
 from fasttree.encode.infer import labels_at, sorted_labels
 from fasttree.encode.targets import given_values, read_weights
 from fasttree.errors import InputError
@@ -22,7 +22,10 @@ from fasttree.model._cells import Cells
 from fasttree.model.routing import visits
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
 from fasttree.recipe import features_tried
-from fasttree.training import Columns, Fit, column_roles, fit_frame, fit_in_parts, target_name
+from fasttree.training.fit import Fit
+from fasttree.training.in_memory import fit_frame
+from fasttree.training.on_cluster import fit_on_cluster
+from fasttree.training.request import Request, column_roles, target_name
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -116,17 +119,18 @@ class _TreeEstimator(BaseEstimator):
         -------
         self
         """
-        frame, fit = self._fit(X, y, sample_weight)
+        fit = self._fit(X, y, sample_weight)
         fit.report()
         if fit.target.n_missing:
             warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=2)
         self.tree_ = Tree(fit.model)
-        self.n_features_in_ = len(frame.names)
+        schema = fit.model.schema
+        self.n_features_in_ = len(schema.offered or schema.features)
         self.n_outputs_ = 1
-        n_features = len(fit.model.schema.features)
+        n_features = len(schema.features)
         self.max_features_ = features_tried(self.max_features, n_features) or n_features
-        if frame.named and all(isinstance(name, str) for name in _column_labels(X)):
-            self.feature_names_in_ = np.array(frame.names, object)
+        if schema.named and all(isinstance(name, str) for name in _column_labels(X)):
+            self.feature_names_in_ = np.array(schema.offered or schema.feature_names, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self._record_target(fit.target, y)
@@ -157,7 +161,7 @@ class _TreeEstimator(BaseEstimator):
         from fasttree.prune.table import cost_complexity_path
 
         unpruned = {name: DEFAULTS[name] for name in PRUNING_PARAMETERS} | {"pruning": "none"}
-        _, fit = self._fit(X, y, sample_weight, **unpruned)
+        fit = self._fit(X, y, sample_weight, **unpruned)
         alphas, impurities = cost_complexity_path(fit.model)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -179,7 +183,7 @@ class _TreeEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
@@ -187,16 +191,14 @@ class _TreeEstimator(BaseEstimator):
             tags.target_tags.positive_only = True
         return tags
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, **overrides: Any) -> tuple[Frame, Fit]:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **overrides: Any) -> Fit:
         if self.splitter != "best":
             raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
         given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
+        request = Request(y, sample_weight, self._task, parameters)
         if is_partitioned(X):
-            fit = fit_in_parts(X, Columns(y, sample_weight), self._task, parameters)
-            schema = fit.model.schema
-            names = schema.offered or schema.feature_names
-            return Frame(names, 0, NotImplemented, schema.named), fit
+            return fit_on_cluster(X, request)
         frame = as_frame(X)
         check_shape(frame)
         values = given_values(y, frame.n_rows, "y")
@@ -205,7 +207,7 @@ class _TreeEstimator(BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         weights = read_weights(sample_weight, frame)
         target = prepare_target(target_name(y, frame), values, weights, self._task, parameters)
-        return frame, fit_frame(frame, column_roles(frame, parameters), target, parameters)
+        return fit_frame(frame, column_roles(frame, request), target, request)
 
     def _record_target(self, target: Target, y: Any) -> None:
         """Sets the attributes that describe y, of which a regressor has none."""

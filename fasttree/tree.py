@@ -16,7 +16,7 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.routing import arrivals
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
-from fasttree.read.options import ReadOptions, is_source
+from fasttree.read.options import is_source, take_reading_keywords
 from fasttree.recipe import weighted_for, with_class_weights
 from fasttree.threads import thread_count
 from fasttree.use import facts
@@ -262,16 +262,14 @@ class Tree:
         """
         from fasttree.prune.methods import prune
 
-        model, given = self.model, dict(parameters)
-        ReadOptions.take(given)
-        options = {name: value for name, value in parameters.items() if name not in given}
-        for name in sorted(given.keys() & DEFAULTS.keys() - PRUNING_PARAMETERS - {"n_jobs"}):
+        model, options = self.model, take_reading_keywords(parameters)
+        for name in sorted(parameters.keys() & DEFAULTS.keys() - PRUNING_PARAMETERS - {"n_jobs"}):
             raise InputError(f"{name} is for growing a tree, so prune would ignore it.")
         if method == "auto":
             raise InputError("Name the method to prune by: 'auto' is for training.")
         fixed = {"algorithm": model.algorithm, "criterion": model.criterion, "pruning": method}
         fixed.update(categorical_split=model.categorical_split, missing=model.missing)
-        settled = Parameters.named(given | fixed).settled(model.schema.is_regression)
+        settled = Parameters.named(parameters | fixed).settled(model.schema.is_regression)
         if settled.validation_data is not None:
             if data is not None:
                 raise InputError("Pass the held-out rows as data or as validation_data, not both.")

@@ -25,9 +25,9 @@ from fasttree.encode.encoder import Encoder
 from fasttree.errors import InputError
 from fasttree.export.saving import to_json
 from fasttree.parameters import Parameters
-from fasttree.read.names import Names
+from fasttree.progress import Progress
 from fasttree.read.options import ReadOptions
-from fasttree.read.table import Progress, names_in, read_arrow, read_batches
+from fasttree.read.table import names_in, read_arrow, read_batches
 from fasttree.training import fit_data
 from fasttree.tree import Tree, load
 from fasttree.use.predict import Predictor
@@ -51,8 +51,7 @@ def train(arguments: Namespace) -> None:
         fit = fit_data(data, progress=progress, **flags)
     deliver(Tree(fit.model), output, plot)
     if not quiet:
-        names, weights = Names(fit.reading.names), flags.get("sample_weight")
-        report(summary.training_summary(fit, weights and names.names[names.position(weights)]))
+        report(summary.training_summary(fit, flags.get("sample_weight")))
 
 
 def with_column_numbers(data: list[str], flags: dict[str, Any]) -> dict[str, list[str | int]]:

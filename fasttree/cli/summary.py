@@ -14,9 +14,9 @@ from fasttree.encode.values import CellTypeError
 from fasttree.model.schema import Kind
 from fasttree.prune.record import summary_lines
 from fasttree.read.convert import is_text
-from fasttree.read.names import lookalikes
+from fasttree.read.names import Names, lookalikes
 from fasttree.read.table import Reading
-from fasttree.training import Fit
+from fasttree.training.fit import Fit
 from fasttree.tree import Tree
 from fasttree.use.wording import label_text, number_text
 
@@ -113,18 +113,20 @@ def inspection(reading: Reading) -> str:
 
 
 def training_summary(fit: Fit, weights: str | None) -> str:
-    schema = fit.model.schema
-    uses = dict.fromkeys(fit.reading.names, "left out: as asked")
+    """Of a fit on a file. `weights` is the name that the user gave for their column."""
+    schema, reading = fit.model.schema, fit.reading
+    assert reading is not None
+    uses = dict.fromkeys(reading.names, "left out: as asked")
     uses |= {name: f"left out: {reason}" for name, reason in fit.left_out.items()}
-    types = dict(zip(fit.reading.table.column_names, fit.reading.table.schema.types, strict=True))
+    types = dict(zip(reading.table.column_names, reading.table.schema.types, strict=True))
     for feature in schema.features:
         del uses[feature.name]
         if feature.kind is Kind.CATEGORY and type_name(types[feature.name]) in ("number", "date"):
             uses[feature.name] = "as categories"
     uses[schema.target.name] = "target"
     if weights is not None:
-        uses[weights] = "weights"
-    lines = [*table_lines(fit.reading, uses, exact=False), ""]
+        uses[reading.names[Names(reading.names).position(weights)]] = "weights"
+    lines = [*table_lines(reading, uses, exact=False), ""]
     for column in (*schema.features, schema.target):
         if pair := lookalikes(column.categories):
             lines.append(f"{column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart.")
@@ -133,7 +135,7 @@ def training_summary(fit: Fit, weights: str | None) -> str:
     n_used, n_unlabelled = len(fit.target.sample), fit.target.n_missing
     if n_unlabelled:
         lines.append(f"Left out {counted(n_unlabelled, 'row')} with no target.")
-    if n_weightless := fit.reading.n_rows - n_used - n_unlabelled:
+    if n_weightless := reading.n_rows - n_used - n_unlabelled:
         lines.append(f"Left out {counted(n_weightless, 'row')} with no weight.")
     scores = fit.training_scores()
     if schema.is_regression:

@@ -54,14 +54,6 @@ def refuse_options(options: Mapping[str, Any]) -> None:
         raise InputError(f"{name} is an option for reading files, but the data is not a file.")
 
 
-def reading_options(keywords: Mapping[str, Any]) -> ReadOptions:
-    rest = dict(keywords)
-    options = ReadOptions.take(rest)
-    for name in rest:
-        raise InputError(f"There is no option {name!r} for reading a file.")
-    return options
-
-
 def data_and_target(given: Any, target: Any) -> tuple[Any, Any]:
     """Takes a pair (X, y) apart. Two rows, or a list of two paths, are no pair."""
     if target is None and isinstance(given, tuple | list) and len(given) == 2:
@@ -125,7 +117,7 @@ class Encoder:
         from fasttree.read.table import read_batches
 
         schema, columns = self.schema, [*self.columns, *more]
-        reading = reading_options(options)
+        reading = ReadOptions.named(options)
         return read_batches(
             source, reading, columns, schema.spelling, required=schema.feature_names
         )

@@ -88,7 +88,16 @@ class ReadOptions:
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> "ReadOptions":
         """Removes the reading options from `keywords`, and returns them."""
-        return cls(**{f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords})
+        return cls(**take_reading_keywords(keywords))
+
+    @classmethod
+    def named(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
+        """With a clear error for a name that is not an option."""
+        for name in keywords:
+            if name not in OPTION_NAMES:
+                known = ", ".join(OPTION_NAMES)
+                raise InputError(f"there is no reading option {name!r}; the options are {known}")
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         tidied = {
@@ -105,6 +114,14 @@ class ReadOptions:
         Spelling(self.decimal, self.date_order)
         if self.ragged_rows not in RAGGED_ROWS:
             raise InputError(f"ragged_rows must be error, pad or skip, not {self.ragged_rows!r}")
+
+
+OPTION_NAMES = tuple(each.name for each in fields(ReadOptions))
+
+
+def take_reading_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Removes the reading options from `keywords`, and returns them unchecked."""
+    return {name: keywords.pop(name) for name in OPTION_NAMES if name in keywords}
 
 
 def texts(values: object) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 from fasttree.errors import InputError
 from fasttree.model.schema import Column, Kind
 from fasttree.model.spelling import Spelling
+from fasttree.progress import Progress
 from fasttree.read.chunks import Chunks
 from fasttree.read.evidence import Evidence
 from fasttree.read.files import Opener, paths_of
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 logger = logging.getLogger("fasttree")
-Progress = Callable[[float], None]
+NewReader = Callable[[Sequence[Scan], Progress | None], "WholeReader"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +61,7 @@ def read_table(path: Source, **overrides: Any) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    options = ReadOptions.take(overrides)
-    for name in overrides:
-        known = ", ".join(field.name for field in fields(options))
-        raise InputError(f"there is no reading option {name!r}; the options are {known}")
-    table = read_arrow(path, options).table
+    table = read_arrow(path, ReadOptions.named(overrides)).table
     frame = table.to_pandas(ignore_metadata=True)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if column.type == pa.bool_() and column.null_count:
@@ -81,7 +78,7 @@ def read_arrow(
     categorical: Iterable[str] = (),
     n_threads: int | None = None,
     progress: Progress | None = None,
-    new_reader: "Callable[[Sequence[Scan], Progress | None], WholeReader] | None" = None,
+    new_reader: NewReader | None = None,
 ) -> Reading:
     """Reads `columns`, or all but `ignore`. Columns in `categorical` may hold stray words."""
     options = options or ReadOptions()

@@ -1,0 +1,113 @@
+"""The one way from data to a fitted tree. `train`, the estimators and the command line take it."""
+
+from typing import Any
+
+from fasttree.cluster.place import Place
+from fasttree.encode.encoder import refuse_options
+from fasttree.encode.frames import is_partitioned
+from fasttree.encode.targets import TASKS
+from fasttree.errors import InputError
+from fasttree.parameters import Parameters
+from fasttree.progress import StagedProgress
+from fasttree.read.options import is_source, take_reading_keywords
+from fasttree.training.fit import Fit
+from fasttree.training.in_memory import fit_in_memory
+from fasttree.training.on_cluster import fit_on_cluster, with_own_column
+from fasttree.training.request import Request
+from fasttree.tree import Tree
+
+
+def train(
+    data: Any,
+    target: Any,
+    *,
+    algorithm: str = "cart",
+    task: str = "auto",
+    features: Any = None,
+    ignore: Any = (),
+    sample_weight: Any = None,
+    **parameters: Any,
+) -> Tree:
+    """Grow a decision tree and prune it.
+
+    Parameters
+    ----------
+    data : path, table or 2-D array
+        A CSV, Parquet or Excel file, a pandas, polars or Arrow table, a dict of columns, a list
+        of rows, a dense or sparse array, or a Dask data frame.
+    target : str or array
+        The column to predict, or its values. Rows that lack one are left out.
+    algorithm : {"cart", "c45", "id3"}
+    task : {"auto", "classification", "regression"}
+        "auto" follows the algorithm or the criterion, or else the target's values.
+    features : list of str or int, optional
+        The columns to learn from, in the order that settles ties. By default all but the target,
+        the weights and identifiers.
+    ignore : list of str or int
+        Columns not to learn from.
+    sample_weight : str or array, optional
+        The column of row weights, or the weights.
+    **parameters
+        Those of `CARTClassifier` and, for a file, the options of `read_table`. To train on
+        a file in parts, give a Dask `scheduler` address, or `workers` and their `memory_limit`.
+
+    Returns
+    -------
+    Tree
+
+    Raises
+    ------
+    InputError
+        If the data or a parameter cannot be used. It is a ValueError.
+    """
+    fit = fit_data(
+        data,
+        target,
+        algorithm=algorithm,
+        task=task,
+        features=features,
+        ignore=ignore,
+        sample_weight=sample_weight,
+        **parameters,
+    )
+    fit.report()
+    return Tree(fit.model)
+
+
+def fit_data(
+    data: Any,
+    target: Any,
+    *,
+    task: str = "auto",
+    features: Any = None,
+    ignore: Any = (),
+    sample_weight: Any = None,
+    progress: StagedProgress | None = None,
+    **keywords: Any,
+) -> Fit:
+    """`train`, with the facts for a summary instead of warnings."""
+    place = Place.take(keywords) if keywords else None
+    read_keywords = take_reading_keywords(keywords)
+    parameters = Parameters.named(keywords)
+    if not (isinstance(task, str) and task in TASKS):
+        raise InputError(f"task must be one of {', '.join(TASKS)}; got {task!r}.")
+    known_task = (parameters.implied_task or "auto") if task == "auto" else task
+    if known_task != "auto":
+        parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
+    if read_keywords and not is_source(data):
+        refuse_options(read_keywords)
+
+    request = Request(
+        target,
+        sample_weight,
+        known_task,
+        parameters,
+        features,
+        ignore,
+        allow_fractions=task == "classification",
+        read_keywords=read_keywords,
+        progress=progress,
+    )
+    if place is not None or is_partitioned(data):
+        return fit_on_cluster(data, with_own_column(data, request), place)
+    return fit_in_memory(data, request)

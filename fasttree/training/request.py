@@ -1,0 +1,94 @@
+"""What training is asked for, and what that means for the columns of a frame or a file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from fasttree.encode.dataset import Roles, find_columns
+from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.targets import is_column_key
+from fasttree.errors import InputError
+from fasttree.parameters import Parameters
+from fasttree.progress import StagedProgress, for_stage
+from fasttree.read.options import ReadOptions, Source
+from fasttree.threads import thread_count
+
+if TYPE_CHECKING:
+    from fasttree.read.table import NewReader, Reading
+
+
+@dataclass(slots=True)
+class Request:
+    """The arguments of `train`, but for the data."""
+
+    target: Any
+    sample_weight: Any
+    task: str  # "auto" only if the target's values must decide
+    parameters: Parameters
+    features: Any = None
+    ignore: Any = ()
+    allow_fractions: bool = False  # whether numbers such as 0.5 may be classes
+    read_keywords: Mapping[str, Any] = field(default_factory=dict)
+    progress: StagedProgress | None = None
+
+
+def target_name(target: Any, frame: Frame) -> str:
+    """The name of a Series, or "y"; but never a feature's, which `evaluate` would take for it."""
+    name = getattr(target, "name", None)
+    name = name if isinstance(name, str) and name else "y"
+    while name in frame.names:
+        name += "_target"
+    return name
+
+
+def column_roles(frame: Frame, request: Request, taken: Iterable[int] = ()) -> Roles:
+    """`taken` are the columns of the target and the weights."""
+    parameters, features, ignore = request.parameters, request.features, request.ignore
+    roles, barred = Roles(range(len(frame.names))), set(taken)
+    if parameters.categorical_features is not None:
+        roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
+    if features is not None:
+        roles.candidates, roles.chosen = find_columns(frame.index, features), True
+        for position in barred.intersection(roles.candidates):
+            raise InputError(
+                f"{frame.names[position]!r} is the target or the weights, so it cannot also be "
+                "in features."
+            )
+    if not (isinstance(ignore, tuple) and not ignore):
+        barred.update(find_columns(frame.index, ignore))
+    if barred:
+        roles.candidates = [position for position in roles.candidates if position not in barred]
+    return roles
+
+
+def read_frame(
+    source: Source, request: Request, new_reader: "NewReader | None" = None
+) -> tuple[Frame, "Reading"]:
+    """A frame with all the file's names. Columns that are known to be of no use are not parsed."""
+    from fasttree.read.table import read_arrow
+
+    parameters, features = request.parameters, request.features
+    wanted = [key for key in (request.target, request.sample_weight) if is_column_key(key)]
+    columns = [*_listed(features), *wanted]
+    by_name = all(isinstance(key, str) for key in columns)
+    reading = read_arrow(
+        source,
+        ReadOptions(**request.read_keywords),
+        columns=list(dict.fromkeys(columns)) if features is not None and by_name else None,
+        ignore=[name for name in _names(request.ignore) if name not in wanted],
+        categorical=_names(parameters.categorical_features),
+        n_threads=thread_count(parameters.n_jobs),
+        progress=for_stage(request.progress, "Reading"),
+        new_reader=new_reader,
+    )
+    parsed, names = as_frame(reading.table), tuple(reading.names)
+    frame = Frame(names, parsed.n_rows, lambda j: parsed.read(parsed.index.position(names[j])))
+    return frame, reading
+
+
+def _listed(keys: Any) -> list[Any]:
+    return [] if keys is None else [keys] if is_column_key(keys) else list(keys)
+
+
+def _names(keys: Any) -> list[str]:
+    return [key for key in _listed(keys) if isinstance(key, str)]
