@@ -22,14 +22,24 @@ def thread_count(n_jobs: int | None = None) -> int:
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_threads: int,
+    cancel: Callable[[], None] | None = None,
 ) -> list[Result]:
-    """`map` on a pool that lives for this call alone: a pool that outlives a fork hangs."""
+    """`map` on a pool that lives for this call alone: a pool that outlives a fork hangs.
+
+    After an error or Ctrl-C it waits for the running calls, which `cancel` may cut short.
+    """
     items = list(items)
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(n_threads)
     try:
         return list(pool.map(function, items))
+    except BaseException:
+        if cancel is not None:
+            cancel()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,6 +1,7 @@
 """`Tree`, the face of a fitted model. What each method needs is imported when it is called."""
 
 import os
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.routing import arrivals
+from fasttree.model.schema import Label
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
 from fasttree.read.options import is_source, take_reading_keywords
 from fasttree.recipe import weighted_for, with_class_weights
@@ -25,6 +27,8 @@ from fasttree.use.predict import Predictor
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+    from onnx import ModelProto
 
 
 class Tree:
@@ -323,14 +327,18 @@ class Tree:
         return to_png(self.model, max_depth, self._ends(row), direction=direction)
 
     def plot(
-        self, ax: Any = None, max_depth: int | None = None, row: Any = None, direction: str = "auto"
-    ) -> Any:
+        self,
+        ax: "Axes | None" = None,
+        max_depth: int | None = None,
+        row: Any = None,
+        direction: str = "auto",
+    ) -> "Axes":
         """Draw the picture of `to_svg` on matplotlib axes, and return them."""
         from fasttree.export.pictures.plot import plot
 
         return plot(self.model, ax, max_depth, self._ends(row), direction=direction)
 
-    def plot_pruning(self, ax: Any = None) -> Any:
+    def plot_pruning(self, ax: "Axes | None" = None) -> "Axes":
         """Draw `pruning_table` on matplotlib axes, and return them."""
         from fasttree.export.pictures.pruning_plot import plot_pruning
 
@@ -352,7 +360,7 @@ class Tree:
 
         return to_dict(self.model)
 
-    def to_sql(self, dialect: str = "sqlite", probability_of: Any = None) -> str:
+    def to_sql(self, dialect: str = "sqlite", probability_of: Label | None = None) -> str:
         """One SQL expression for the prediction, or for the probability of one class."""
         from fasttree.export.sql import to_sql
 
@@ -364,7 +372,7 @@ class Tree:
 
         return to_python(self.model)
 
-    def to_onnx(self) -> Any:
+    def to_onnx(self) -> "ModelProto":
         """An ``onnx.ModelProto`` that takes the original columns. Needs the onnx package."""
         from fasttree.export.onnx import to_onnx
 
@@ -381,7 +389,11 @@ class Tree:
         return Predictor(self.model)
 
     def _by_batch(
-        self, answer: Any, data: Any, n_jobs: int | None, options: dict[str, Any]
+        self,
+        answer: Callable[[Cells, int | None], NDArray[Any]],
+        data: Any,
+        n_jobs: int | None,
+        options: dict[str, Any],
     ) -> NDArray[Any]:
         """A file is answered piece by piece, so only the answers are held whole."""
         encoder = self._predictor.encoder
@@ -390,7 +402,7 @@ class Tree:
         batches = encoder.batches(data, options)
         return np.concatenate([answer(encoder.read_cells(b, n_jobs), n_jobs) for b in batches])
 
-    def _lazily(self, answer: Any, data: Any, labels: Any) -> Any:
+    def _lazily(self, answer: Callable[..., NDArray[Any]], data: Any, labels: Any) -> Any:
         """Dask's own threads work on the partitions, so each gets one."""
         from fasttree.cluster.frames import lazy_answers
 
@@ -408,7 +420,7 @@ class Tree:
             raise InputError(f"Expected one row, such as a dict, but got {len(cells):,}.")
         return cells
 
-    def _ends(self, row: Any) -> Any:
+    def _ends(self, row: Any) -> Sequence[int] | NDArray[np.intp]:
         return () if row is None else arrivals(self.nodes, self._one_row(row, {}))[1]
 
 

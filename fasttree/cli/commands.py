@@ -10,6 +10,8 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+
 from fasttree.cli import summary
 from fasttree.cli.console import (
     ProgressBar,
@@ -31,6 +33,7 @@ from fasttree.read.table import names_in, read_arrow, read_batches
 from fasttree.training import fit_data
 from fasttree.tree import Tree, load
 from fasttree.use.predict import Predictor
+from fasttree.use.wording import counted
 
 COLUMN_LISTS = ("features", "ignore", "categorical_features")
 
@@ -88,7 +91,7 @@ def batches(
     flags: dict[str, Any],
     n_jobs: int | None = None,
     progress: Progress | None = None,
-) -> Iterator[Any]:
+) -> Iterator[pa.Table]:
     schema = tree.model.schema
     return read_batches(
         flags["data"],
@@ -120,7 +123,7 @@ def predict(arguments: Namespace) -> None:
             write_all(file, lines)
             n_rows += batch.num_rows
     if output not in (None, "-") and "quiet" not in flags:
-        print(f"Wrote {summary.counted(n_rows, 'prediction')} to {output}.", file=sys.stderr)
+        print(f"Wrote {counted(n_rows, 'prediction')} to {output}.", file=sys.stderr)
 
 
 def evaluate(arguments: Namespace) -> None:

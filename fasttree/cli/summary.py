@@ -18,7 +18,7 @@ from fasttree.read.names import Names, lookalikes
 from fasttree.read.table import Reading
 from fasttree.training.fit import Fit
 from fasttree.tree import Tree
-from fasttree.use.wording import label_text, number_text
+from fasttree.use.wording import counted, label_text, number_text
 
 READABLE_LINES = 64
 COLUMNS_LISTED = 30
@@ -32,10 +32,6 @@ def readable_text(tree: Tree) -> str:
     nodes = tree.nodes
     lines_to_depth = accumulate(np.bincount(nodes.depth)[1:].tolist())
     return tree.to_text(max(sum(lines <= READABLE_LINES for lines in lines_to_depth), 1))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun.replace('leaf', 'leave')}s"
 
 
 def type_name(stored: pa.DataType) -> str:
@@ -157,6 +153,6 @@ def tree_lines(tree: Tree) -> Sequence[str]:
     """The tree's kind, size and pruning, and then its held-out estimate if it has one."""
     schema = tree.model.schema
     task = "regression" if schema.is_regression else f"{len(schema.classes):,}-class"
-    size = f"{counted(tree.n_leaves, 'leaf')}, depth {tree.depth}"
+    size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth}"
     pruning, *held_out = summary_lines(tree.model)
     return [f"{ALGORITHM_NAMES[tree.model.algorithm]} {task} tree: {size}. {pruning}", *held_out]

@@ -1,9 +1,10 @@
 """Encodes tables against a schema that is already fixed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame, as_frame, is_instance, is_one_row
@@ -22,8 +23,11 @@ from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Kind, Schema
-from fasttree.read.options import ReadOptions, is_source
+from fasttree.read.options import ReadOptions, Source, is_source
 from fasttree.threads import thread_count, thread_map
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Result = TypeVar("Result")
 
@@ -105,14 +109,14 @@ class Encoder:
     def frame_cells(self, frame: Frame, n_jobs: int | None = None) -> Cells:
         return self._encode(frame, self._positions(frame), n_jobs)
 
-    def read_cells(self, batch: Any, n_jobs: int | None = None) -> Cells:
+    def read_cells(self, batch: "pa.Table", n_jobs: int | None = None) -> Cells:
         """From an Arrow table that starts with `columns`, as the reader returns them."""
         positions = {feature: position for position, feature in enumerate(self.coders)}
         return self._encode(as_frame(batch), positions, n_jobs)
 
     def batches(
-        self, source: Any, options: Mapping[str, Any], more: Sequence[Column] = ()
-    ) -> Iterator[Any]:
+        self, source: Source, options: Mapping[str, Any], more: Sequence[Column] = ()
+    ) -> Iterator["pa.Table"]:
         """A file in pieces, each an Arrow table of `columns` and `more`."""
         from fasttree.read.table import read_batches
 
@@ -145,7 +149,7 @@ class Encoder:
             values = frame.values(target_position(frame, target))
         else:
             values = given_values(target, frame.n_rows, "The target")
-        targets: Any
+        targets: NDArray[Any]
         if self.schema.is_regression:
             targets = encode_quantities(column.name, values)
             has_target = targets == targets
@@ -155,7 +159,9 @@ class Encoder:
         sample = counted_rows(column.name, has_target, read_weights(sample_weight, frame))
         return Table(self.schema, cells, targets), sample
 
-    def _read(self, source: Any, options: Mapping[str, Any], more: Sequence[Column]) -> Any:
+    def _read(
+        self, source: Source, options: Mapping[str, Any], more: Sequence[Column]
+    ) -> "pa.Table":
         import pyarrow as pa
 
         batches = list(self.batches(source, options, more))

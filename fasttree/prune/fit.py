@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from numbers import Integral
 from threading import Lock
@@ -12,10 +11,12 @@ from fasttree.encode.table import Sample, Table
 from fasttree.grow.grower import Grower
 from fasttree.model.fitted import Model
 from fasttree.parameters import Parameters
+from fasttree.progress import Progress
 from fasttree.prune import folds, methods
 from fasttree.prune.methods import Pruned, Rows
 from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import Scores, Tally, tally_rows
+from fasttree.prune.tally import HeldOutScores, Tally, tally_rows
+from fasttree.threads import thread_map
 
 DEFAULT_VALIDATION_FRACTION = 0.3
 DEFAULT_CATEGORY_PENALTY = 2.0
@@ -42,7 +43,7 @@ def grow_and_prune(
     parameters: Parameters,
     held_out: Rows | None = None,
     n_threads: int = 1,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
     steps: RowSteps = IN_MEMORY,
 ) -> Pruned:
     """The nodes, and the record of their pruning. `progress` gets the share of the folds done."""
@@ -90,7 +91,7 @@ def _cross_validate(
     sample: Sample,
     parameters: Parameters,
     n_threads: int,
-    progress: Callable[[float], None] | None,
+    progress: Progress | None,
     steps: RowSteps,
 ) -> Pruned:
     table, cv = grower.table, parameters.cv
@@ -116,7 +117,7 @@ def _cross_validate(
     sequence = cost_complexity(grow(sample, n_threads), parameters.ccp_risk)
     alphas = sequence.middles
 
-    def score(fold: folds.Fold, n_threads: int) -> Scores:
+    def score(fold: folds.Fold, n_threads: int) -> HeldOutScores:
         train, test = fold()
         model = grow(train, n_threads)
         tally = steps.tally(model, table, test)
@@ -132,19 +133,12 @@ def _cross_validate(
 
 
 def _side_by_side(
-    score: Callable[[folds.Fold, int], Scores],
+    score: Callable[[folds.Fold, int], HeldOutScores],
     chosen: list[folds.Fold],
     n_threads: int,
     cancel: Callable[[], None],
-) -> list[Scores]:
+) -> list[HeldOutScores]:
     """One thread for each fold while there are enough folds; the last few share all the threads."""
-    if n_threads == 1:
-        return [score(fold, 1) for fold in chosen]
     n_last = len(chosen) % n_threads
     threads = [1] * (len(chosen) - n_last) + [n_threads // max(n_last, 1)] * n_last
-    with ThreadPoolExecutor(n_threads) as pool:
-        try:
-            return list(pool.map(score, chosen, threads))
-        except BaseException:  # Ctrl-C above all: leaving the pool waits for the running folds.
-            cancel()
-            raise
+    return thread_map(lambda job: score(*job), zip(chosen, threads, strict=True), n_threads, cancel)

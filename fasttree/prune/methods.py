@@ -13,9 +13,9 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.parameters import Parameters
 from fasttree.prune import error_based, marking, optimal
-from fasttree.prune.record import Record, count_leaves, estimate, stored_table
+from fasttree.prune.record import Record, count_stored_leaves, estimate, stored_table
 from fasttree.prune.sequence import SAME_LEVEL, Sequence, cost_complexity
-from fasttree.prune.tally import ERROR, LOSS, Scores, Tally, tally_rows
+from fasttree.prune.tally import ERROR, LOSS, HeldOutScores, Tally, tally_rows
 
 Rows = tuple[Table, Sample]
 Pruned = tuple[Nodes, Record]
@@ -65,7 +65,7 @@ def prune_nodes(
 
 
 def headed(record: Record, method: str, grown: Nodes) -> Record:
-    return {"method": method, "grown_leaves": count_leaves(grown), **record}
+    return {"method": method, "grown_leaves": count_stored_leaves(grown), **record}
 
 
 def needs_held_out(parameters: Parameters) -> bool:
@@ -134,7 +134,7 @@ def _at_alpha(model: Model, parameters: Parameters) -> Pruned:
 
 def _at_n_leaves(model: Model, parameters: Parameters) -> Pruned:
     assert parameters.n_leaves is not None
-    n_leaves = min(int(parameters.n_leaves), count_leaves(model.nodes))
+    n_leaves = min(int(parameters.n_leaves), count_stored_leaves(model.nodes))
     return optimal.within_budget(model, n_leaves), {"n_leaves": n_leaves}
 
 
@@ -178,7 +178,7 @@ def _choose_critical_value(model: Model, parameters: Parameters, tally: Tally) -
 
 def _choose_n_leaves(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     nodes, scores, chosen = optimal.chosen_by(model, tally)
-    return nodes, {"n_leaves": count_leaves(nodes), "held_out": estimate(scores, chosen)}
+    return nodes, {"n_leaves": count_stored_leaves(nodes), "held_out": estimate(scores, chosen)}
 
 
 def _choose_alpha(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
@@ -187,7 +187,7 @@ def _choose_alpha(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
 
 
 def choose_alpha(
-    sequence: Sequence, scores: Scores, parameters: Parameters, n_folds: int = 0
+    sequence: Sequence, scores: HeldOutScores, parameters: Parameters, n_folds: int = 0
 ) -> Pruned:
     """From the summed held-out scores of each tree of a cost-complexity sequence."""
     se_rule = float(parameters.se_rule or 0)

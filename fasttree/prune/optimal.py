@@ -8,7 +8,7 @@ from fasttree.model.nodes import Nodes
 from fasttree.prune._optimal import OptimalTrees
 from fasttree.prune.risk import training_errors
 from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import ERROR, Scores, Tally
+from fasttree.prune.tally import ERROR, HeldOutScores, Tally
 
 # Held-out rows choose among all sizes up to this. Every size would take quadratic time, so
 # beyond it they choose among the cost-complexity trees, each of which is optimal for its size.
@@ -25,7 +25,7 @@ def within_budget(model: Model, n_leaves: int) -> Nodes:
     return _keeping(nodes, trees.splits(_useful_sizes(trees)[-1]))
 
 
-def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, Scores, int]:
+def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, HeldOutScores, int]:
     """The tree, the scores of all the candidates, and its place among them."""
     nodes = model.nodes
     trees = OptimalTrees(nodes, training_errors(nodes), EVERY_SIZE_UP_TO)
@@ -34,7 +34,9 @@ def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, Scores, int]:
     sequence = cost_complexity(model, "error")
     large = sequence.scores(tally, sequence.cutoffs)
     is_large = sequence.n_leaves() > EVERY_SIZE_UP_TO
-    scores = Scores(np.vstack([small.sums, large.sums[is_large]]), tally.weight, tally.n_rows)
+    scores = HeldOutScores(
+        np.vstack([small.sums, large.sums[is_large]]), tally.weight, tally.n_rows
+    )
     chosen = scores.choose(ERROR)
     if chosen < len(candidates):
         return _keeping(nodes, candidates[chosen]), scores, chosen

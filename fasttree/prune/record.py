@@ -19,7 +19,7 @@ from fasttree.model.nodes import Nodes
 from fasttree.parameters import ACCEPTS, NOT_NEGATIVE, PRUNING_METHODS, whole
 from fasttree.prune.risk import training_errors
 from fasttree.prune.sequence import Sequence
-from fasttree.prune.tally import ERROR, LOSS, Scores
+from fasttree.prune.tally import ERROR, LOSS, HeldOutScores
 
 Record = dict[str, Any]
 
@@ -34,12 +34,12 @@ REGRESSION_ERRORS = {
 }
 
 
-def count_leaves(nodes: Nodes) -> int:
+def count_stored_leaves(nodes: Nodes) -> int:
     """Without empty branches, which no pruning method counts."""
     return len(nodes) - int(np.count_nonzero(nodes.n_children))
 
 
-def estimate(scores: Scores, chosen: int, n_folds: int = 0) -> Record:
+def estimate(scores: HeldOutScores, chosen: int, n_folds: int = 0) -> Record:
     return {
         "rows": scores.n_rows,
         "folds": n_folds,
@@ -56,7 +56,7 @@ def training_columns(sequence: Sequence) -> dict[str, NDArray[Any]]:
     }
 
 
-def stored_table(sequence: Sequence, scores: Scores, chosen: int) -> Record:
+def stored_table(sequence: Sequence, scores: HeldOutScores, chosen: int) -> Record:
     columns = training_columns(sequence) | {
         "cv_error": scores.mean(ERROR),
         "cv_error_se": scores.standard_error(ERROR),
@@ -137,7 +137,7 @@ def summary_lines(model: Model) -> list[str]:
     )
     lines = [
         f"Pruned by {method}{f' ({settings})' if settings else ''} "
-        f"from {record['grown_leaves']:,} to {count_leaves(model.nodes):,} non-empty leaves."
+        f"from {record['grown_leaves']:,} to {count_stored_leaves(model.nodes):,} non-empty leaves."
     ]
     if held_out := record.get("held_out"):
         error, spread = held_out["error"], held_out["standard_error"]

@@ -10,7 +10,7 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._passes import sums_above, weakest_links
 from fasttree.prune.risk import split_gains, training_errors
-from fasttree.prune.tally import Scores, Tally
+from fasttree.prune.tally import HeldOutScores, Tally
 
 # Levels this close, relative to their size, are one level.
 SAME_LEVEL = 1e-9
@@ -49,7 +49,7 @@ class Sequence:
         saved = sums_above(self.levels, split_gains(self.nodes, risks)[:, None], self.cutoffs)
         return np.maximum(risks[0] - saved[:, 0], 0) / self.nodes.weight[0]
 
-    def scores(self, tally: Tally, cutoffs: NDArray[np.float64]) -> Scores:
+    def scores(self, tally: Tally, cutoffs: NDArray[np.float64]) -> HeldOutScores:
         """Of the trees at all these falling cutoffs, in one pass."""
         return tally.scores(sums_above(self.levels, tally.changes, cutoffs))
 

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
-from fasttree.prune.record import SCORE_COLUMNS, TABLE_COLUMNS, measure_names, training_columns
+from fasttree.prune.record import SCORE_COLUMNS, TABLE_COLUMNS, training_columns
 from fasttree.prune.sequence import cost_complexity
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["cost_complexity_path", "measure_names", "pruning_table"]
 
 
 def pruning_table(model: Model) -> "pd.DataFrame":

@@ -22,15 +22,15 @@ ERROR, LOSS = 0, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class HeldOutScores:
     """The held-out sums of several candidate trees, one row each."""
 
     sums: NDArray[np.float64]
     weight: float
     n_rows: int
 
-    def __add__(self, other: "Scores") -> "Scores":
-        return Scores(
+    def __add__(self, other: "HeldOutScores") -> "HeldOutScores":
+        return HeldOutScores(
             self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows
         )
 
@@ -77,9 +77,9 @@ class Tally:
         changes -= self.as_leaf
         return changes
 
-    def scores(self, changes: NDArray[np.float64]) -> Scores:
+    def scores(self, changes: NDArray[np.float64]) -> HeldOutScores:
         """Of candidate trees, given for each the sum of its splits' changes."""
-        return Scores(self.as_leaf[0] + changes, self.weight, self.n_rows)
+        return HeldOutScores(self.as_leaf[0] + changes, self.weight, self.n_rows)
 
 
 def tally_rows(model: Model, table: Table, sample: Sample) -> Tally:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Label
-from fasttree.use.wording import label_text, number_text, share_text
+from fasttree.use.wording import counted, label_text, number_text, share_text
 
 
 def predictions(model: Model) -> list[Label]:
@@ -44,7 +44,7 @@ def outcome_texts(model: Model, at: Sequence[int] | NDArray[np.intp]) -> list[st
 
 
 def support_text(n_rows: int, weight: float, share: float | None) -> str:
-    text = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+    text = counted(n_rows, "row")
     if weight != n_rows:
         text += f", weight {weight:,.0f}" if weight >= 100 else f", weight {weight:.3g}"
     return text if share is None else f"{text}, {share_text(share)}"

@@ -35,6 +35,11 @@ def number_text(number: float) -> str:
     return f"{number:.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:.6g}"
 
 
+def counted(count: int, one: str, several: str = "") -> str:
+    """A number with its noun. `several` is the plural, if it takes more than an s."""
+    return f"1 {one}" if count == 1 else f"{count:,} {several or one + 's'}"
+
+
 def share_text(share: float) -> str:
     """A percentage that reads 0% or 100% only if it is."""
     if share in (0, 1):

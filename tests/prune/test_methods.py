@@ -14,7 +14,7 @@ from fasttree.encode.encoder import Encoder
 from fasttree.errors import InputError
 from fasttree.prune import optimal
 from fasttree.prune._optimal import OptimalTrees
-from fasttree.prune.record import count_leaves
+from fasttree.prune.record import count_stored_leaves
 from fasttree.prune.sequence import cost_complexity
 from fasttree.prune.tally import ERROR, tally_rows
 from fasttree.training import fit_data
@@ -123,7 +123,7 @@ def test_tallies_and_scores_of_parts_add_up(case):
 def test_optimal_equals_brute_force(case):
     tree, nodes = case[0], case[0].nodes
     assume(len(naive.all_splits(nodes)) <= 20)
-    errors, least = naive.errors(nodes), np.full(count_leaves(nodes), np.inf)
+    errors, least = naive.errors(nodes), np.full(count_stored_leaves(nodes), np.inf)
     for splits in naive.every_pruning(nodes):
         ends = naive.leaves(nodes, splits)
         least[len(ends) - 1] = min(least[len(ends) - 1], errors[ends].sum())
@@ -132,7 +132,7 @@ def test_optimal_equals_brute_force(case):
         pruned = tree.prune("optimal", n_leaves=budget).nodes
         best = least[:budget].min()
         assert naive.errors(pruned)[pruned.n_children == 0].sum() == pytest.approx(best, abs=1e-9)
-        assert count_leaves(pruned) == 1 + np.argmax(least <= best + 1e-11)
+        assert count_stored_leaves(pruned) == 1 + np.argmax(least <= best + 1e-11)
 
 
 @pytest.mark.parametrize("method", list(WITHOUT_DATA)[2:])

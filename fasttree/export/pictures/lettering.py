@@ -107,7 +107,3 @@ def letter_widths(letter: str) -> tuple[float, float]:
 def drawable(text: str) -> str:
     """Without the few code points that no XML or UTF-8 file may hold."""
     return NOT_XML.sub("\ufffd", text)
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"1 {one}" if count == 1 else f"{count:,} {several or one + 's'}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.export.pictures.lettering import LABEL, counted
+from fasttree.export.pictures.lettering import LABEL
 from fasttree.export.pictures.palette import (
     INK,
     OTHER_CLASSES,
@@ -21,7 +21,7 @@ from fasttree.export.pictures.palette import (
 )
 from fasttree.model.fitted import Model
 from fasttree.use.outcomes import confidences
-from fasttree.use.wording import label_text, share_text
+from fasttree.use.wording import counted, label_text, share_text
 
 MARK = 0.03  # the width of an estimate's mark, as a share of the bar
 OUTLYING = 0.02  # the share of rows that may lie beyond each end of the colours

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from fasttree.export.pictures.canvas import new_figure
-from fasttree.export.pictures.lettering import counted
 from fasttree.export.pictures.palette import CLASS_COLOURS, INK, TRACK
 from fasttree.model.fitted import Model
-from fasttree.prune.table import measure_names, pruning_table
+from fasttree.prune.record import measure_names
+from fasttree.prune.table import pruning_table
+from fasttree.use.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
