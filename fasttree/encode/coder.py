@@ -20,7 +20,7 @@ from fasttree.encode.values import (
     time_of,
 )
 from fasttree.errors import InputError
-from fasttree.model.schema import Column, Kind, Label
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 
 CONTENTS = {
     Kind.NUMBER: "numbers",
@@ -36,7 +36,7 @@ class Coder:
     def __init__(self, column: Column) -> None:
         self.column = column
         self.is_number = column.kind is Kind.NUMBER
-        self.is_coded = column.kind is Kind.CATEGORY or column.kind is Kind.ORDERED
+        self.is_coded = column.kind in CODED_KINDS
 
     def encode(self, values: Values) -> NDArray[Any]:
         """Codes with -1, or numbers with NaN, where a cell is missing or its label unknown."""

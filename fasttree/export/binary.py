@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, Test
-from fasttree.model.schema import Kind
+from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import Conditions, codes_in, set_of
-from fasttree.use.shap import branch_shares
+from fasttree.use.facts import branch_shares
 
 # Up to this many branches are tried one after another. More are halved.
 FEW_BRANCHES = 8
@@ -134,7 +134,7 @@ def lower_two_way(
         split.threshold = float(conditions.nodes.threshold[node])
     else:
         split.short_side = 1 - int(conditions.nodes.other_branch[node])
-    if conditions.columns[feature].kind in (Kind.CATEGORY, Kind.ORDERED):
+    if conditions.columns[feature].kind in CODED_KINDS:
         split.codes = (
             lambda: codes_in(conditions.entering(first)),
             lambda: codes_in(conditions.entering(first + 1)),

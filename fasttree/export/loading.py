@@ -12,7 +12,7 @@ from fasttree.export.saving import FORMAT, SPLIT_ARRAYS, THRESHOLD_ARRAYS, VERSI
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_CLASSES, MAX_ROWS, MAX_TARGET
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import AT_LEAF, EMPTY, SPREAD, Nodes, Test
-from fasttree.model.schema import Column, Kind, Schema
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Schema
 from fasttree.model.spelling import Spelling
 from fasttree.parameters import Parameters
 from fasttree.prune.record import check_record
@@ -97,7 +97,7 @@ def _column(saved: Any) -> Column:
     name, kind = _entry(saved, "name", str), _entry(saved, "kind", str)
     if kind not in Kind.__members__.values():
         raise InputError(f"column {name!r} is of an unknown kind")
-    if kind in (Kind.CATEGORY, Kind.ORDERED):
+    if kind in CODED_KINDS:
         labels = _entry(saved, "categories", list, (str, bool, int, float))
         distinct = set(labels) - {math.inf, -math.inf}
         _require(len(distinct) == len(labels), f"column {name!r} repeats a category")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from fasttree.export import standalone
 from fasttree.export.binary import Binary, Missing, Split, lower, statements
 from fasttree.model.fitted import CLASS_TIE, Model
-from fasttree.model.schema import Column, Kind, Label
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 from fasttree.use.outcomes import predictions
 
 HEADER = '''"""A decision tree, exported by fasttree. predict(row) takes one row as a dict."""
@@ -66,13 +66,13 @@ def reading(feature: int, column: Column, as_code: bool) -> str:
     arguments = f"row[{column.name!r}]"
     if column.kind is Kind.DATETIME:
         arguments += f", zoned={column.timezone is not None}"
-    elif column.kind in (Kind.CATEGORY, Kind.ORDERED):
+    elif column.kind in CODED_KINDS:
         arguments += f", _KNOWN_{feature}{', _NAN' * as_code}"
     return f"{HELPERS[column.kind][0]}({arguments})"
 
 
 def known_labels(feature: int, column: Column, as_code: bool) -> Iterator[str]:
-    if column.kind in (Kind.CATEGORY, Kind.ORDERED):
+    if column.kind in CODED_KINDS:
         entry = "code for code, label in enumerate" if as_code else "label for label in "
         yield f"_KNOWN_{feature} = {{label: {entry}([{literals(column.categories)}])}}"
 

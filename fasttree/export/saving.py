@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, Test
-from fasttree.model.schema import Column, Kind
+from fasttree.model.schema import CODED_KINDS, Column
 
 FORMAT = "fasttree"
 VERSION = 1
@@ -72,7 +72,7 @@ def _compact(value: Any) -> str:
 
 def _column(column: Column) -> dict[str, Any]:
     saved: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
-    if column.kind in (Kind.CATEGORY, Kind.ORDERED):
+    if column.kind in CODED_KINDS:
         saved["categories"] = column.categories
     if column.timezone is not None:
         saved["timezone"] = column.timezone

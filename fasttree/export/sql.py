@@ -58,7 +58,8 @@ class Writer:
                     "only in case. Rename one and train again."
                 )
 
-    def counted(self, text: str) -> str:
+    def charged(self, text: str) -> str:
+        """The text, once its length is set against the limit."""
         self.length += len(text)
         if self.length > MAX_CHARACTERS:
             raise InputError(
@@ -106,7 +107,7 @@ class Writer:
             text = dialect.compare(column, ">" if side else "<=", split.threshold)
         else:
             text = dialect.is_known_above(column, split.threshold)
-        return self.counted(text)
+        return self.charged(text)
 
     def mean_answer(self, tree: Binary, output: int) -> str:
         """The sum over the leaves of their answer times the share of the row that reaches them."""
@@ -160,5 +161,5 @@ class Writer:
             best = f"{self.dialect.greatest}({', '.join(scores[:MAX_ARGUMENTS])})"
             scores = [*scores[MAX_ARGUMENTS:], best]
         return "\n".join(
-            [f"CASE {self.counted(scores[0])}", *winners[:-1], f"ELSE {labels[-1]} END"]
+            [f"CASE {self.charged(scores[0])}", *winners[:-1], f"ELSE {labels[-1]} END"]
         )

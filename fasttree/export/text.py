@@ -6,6 +6,7 @@ from fasttree.export.cutting import check_max_depth, splits_from
 from fasttree.model.fitted import Model
 from fasttree.use.conditions import Conditions
 from fasttree.use.outcomes import answer_texts, outcome_texts
+from fasttree.use.wording import counted
 
 # Deeper lines state their depth, or the text would grow with the square of it.
 MAX_INDENT = 40
@@ -53,5 +54,5 @@ def line_endings(model: Model, deepest: int) -> dict[int, str]:
     cut = ends[~is_leaf[ends]]
     if len(cut):
         for node, count in zip(cut.tolist(), splits_from(nodes)[cut].tolist(), strict=True):
-            endings[node] += f" ... {count:,} more split{'s' * (count > 1)}"
+            endings[node] += f" ... {counted(count, 'more split')}"
     return endings

@@ -1,5 +1,7 @@
 """Where rows end up in a tree."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,3 +38,13 @@ def visits(nodes: Nodes, cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.int
         found.append((rows, at))
     all_rows, visited = map(np.concatenate, zip(*found, strict=True))
     return all_rows, visited
+
+
+def nodes_on_paths(nodes: Nodes, ends: Iterable[int]) -> set[int]:
+    """The given nodes, and all those above them."""
+    on_paths: set[int] = set()
+    for node in map(int, ends):
+        while node >= 0 and node not in on_paths:
+            on_paths.add(node)
+            node = int(nodes.parent[node])
+    return on_paths

@@ -22,6 +22,9 @@ class Kind(StrEnum):
     DURATION = "duration"  # microseconds
 
 
+CODED_KINDS = (Kind.CATEGORY, Kind.ORDERED)  # whose cells are indices of categories
+
+
 @dataclass(frozen=True, slots=True)
 class Column:
     name: str

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fasttree.errors import InputError
-from fasttree.model.schema import Column, Kind
+from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.model.spelling import Spelling
 from fasttree.progress import Progress
 from fasttree.read.chunks import Chunks
@@ -280,7 +280,7 @@ def read_batches(
 
 def demand_of(column: Column) -> Demand:
     forms = {Kind.NUMBER: Form.NUMBER, Kind.DATETIME: Form.DATE, Kind.TIME: Form.TIME}
-    if column.kind not in (Kind.CATEGORY, Kind.ORDERED):
+    if column.kind not in CODED_KINDS:
         return Demand(forms.get(column.kind, Form.TIME), by_model=True)
     label_types = set(map(type, column.categories))
     if label_types and (label_types == {bool} or label_types <= {int, float}):

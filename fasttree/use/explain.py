@@ -8,8 +8,8 @@ from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model, winning_classes
 from fasttree.model.nodes import SPREAD, Test
-from fasttree.model.routing import arrivals
-from fasttree.model.schema import Kind
+from fasttree.model.routing import arrivals, nodes_on_paths
+from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import FEW_CATEGORIES, Branch, Conditions
 from fasttree.use.outcomes import answer_texts, outcome_texts
 from fasttree.use.wording import label_text, number_text, share_text, value_text
@@ -26,7 +26,7 @@ def explain(model: Model, cells: Cells, row: int = 0) -> str:
     _, ends, shares = arrivals(model.nodes, cells, rows)
     told = np.argsort(-shares, kind="stable")[:MAX_ENDS]
     conditions = Conditions(model)
-    onward = paths_to(conditions, ends[told].tolist())
+    on_paths = nodes_on_paths(model.nodes, ends[told])
 
     lines: list[str] = []
     waiting = [(0, "", "")]  # a node, the line that announces it, and its indent
@@ -39,7 +39,7 @@ def explain(model: Model, cells: Cells, row: int = 0) -> str:
             continue
         value = float(cells.column(conditions.feature[node], rows)[0])
         branches = {branch.node: branch for branch in conditions.branches(node)}
-        children = sorted(onward.get(node, ()))
+        children = [child for child in model.nodes.children(node) if child in on_paths]
         fact = indent + fact_text(conditions, node, value)
         if not children:
             answer = answer_texts(model, [node])[0]
@@ -59,21 +59,11 @@ def explain(model: Model, cells: Cells, row: int = 0) -> str:
     return "\n".join([*lines, prediction_text(model, shares @ model.answers[ends])])
 
 
-def paths_to(conditions: Conditions, ends: list[int]) -> dict[int, set[int]]:
-    """For each node above one of `ends`, its children that lead to them."""
-    onward: dict[int, set[int]] = {}
-    for node in ends:
-        while node > 0:
-            onward.setdefault(conditions.parent[node], set()).add(node)
-            node = conditions.parent[node]
-    return onward
-
-
 def fact_text(conditions: Conditions, node: int, value: float) -> str:
     column = conditions.columns[conditions.feature[node]]
     if not math.isnan(value):
         return f"{conditions.name(node)} is {value_text(column, value)}"
-    has_labels = column.kind in (Kind.CATEGORY, Kind.ORDERED)
+    has_labels = column.kind in CODED_KINDS
     return f"{conditions.name(node)} is missing{' or a new category' * has_labels}"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import Test
+from fasttree.model.nodes import Nodes, Test
 
 
 def count_empty_branches(model: Model) -> int:
@@ -27,3 +27,9 @@ def feature_importances(model: Model) -> NDArray[np.float64]:
     totals = np.bincount(nodes.feature[splits], gains[splits], len(model.schema.features))
     shares = np.maximum(totals, 0, dtype=np.float64)  # Rounding can take no gain below 0.
     return shares / shares.sum() if shares.any() else shares
+
+
+def branch_shares(nodes: Nodes) -> NDArray[np.float64]:
+    """Each node's weight as a share of its own and its siblings'."""
+    parents = nodes.parent[1:]
+    return np.append(1.0, nodes.weight[1:] / np.bincount(parents, nodes.weight[1:])[parents])

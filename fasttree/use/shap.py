@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import Nodes
 from fasttree.threads import thread_map
 from fasttree.use._shap import Walk
+from fasttree.use.facts import branch_shares
 
 # Visits to a node in one task: some tens of milliseconds, so that Ctrl-C is heard.
 TASK_VISITS = 1_000_000
@@ -47,9 +47,3 @@ def expected_value(model: Model) -> NDArray[np.float64] | float:
     leaves = model.nodes.n_children == 0
     mean = np.average(model.answers[leaves], axis=0, weights=model.nodes.weight[leaves])
     return float(mean[0]) if model.schema.is_regression else mean
-
-
-def branch_shares(nodes: Nodes) -> NDArray[np.float64]:
-    """Each node's weight as a share of its own and its siblings'."""
-    parents = nodes.parent[1:]
-    return np.append(1.0, nodes.weight[1:] / np.bincount(parents, nodes.weight[1:])[parents])

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from fasttree.model.schema import Column, Kind, Label
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -49,7 +49,7 @@ def share_text(share: float) -> str:
 
 def value_text(column: Column, value: float) -> str:
     """An encoded cell that is not missing, in full."""
-    if column.kind in (Kind.CATEGORY, Kind.ORDERED):
+    if column.kind in CODED_KINDS:
         return label_text(column.categories[int(value)])
     if column.kind is Kind.NUMBER or math.isinf(value):
         return repr(value).removesuffix(".0")

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from fasttree.errors import InputError
 from fasttree.export.cutting import splits_from
 from fasttree.export.pictures.lettering import LABEL, SMALL, TITLE, drawable
-from fasttree.export.pictures.outline import Entry, nodes_on_paths, outline
+from fasttree.export.pictures.outline import Entry, outline
 from fasttree.export.pictures.paint import Key, Paint, Segment, paint_for
 from fasttree.export.pictures.palette import INK, OUTLINE, PAPER
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD
+from fasttree.model.routing import nodes_on_paths
 from fasttree.use.conditions import Branch, Conditions
 from fasttree.use.outcomes import support_text
 from fasttree.use.wording import counted, label_text

@@ -16,9 +16,10 @@ from fasttree.errors import InputError
 from fasttree.export.cutting import check_max_depth, splits_from
 from fasttree.export.pictures.cards import OPERATORS
 from fasttree.export.pictures.lettering import drawable
-from fasttree.export.pictures.outline import nodes_on_paths, readable_depth
+from fasttree.export.pictures.outline import readable_depth
 from fasttree.export.pictures.paint import Paint, paint_for
 from fasttree.model.fitted import Model
+from fasttree.model.routing import nodes_on_paths
 from fasttree.use.conditions import Conditions
 from fasttree.use.outcomes import support_text
 from fasttree.use.wording import label_text

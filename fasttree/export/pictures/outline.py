@@ -1,6 +1,5 @@
 """Which part of a tree a picture shows."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from fasttree.errors import InputError
@@ -30,15 +29,6 @@ class Entry(NamedTuple):
     def is_node(self) -> bool:
         """False for an empty branch or a `rest`, whose `node` is the one that they leave."""
         return not (self.rest or (self.branch and self.branch.empty))
-
-
-def nodes_on_paths(nodes: Nodes, ends: Iterable[int]) -> set[int]:
-    on_paths: set[int] = set()
-    for node in map(int, ends):
-        while node >= 0 and node not in on_paths:
-            on_paths.add(node)
-            node = int(nodes.parent[node])
-    return on_paths
 
 
 def outline(conditions: Conditions, max_depth: int | None, marked: set[int]) -> list[Entry]:

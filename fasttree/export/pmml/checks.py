@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 from fasttree.errors import InputError
 from fasttree.export.inputs import is_text
 from fasttree.model.nodes import Test
-from fasttree.model.schema import Column, Kind, Label
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 from fasttree.use.conditions import Conditions, codes_in
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -69,7 +69,7 @@ def checks_of(conditions: Conditions, node: int) -> list[Check]:
     if threshold == -math.inf:  # which not every consumer can read
         lowest = (-sys.float_info.max,)
         return [Check(column, "lessThan", lowest), Check(column, "greaterOrEqual", lowest)]
-    if column.kind not in (Kind.CATEGORY, Kind.ORDERED):
+    if column.kind not in CODED_KINDS:
         return [
             Check(column, operator, (threshold,)) for operator in ("lessOrEqual", "greaterThan")
         ]

@@ -26,7 +26,7 @@ from fasttree.model.fitted import CLASS_TIE, Model
 from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.schema import Column
 from fasttree.use.conditions import Conditions
-from fasttree.use.shap import branch_shares
+from fasttree.use.facts import branch_shares
 
 MAX_DEPTH = 240  # XML parsers commonly stop at 256 levels of elements
 
