@@ -245,3 +245,44 @@ def test_training_is_quiet_and_leaves_its_input_alone(capfd):
     assert (weights == weights_before).all()
     assert weights.flags.writeable
     assert capfd.readouterr() == ("", "")
+
+
+def table_with_target(kind):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.random((60, 2)), columns=["a", "b"])
+    codes = random.integers(2, size=60)
+    words = np.array(["yes", "no"])[codes]
+    targets = {
+        "number": codes,
+        "gaps": np.where(np.arange(60) % 7, codes, np.nan),
+        "boolean": codes == 1,
+        "text": words,
+        "category": pd.Categorical(words, ["maybe", "no", "yes"]),
+    }
+    return table.assign(y=targets[kind])
+
+
+@pytest.mark.parametrize("kind", ["number", "gaps", "boolean", "text", "category"])
+def test_the_column_that_the_target_came_from_is_no_feature(kind):
+    table = table_with_target(kind)
+    for target in table.y, table[["y"]]:
+        tree = fasttree.train(table, target, max_depth=1)
+        assert (tree.feature_names, tree.model.schema.target.name) == (["a", "b"], "y")
+    for target in table.y.to_numpy(), table.y.values, table.y.tolist(), table.y.rename("z"):
+        with pytest.warns(UserWarning, match="'y' is left out: it repeats the target"):
+            assert fasttree.train(table, target, max_depth=1).feature_names == ["a", "b"]
+        asked = fasttree.train(table, target, features=["a", "y"], max_depth=1)
+        assert asked.feature_names == ["a", "y"]
+
+
+@pytest.mark.parametrize("kind", ["number", "text"])
+def test_a_column_that_differs_from_the_target_in_its_last_row_is_a_feature(kind):
+    table = table_with_target(kind)
+    target = table.y.tolist()
+    target[-1] = next(label for label in target if label != target[-1])
+    assert fasttree.train(table, target, max_depth=1).feature_names == ["a", "b", "y"]
+
+
+def test_a_few_numbers_may_equal_the_target_by_chance():
+    table = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
+    assert fasttree.train(table, [0, 0, 1, 1]).feature_names == ["a", "b"]

@@ -1,7 +1,7 @@
 """From a user's table to what a tree is grown on: infers the schema, then encodes by it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from fasttree.encode.coder import Coder
 from fasttree.encode.encoder import check_length, map_columns, matrix_column
 from fasttree.encode.frames import Frame, find_column
 from fasttree.encode.infer import (
+    REPEATS_TARGET,
     infer_column,
     number_columns,
     reason_to_leave_out,
@@ -27,7 +28,7 @@ from fasttree.encode.targets import (
     encode_quantities,
     infer_classes,
 )
-from fasttree.encode.values import Labels, Values, as_labels
+from fasttree.encode.values import Labels, Values, as_labels, same_values
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
@@ -44,6 +45,7 @@ class Roles:
     categorical: frozenset[int] = frozenset()
     chosen: bool = False  # whether each candidate was asked for, so that none is left out
     first_in_file: int | None = None
+    target_beside: Values | None = None  # a target from outside, which no feature may repeat
 
 
 @dataclass(slots=True)
@@ -124,6 +126,7 @@ def prepare_table(
         isinstance(matrix, np.ndarray)
         and roles.candidates == range(len(names))
         and not roles.categorical
+        and roles.target_beside is None
     ):
         features, arrays = number_columns(names), matrix
     else:
@@ -140,6 +143,10 @@ def prepare_table(
             if isinstance(reason, str)
         }
         kept = [pair for pair in prepared if not isinstance(pair, str)]
+        if not kept and set(left_out.values()) == {REPEATS_TARGET}:  # So it was meant.
+            return prepare_table(
+                frame, replace(roles, target_beside=None), target, n_jobs, spelling
+            )
         if not kept:
             why = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
             remedy = " Name it in features or categorical_features to keep it." if why else ""
@@ -157,13 +164,17 @@ def _prepare_column(
     frame: Frame, position: int, roles: Roles, rows: NDArray[np.uint32] | None
 ) -> tuple[Column, Any] | str:
     """The column and its encoded cells, or the reason to leave it out."""
-    name = frame.names[position]
+    name, beside = frame.names[position], roles.target_beside
     if position in roles.categorical:
         values: Values = as_labels(frame.values(position))
     elif frame.matrix is not None:
+        if beside is not None and same_values(frame.values(position), beside):
+            return REPEATS_TARGET
         return Column(name), matrix_column(frame.matrix, position)
     else:
         values = frame.values(position)
+        if beside is not None and same_values(values, beside):
+            return REPEATS_TARGET
         refuse_stray_words(name, values)
         first = position == roles.first_in_file
         if not roles.chosen and (reason := reason_to_leave_out(values, first, rows)):

@@ -15,6 +15,7 @@ MIXED_NUMBERS = 20  # More distinct numbers than this, among fewer words, are me
 
 COUNTS_ROWS = "it only counts the rows"
 IDENTIFIES_ROWS = "most rows hold a value of their own"
+REPEATS_TARGET = "it repeats the target"
 
 
 def reason_to_leave_out(

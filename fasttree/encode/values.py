@@ -18,6 +18,7 @@ from fasttree.model.schema import Kind, Label
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 COUNTED_RANGE = 4096  # Whole numbers this close together are counted instead of sorted.
+GLIMPSE = 32  # Two columns that differ mostly do so in their first cells.
 
 
 class CellTypeError(InputError, TypeError):
@@ -155,11 +156,28 @@ def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
 
 
 def same_values(a: Values, b: Values) -> bool:
+    """Cell by cell, in whatever order each lists its labels."""
     if isinstance(a, Labels) and isinstance(b, Labels):
-        return a.labels == b.labels and np.array_equal(a.codes, b.codes)
+        if _first_labels(a) != _first_labels(b):
+            return False
+        code_in_b = {label: code for code, label in enumerate(b.labels)}
+        recoded = np.array([*(code_in_b.get(label, -2) for label in a.labels), -1])
+        return np.array_equal(recoded[a.codes], b.codes)
     if isinstance(a, Numbers) and isinstance(b, Numbers):
+        if not np.array_equal(first_numbers(a), first_numbers(b), equal_nan=True):
+            return False
         return np.array_equal(a.with_nan(), b.with_nan(), equal_nan=True)
     return False
+
+
+def first_numbers(values: Numbers) -> NDArray[Any]:
+    """With NaN where they are missing."""
+    absent = None if values.absent is None else values.absent[:GLIMPSE]
+    return Numbers(values.array[:GLIMPSE], absent).with_nan()
+
+
+def _first_labels(values: Labels) -> list[Label | None]:
+    return [None if code < 0 else values.labels[code] for code in values.codes[:GLIMPSE].tolist()]
 
 
 def is_missing(cell: object) -> bool:
