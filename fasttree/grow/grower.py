@@ -12,6 +12,7 @@ from fasttree.encode.table import Sample, Table
 from fasttree.grow.best_first import grow_best_first
 from fasttree.grow.blocks._block import Block
 from fasttree.grow.blocks.bucketing import Cutoffs, bucketed_block, can_use_buckets, sums_width
+from fasttree.grow.blocks.by_rows import by_rows, rereads_rows
 from fasttree.grow.c45 import finish_c45
 from fasttree.grow.driving._builder import Builder
 from fasttree.grow.driving._large import LargeNode, start_piece
@@ -29,6 +30,7 @@ __all__ = ["Cutoffs", "Grower"]
 
 THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BUCKETED_ROWS = 2000
+UNCACHED_ROWS = 50_000
 MAX_SHARDS = 16
 
 
@@ -55,6 +57,8 @@ class Grower:
             n_buckets = cutoffs.buckets_for(table.schema)
             n_threads = self._threads_for(n_rows // 4, n_threads)
             self._block = bucketed_block(table, rules.criterion, n_buckets, n_threads)
+        elif n_rows > UNCACHED_ROWS and rereads_rows(table, rules):
+            self._block = Block(by_rows(table, n_threads), rules.criterion)
         else:
             self._block = Block(table, rules.criterion)
 

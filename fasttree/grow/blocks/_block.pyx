@@ -132,6 +132,7 @@ cdef void summarise(
 ) noexcept nogil:
     """With `weights_by_item`, the weights are indexed like the targets instead of aligned."""
     cdef Py_ssize_t i, n_second = 0
+    cdef double weight, amount, first = 0, second = 0
     sums_clear(summary, targets.width)
     summary[ROWS] = items.n
     if items.n == 0:
@@ -143,6 +144,12 @@ cdef void summarise(
         for i in range(items.n):
             n_second += targets.labels[items.rows[i]]
         summary[CLASSES], summary[AMOUNT] = items.n - n_second, n_second
+    elif targets.width == PAIR_WIDTH:
+        for i in range(items.n):
+            weight = weight_at(items, weights_by_item, i)
+            amount = weight * targets.labels[items.rows[i]]
+            first, second = first + (weight - amount), second + amount
+        summary[CLASSES], summary[AMOUNT] = first, second
     else:
         for i in range(items.n):
             summary[CLASSES + targets.labels[items.rows[i]]] += weight_at(items, weights_by_item, i)

@@ -18,6 +18,7 @@ from fasttree.grow.driving._pending cimport Pending, Waiting
 from fasttree.grow.driving._piece cimport Piece, new_piece
 from fasttree.grow.lists._list_search cimport ListSearch
 from fasttree.grow.lists._lists cimport Listed, Lists
+from fasttree.grow.lists._shared cimport Family
 from fasttree.grow.lists._team cimport Team
 from fasttree.grow.search._choose cimport choose
 from fasttree.grow.search._memory cimport Buffer, reserve
@@ -157,15 +158,14 @@ cdef class Builder:
         cdef Waiting node
         self.pending.pop(&node)
         cdef RowSet items = self.pending.rows_of(&node)
+        if self.list_search.medians is None:  # Only the lists can summarise by medians.
+            summarise(&self.block.targets, items, False, self.summary)
+            if not self.open(&node.place):
+                return node.n
         if self.uses_buckets(&node.place, node.n):
-            summarise(&self.block.targets, items, False, self.summary)
-            if self.open(&node.place):
-                self.split_by_buckets(&node, items)
-        elif self.search.may_split(&node.place, node.n) or self.list_search.medians is not None:
-            self.enter_lists(&node.place, items)
+            self.split_by_buckets(&node, items)
         else:
-            summarise(&self.block.targets, items, False, self.summary)
-            self.open(&node.place)
+            self.enter_lists(&node, items)
         return node.n
 
     cdef int split_by_buckets(self, Waiting* node, RowSet items) except -1 nogil:
@@ -176,7 +176,7 @@ cdef class Builder:
             count_rows(self.block, items, node.basis.center, histogram, self.scratch)
         self.bucket_search.survey(histogram, node.basis, self.summary)
         if items.n <= self.listed_rows and self.bucket_search.lists_are_quicker():
-            return self.enter_lists(&node.place, items)
+            return self.enter_lists(node, items)
         while True:
             check_cancelled(self.signals)
             n_batch = self.bucket_search.next_batch()
@@ -209,9 +209,10 @@ cdef class Builder:
         subtract_histogram(self.histogram(larger.histogram), histogram, self.histogram_size)
         return 0
 
-    cdef int enter_lists(self, const Place* place, RowSet items) except -1 nogil:
+    cdef int enter_lists(self, const Waiting* node, RowSet items) except -1 nogil:
         cdef Listed root
-        self.lists.load(items, place, &root)
+        self.lists.load(items, &node.place, &root)
+        self.lists.expect_siblings(Family(node.parent, node.place.depth, node.n_spread, 0))
         return self.push_listed(&root)
 
     cdef int push_listed(self, const Listed* node) except -1 nogil:

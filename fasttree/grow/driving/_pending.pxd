@@ -12,6 +12,7 @@ cdef struct Waiting:
     Py_ssize_t start, n  # its own rows
     Py_ssize_t spread_start, n_spread  # rows that it shares with its siblings
     double share
+    int64_t parent  # its record
     Py_ssize_t home  # the last sibling may write its rows over its parent's, here; else -1
     Py_ssize_t top  # of the store; what lies above is free once this node's turn comes
     bint weighted

@@ -55,7 +55,7 @@ cdef class Pending:
         for branch in range(1, n_children):
             if starts[branch + 1] - starts[branch] > starts[largest + 1] - starts[largest]:
                 largest = branch
-        child.counted = False
+        child.counted, child.parent = False, parent.place.index
         child.spread_start = parent.start + starts[n_children]
         child.n_spread = parent.n - starts[n_children]
         for i in range(n_children):
@@ -84,7 +84,7 @@ cdef class Pending:
             )
 
     cdef int pop(self, Waiting* node) except -1 nogil:
-        """Takes the next node, with all its rows in one span."""
+        """Takes the next node, with all its rows in one span and the spread ones last."""
         self.n -= 1
         cdef Waiting waiting = self.nodes[self.n]
         cdef RowSet items
@@ -95,6 +95,7 @@ cdef class Pending:
         self.add_rows(node, waiting.place, n if waiting.home < 0 else 0, True)
         if waiting.home >= 0:
             node.start, node.n = waiting.home, n
+        node.parent, node.n_spread = waiting.parent, waiting.n_spread
         items = self.rows_of(node)
         self.write_rows(&waiting, items.rows, items.weights)
         return 0

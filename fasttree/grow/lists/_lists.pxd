@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from fasttree.grow.blocks._block cimport Block, RowSet, Targets
+from fasttree.grow.lists._shared cimport Family, SharedRows
 from fasttree.grow.search._memory cimport Buffer
 from fasttree.grow.search._search cimport Cut, Place
 
@@ -34,6 +35,8 @@ cdef struct Listed:
 cdef class Lists:
     cdef Block block
     cdef Py_ssize_t n_items
+    cdef Family family  # the last items, which the root shares with its siblings
+    cdef SharedRows shared
     cdef uint32_t* rows
     cdef double* weights
     cdef Targets targets
@@ -45,6 +48,8 @@ cdef class Lists:
     cdef Buffer sort_memory, gather_memory
 
     cdef int load(self, RowSet rows, const Place* place, Listed* root) except -1 nogil
+    cdef void expect_siblings(self, Family family) noexcept nogil
+    cdef Py_ssize_t n_unknown(self) noexcept nogil
     cdef void enter(self, Listed* node) noexcept nogil
     cdef RowSet items_of(self, const Listed* node) noexcept nogil
     cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil

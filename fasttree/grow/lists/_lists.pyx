@@ -33,7 +33,7 @@ cdef enum:
 @cython.final
 cdef class Lists:
     def __cinit__(self, Block block):
-        self.block = block
+        self.block, self.shared = block, SharedRows()
         self.item_memory, self.value_memory, self.store_memory = Buffer(), Buffer(), Buffer()
         self.list_memory, self.former_memory = Buffer(), Buffer()
         self.sort_memory, self.gather_memory = Buffer(), Buffer()
@@ -42,7 +42,7 @@ cdef class Lists:
         """Starts a subtree. Its root has no sorted lists yet."""
         cdef Py_ssize_t i, source, row, n = rows.n
         cdef const Targets* given = &self.block.targets
-        self.n_items = n
+        self.n_items, self.family.n = n, 0
         self.weights = <double*>reserve(self.item_memory, 21 * n + 64)
         cdef double* values = self.weights + n
         cdef int32_t* labels = <int32_t*>values
@@ -68,6 +68,15 @@ cdef class Lists:
         memset(root, 0, sizeof(Listed))
         root.place, root.n, root.store_top, root.weighted = place[0], n, n, rows.weights != NULL
         return 0
+
+    cdef void expect_siblings(self, Family family) noexcept nogil:
+        """After `load`: the last rows are those that the root's parent gave to all its children."""
+        if 3 * family.n > self.n_items:  # With fewer, merging is no quicker than sorting.
+            self.family = family
+
+    cdef Py_ssize_t n_unknown(self) noexcept nogil:
+        """The items whose cells have to be read and sorted."""
+        return self.n_items - (self.family.n if self.shared.known else 0)
 
     cdef void enter(self, Listed* node) noexcept nogil:
         """Gives the spread items their weights in this node."""
@@ -99,6 +108,8 @@ cdef class Lists:
         cdef Py_ssize_t feature, start
         if node.list_top > 0:
             return False
+        if self.family.n > 0:
+            self.shared.turn_to(self.family, self.block.n_features)
         start = self.add_lists(node, self.block.n_features)
         for feature in range(node.n_lists):
             self.lists[feature] = List(start + feature * node.n, feature)
@@ -123,21 +134,25 @@ cdef class Lists:
 
     cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         """Of all items, in those columns. By chunks, so that a table of rows is read once."""
-        cdef Py_ssize_t feature, start = 0
-        while start < self.n_items:
+        cdef Py_ssize_t feature, start = 0, n = self.n_unknown()
+        while start < n:
             for feature in range(first, end):
                 gather_cells(
-                    self.block, feature, self.rows + start, min(self.n_items - start, CHUNK),
+                    self.block, feature, self.rows + start, min(n - start, CHUNK),
                     self.values + feature * self.n_items + start,
                 )
             start += CHUNK
 
     cdef int sort_all(self, List column, Buffer scratch) except -1 nogil:
         """Fills a list with all the items, whose cells have been copied."""
-        return order_by_value(
-            self.values + column.feature * self.n_items, self.n_items,
-            self.store + column.start, scratch,
-        )
+        cdef double* values = self.values + column.feature * self.n_items
+        cdef uint32_t* order = self.store + column.start
+        order_by_value(values, self.n_unknown(), order, scratch)
+        if self.family.n > 0 and self.shared.known:
+            self.shared.merge(column.feature, values, order, self.n_items - self.family.n)
+        elif self.family.n > 0:
+            self.shared.store(column.feature, values, order, self.n_items - self.family.n)
+        return 0
 
     cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil:
         """Copies the cells of the node's items alone, and fills a list with them."""

@@ -59,7 +59,10 @@ cdef int order_by_value(
     cdef int bits = digit_bits(n)
     cdef double span = ends.high - ends.low
     cdef int32_t n_keys = 1 << 2 * bits
-    if ends.whole and 0 <= span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
+    if ends.low == ends.high:
+        nan_last(values, n, order, work.spare)
+        return 0
+    if ends.whole and 0 < span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
         scale_keys(values, n, ends.low, 1, <int32_t>span + 1, work.keys)
         one_pass(work.keys, n, <int32_t>span + 2, order)
         return 0
@@ -113,6 +116,16 @@ cdef inline void to_starts(uint32_t* counts, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         start, counts[i] = start + counts[i], start
+
+
+cdef void nan_last(
+    const double* values, Py_ssize_t n, uint32_t* order, uint32_t* spare
+) noexcept nogil:
+    cdef Py_ssize_t i, n_nan = 0
+    for i in range(n):
+        order[i - n_nan] = spare[n_nan] = i
+        n_nan += values[i] != values[i]
+    memcpy(order + n - n_nan, spare, n_nan * sizeof(uint32_t))
 
 
 cdef void one_pass(

@@ -184,33 +184,34 @@ cdef void sweep_at_a_price(
 ) noexcept nogil:
     """With C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
     cdef Cut* cut = rival_of(search, scan.feature)
-    cdef double floor = search.floor, price = portable_log2(max(count_allowed_cuts(scan, run), 1))
+    cdef Py_ssize_t first = reach(run, 0, 1, scan.min_weight)
+    cdef Py_ssize_t last = reach(run, run.n - 1, -1, scan.min_weight)
+    if first >= last:
+        return
+    cdef double floor = search.floor, price = portable_log2(max(count_cuts(run, first, last), 1))
     if scan.cost < price:
         return
+    cdef Run allowed = run[0]
+    allowed.order, allowed.n = run.order + first, last + 1 - first
+    run_add(run, 0, first, left, search.width)
     # Cuts far short of the price can neither win nor decide a tie for the winner.
     search.floor = max(floor, price - 16 * search.margin)
-    sweep(search, scan, run, left, scratch)
+    sweep(search, scan, &allowed, left, scratch)
     search.floor = floor
     cut.gain -= price
     if cut.gain < search.margin:
         cut.split.feature = -1
 
 
-cdef Py_ssize_t count_allowed_cuts(const Scan* scan, const Run* run) noexcept nogil:
-    cdef Py_ssize_t first = 0, last = run.n - 1
-    cdef double weight = 0
-    while first < last:
-        weight += 1 if run.weights == NULL else run.weights[run.order[first]]
-        if weight >= scan.min_weight:
+cdef inline Py_ssize_t reach(const Run* run, Py_ssize_t i, int step, double weight) noexcept nogil:
+    """The row at which, going from one end, so much weight is reached; or else the other end."""
+    cdef Py_ssize_t end = run.n - 1 - i
+    while i != end:
+        weight -= 1 if run.weights == NULL else run.weights[run.order[i]]
+        if weight <= 0:
             break
-        first += 1
-    weight = 0
-    while last > first:
-        weight += 1 if run.weights == NULL else run.weights[run.order[last]]
-        if weight >= scan.min_weight:
-            break
-        last -= 1
-    return count_cuts(run, first, last)
+        i += step
+    return i
 
 
 cdef Py_ssize_t count_cuts(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
