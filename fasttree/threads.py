@@ -1,8 +1,10 @@
 """Threads for the kernels, which release the GIL."""
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -41,5 +43,27 @@ def thread_map(
         if cancel is not None:
             cancel()
         raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def thread_stream(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """`map` on threads that works only a little ahead of its caller, so memory stays level."""
+    items = iter(items)
+    first = list(islice(items, 2 if n_threads > 1 else 0))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, items):
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * n_threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

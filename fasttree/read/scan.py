@@ -1,11 +1,8 @@
 """One pass over some columns of a file: its parts, converted on several threads, in order."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import islice
 
 import pyarrow as pa
 
@@ -15,9 +12,8 @@ from fasttree.read.evidence import Evidence
 from fasttree.read.options import ReadOptions
 from fasttree.read.settle import ColumnType, Demand, settle
 from fasttree.read.sources import Part, TableFile
+from fasttree.threads import thread_stream
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Types = Mapping[str, ColumnType]
 
 
@@ -67,7 +63,7 @@ class Scan:
     def converted(self, types: Types, first_part: int = 0) -> Iterator[Converted]:
         parts = self.file.parts([self.positions[name] for name in types], self.keep_empty_rows)
         parts = islice(parts, first_part, None)
-        return in_order(lambda part: self.convert(part, types), parts, self.n_threads)
+        return thread_stream(lambda part: self.convert(part, types), parts, self.n_threads)
 
     def convert(self, part: Part, types: Types) -> Converted:
         return convert_part(part, types, self.positions, self.options.missing_values)
@@ -83,25 +79,3 @@ def convert_part(
             cells, types[name], markers, lambda row: part.place(row, n_rows)
         )
     return Converted(part, types, arrays, evidence, n_rows, n_ragged)
-
-
-def in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
-) -> Iterator[Result]:
-    """`map` on threads that works only a little ahead of its caller, so memory stays level."""
-    items = iter(items)
-    first: Sequence[Item] = list(islice(items, 2 if n_threads > 1 else 0))
-    if len(first) < 2:
-        yield from map(function, chain(first, items))
-        return
-    pool = ThreadPoolExecutor(n_threads)
-    running: deque[Future[Result]] = deque()
-    try:
-        for item in chain(first, items):
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * n_threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
