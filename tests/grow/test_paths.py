@@ -130,3 +130,23 @@ def test_empty_branches_are_not_stored():
     nodes, _ = grown_nodes(X, y, None, {"categorical_split": "multiway"})
     assert nodes.n_children.max() > 2000
     assert len(nodes.listed) < len(nodes) < 2 * len(X)
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_pure_noise_leaves_the_buckets_and_threads_share_its_columns(n_classes):
+    X, y, _ = random_table(9, 150_000, n_classes, kinds=["normal"] * 7 + ["category"])
+    y = y.sample(frac=1, random_state=0).reset_index(drop=True)
+    rules = {"criterion": "gini" if n_classes else "squared_error", "max_depth": 5}
+    expected = grown(X, y, None, rules, PATHS["sorted lists"])
+    assert_same_tree(grown(X, y, None, rules, n_threads=4), expected)
+
+
+@pytest.mark.parametrize("kinds", [["tied", "float32"], ["timestamp", "extreme"]])
+def test_spread_rows_are_read_the_same_from_a_copy_by_rows(kinds, monkeypatch):
+    table = random_table(10, 3000, kinds=["category", *kinds, "text"], missing=0.2, n_categories=12)
+    rules = {"categorical_split": "multiway", "missing": "fractional", "c45_min_weight": 2}
+    rules["criterion"] = "gain_ratio"
+    expected = grown(*table, rules)
+    monkeypatch.setattr("fasttree.grow.grower.UNCACHED_ROWS", 0)
+    assert expected.split is not None
+    assert_same_tree(grown(*table, rules), expected)
