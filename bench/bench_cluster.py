@@ -72,7 +72,7 @@ def on_spark(folder):
     for name, value in {
         "driver.host": "127.0.0.1",
         "driver.bindAddress": "127.0.0.1",
-        "driver.memory": "6g",
+        "driver.memory": "12g",  # room for the cache, and for its own binned copy of the rows
         "ui.enabled": "false",
         "ui.showConsoleProgress": "false",
     }.items():
@@ -93,7 +93,10 @@ CONTENDERS = {IN_MEMORY: in_memory, OURS: on_two_workers, "Spark MLlib": on_spar
 
 @pytest.mark.parametrize("who", CONTENDERS)
 def test_ten_million_rows(measure, dense_files, who):
-    """Each starts from data that it has cached, and has fitted a stump on a few rows."""
+    """Each starts from data that it has cached, and has fitted a stump on a few rows.
+
+    The peak memory is that of this process alone, without the workers or the JVM.
+    """
     work = "dense at 10 million rows, depth 10, two Dask workers"
     with CONTENDERS[who](dense_files) as fit:
         leaves = measure(work, fit, {"Spark MLlib": 3, IN_MEMORY: 1 / 2.5})
