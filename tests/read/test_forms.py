@@ -238,3 +238,18 @@ def test_read_table_returns_pandas_types(save):
     frame = fasttree.read_table(save(CLEAN))
     assert [dtype.kind for dtype in frame.dtypes] == list("OffMbO")
     assert frame.isna().sum().tolist() == [1, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["España", "Málaga", "Rome"], None),
+        (["Tromsø", "Oslo", "Bodø"], None),
+        (["crème", "café", "thé"], None),
+        (["£1", "£2", "£3"], [1, 2, 3]),
+    ],
+)
+def test_western_letters_and_signs_survive_cp1252(tmp_path, cells, expected):
+    path = tmp_path / "western.csv"
+    path.write_text("cell,n\n" + "".join(f"{cell},1\n" for cell in cells), encoding="cp1252")
+    assert fasttree.read_table(path)["cell"].tolist() == (expected or cells)
