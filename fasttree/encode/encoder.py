@@ -123,7 +123,12 @@ class Encoder:
         schema, columns = self.schema, [*self.columns, *more]
         reading = ReadOptions.named(options)
         return read_batches(
-            source, reading, columns, schema.spelling, required=schema.feature_names
+            source,
+            reading,
+            columns,
+            schema.spelling,
+            required=schema.feature_names,
+            target=more[-1].name if more else None,
         )
 
     def labelled(

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from fasttree.errors import InputError
 from fasttree.model.schema import Kind, Label
+from fasttree.model.time_labels import EPOCH, MICROSECOND, time_label
 
-EPOCH = datetime(1970, 1, 1)
-MICROSECOND = timedelta(microseconds=1)
 COUNTED_RANGE = 4096  # Whole numbers this close together are counted instead of sorted.
 GLIMPSE = 32  # Two columns that differ mostly do so in their first cells.
 
@@ -131,7 +130,7 @@ def as_labels(values: Values) -> Labels:
     else:
         distinct, codes = _distinct(array)
     if values.kind is not Kind.NUMBER:
-        return Labels(codes, [_time_label(values.kind, ticks) for ticks in distinct])
+        return Labels(codes, [time_label(values.kind, ticks) for ticks in distinct])
     return object_labels(distinct, codes) if array.dtype.kind == "f" else Labels(codes, distinct)
 
 
@@ -194,7 +193,7 @@ def plain_label(cell: Any) -> Label | None:
     if is_missing(cell):
         return None
     if (moment := time_of(cell)) is not None:
-        return _time_label(*moment)
+        return time_label(*moment)
     if isinstance(cell, np.generic):
         cell = cell.item()
     if isinstance(cell, str):
@@ -233,10 +232,3 @@ def time_of(cell: Any) -> tuple[Kind, int] | None:
     if isinstance(cell, time):
         return Kind.TIME, (datetime.combine(EPOCH, cell, None) - EPOCH) // MICROSECOND
     return (Kind.DURATION, cell // MICROSECOND) if isinstance(cell, timedelta) else None
-
-
-def _time_label(kind: Kind, microseconds: int) -> str:
-    if kind is Kind.DATETIME:
-        return str(np.datetime_as_string(np.datetime64(microseconds, "us"), "auto"))
-    span = timedelta(microseconds=microseconds)
-    return (EPOCH + span).time().isoformat() if kind is Kind.TIME else str(span)

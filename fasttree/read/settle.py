@@ -253,7 +253,7 @@ def strays(name: str, evidence: Evidence) -> str | None:
     if not odd or n_values <= (FEW_WHOLES if are_whole else FEW_MEASUREMENTS) or not (rare or few):
         return None
     return (
-        f"{cell(name, odd)} is not a {form.name.lower()}, as {evidence.count(form.value):,} other "
+        f"{cell(name, odd)} is not a {form.name.lower()}, but {evidence.count(form.value):,} other "
         f"cells are; correct it, or pass {option('missing_values', [odd.text[:40]])} or "
         f"{option('types', {name: 'text'})}"
     )

@@ -12,6 +12,7 @@ import pyarrow as pa
 from fasttree.errors import InputError
 from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.model.spelling import Spelling
+from fasttree.model.time_labels import labelled_kind
 from fasttree.progress import Progress
 from fasttree.read.chunks import Chunks
 from fasttree.read.evidence import Evidence
@@ -248,18 +249,20 @@ def read_batches(
     spelling: Spelling,
     *,
     required: Sequence[str] = (),
+    target: str | None = None,
     n_threads: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[pa.Table]:
     """The given columns, typed as the model has them, with a row for each row of the files.
 
-    The `required` columns must be there too, but are not parsed.
+    The `required` columns must be there too, but are not parsed. A word among categories that are
+    numbers or times reads as missing, but is an error in `target`, where that would drop the row.
     """
     options = options or ReadOptions()
     if options.ragged_rows == "skip":
         raise InputError("each row gets a prediction, so ragged rows cannot be skipped; try pad")
     options = replace(options, missing_values=(*spelling.missing_values, *options.missing_values))
-    demands = {column.name: demand_of(column) for column in columns}
+    demands = {column.name: demand_of(column, column.name != target) for column in columns}
     paths = paths_of(source)
     with ExitStack() as stack:
         opener, n_rows = Opener(stack), 0
@@ -278,14 +281,16 @@ def read_batches(
             raise InputError(f"{file.name} has a header but no rows")
 
 
-def demand_of(column: Column) -> Demand:
+def demand_of(column: Column, lenient: bool) -> Demand:
     forms = {Kind.NUMBER: Form.NUMBER, Kind.DATETIME: Form.DATE, Kind.TIME: Form.TIME}
     if column.kind not in CODED_KINDS:
         return Demand(forms.get(column.kind, Form.TIME), by_model=True)
     label_types = set(map(type, column.categories))
     if label_types and (label_types == {bool} or label_types <= {int, float}):
         form = Form.BOOLEAN if bool in label_types else Form.NUMBER
-        return Demand(form, by_model=True, lenient=form is Form.NUMBER)
+        return Demand(form, by_model=True, lenient=lenient and form is Form.NUMBER)
+    if kind := labelled_kind(column.categories):
+        return Demand(forms[kind], by_model=True, lenient=lenient)
     labels = tuple(label for label in column.categories if isinstance(label, str))
     return Demand(Form.TEXT, by_model=True, labels=labels)
 

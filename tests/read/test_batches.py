@@ -102,3 +102,35 @@ def test_memory_does_not_grow_with_the_file(save, monkeypatch):
     path, before = save("x,z\n" + "1.5,a\n" * 500_000), pa.total_allocated_bytes()
     batches = read_batches(path, None, [Column("x")], Spelling(), n_threads=2)
     assert max(pa.total_allocated_bytes() - before for _ in batches) < 500_000 * 8 / 5
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("15/01/2024", "17/01/2024"),
+        ("2024-01-15 10:00:00", "2024-01-15 11:30:05"),
+        ("2024-01-15T10:00:00+02:00", "2024-01-15T11:00:00+02:00"),
+        ("9:05", "10:00"),
+    ],
+)
+def test_times_as_categories_match_in_the_file_they_came_from(save, tmp_path, first, second):
+    path = save(f"when,y\n{first},P\n{second},Q\n{second},Q\n")
+    tree = reloaded(path, tmp_path, categorical_features=["when"])
+    assert tree.predict(path).tolist() == ["P", "Q", "Q"]
+    as_classes = fasttree.train(path, "when", task="classification", pruning="none")
+    assert as_classes.evaluate(path)["accuracy"] == 1
+    assert tree.predict(save(f"when\n{first}\nsoon\n")).tolist() == ["P", "Q"]
+
+
+@pytest.mark.parametrize("label", ["2024-01-15", "2024-01-15T10:00:00", "20240115", "10:00"])
+def test_text_that_looks_like_a_time_still_matches(save, label):
+    other = label.replace("10", "11").replace("15", "16")
+    tree = fasttree.train({"c": [label, other, other]}, list("PQQ"), pruning="none")
+    assert tree.predict(save(f"c\n{label}\n{other}\n")).tolist() == ["P", "Q"]
+
+
+def test_a_word_among_numeric_classes_is_not_dropped_from_the_score(save):
+    tree = fasttree.train(save("x,y\n5,0\n7,1\n"), "y", pruning="none")
+    assert tree.evaluate(save("x,y\n5,0\n7,2\n7,NA\n"))["accuracy"] == 0.5
+    with pytest.raises(InputError, match="line 3: 'maybe' in column 'y' is not a number"):
+        tree.evaluate(save("x,y\n5,0\n7,maybe\n"))
