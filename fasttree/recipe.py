@@ -78,10 +78,15 @@ def weighted_for(algorithm: str, sample: Sample) -> Sample:
 def with_class_weights(
     data: tuple[Table, Sample], factors: tuple[float, ...]
 ) -> tuple[Table, Sample]:
-    """Weighs further rows by class, as the training rows were."""
+    """Weighs further rows by class, as the training rows were. Some must be of a known class."""
+    table, sample = data
+    if (classes := table.schema.classes) and table.targets[sample.rows].max() < 0:
+        raise InputError(
+            f"No row is of a class that the tree knows: {list(classes)!s:.200}. Spell the target "
+            "as in training."
+        )
     if not factors:
         return data
-    table, sample = data
     weights = np.array([*factors, 1.0])[table.targets[sample.rows]]
     weights *= 1 if sample.weights is None else sample.weights
     if not weights.any():

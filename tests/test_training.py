@@ -286,3 +286,11 @@ def test_a_column_that_differs_from_the_target_in_its_last_row_is_a_feature(kind
 def test_a_few_numbers_may_equal_the_target_by_chance():
     table = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
     assert fasttree.train(table, [0, 0, 1, 1]).feature_names == ["a", "b"]
+
+
+def test_held_out_rows_of_unknown_classes_do_not_prune_to_a_leaf():
+    X, y, misspelled = {"x": [1, 2, 3, 4]}, ["no", "no", "yes", "yes"], [0, 0, 1, 1]
+    with pytest.raises(InputError, match="No row is of a class that the tree knows"):
+        fasttree.train(X, y, pruning="reduced_error", validation_data=(X, misspelled))
+    with pytest.raises(InputError, match="No row is of a class that the tree knows"):
+        fasttree.train(X, y, pruning="none").prune("reduced_error", X, misspelled)
