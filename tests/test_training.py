@@ -294,3 +294,10 @@ def test_held_out_rows_of_unknown_classes_do_not_prune_to_a_leaf():
         fasttree.train(X, y, pruning="reduced_error", validation_data=(X, misspelled))
     with pytest.raises(InputError, match="No row is of a class that the tree knows"):
         fasttree.train(X, y, pruning="none").prune("reduced_error", X, misspelled)
+
+
+@pytest.mark.parametrize("name", ["dml_loan", "watermelon2", "watermelon3", "weather"])
+def test_a_table_too_small_for_folds_gets_the_plain_tree(examples, name):
+    table = pd.read_csv(examples / f"{name}.csv").astype("category")
+    plain = fasttree.train(table, table.columns[-1], pruning="none")
+    assert fasttree.train(table, table.columns[-1]).to_dict() == plain.to_dict()

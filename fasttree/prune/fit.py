@@ -69,10 +69,15 @@ def cross_validates(parameters: Parameters) -> bool:
     return parameters.pruning == "cost_complexity" and all(size is None for size in sizes)
 
 
-def category_penalty(parameters: Parameters) -> float:
+def category_penalty(parameters: Parameters, n_rows: int) -> float:
     """For pruning="auto": many categories can memorise the rows at the root, beyond pruning."""
     guarded = parameters.algorithm == "cart" and parameters.categorical_split != "one_vs_rest"
-    return DEFAULT_CATEGORY_PENALTY if guarded and cross_validates(parameters) else 0.0
+    in_folds = cross_validates(parameters) and not _too_few_for_folds(parameters, n_rows)
+    return DEFAULT_CATEGORY_PENALTY if guarded and in_folds else 0.0
+
+
+def _too_few_for_folds(parameters: Parameters, n_rows: int) -> bool:
+    return parameters.cv is None and n_rows < FEWEST_ROWS_FOR_FOLDS
 
 
 def default_folds(n_rows: int) -> int:
@@ -95,7 +100,7 @@ def _cross_validate(
     steps: RowSteps,
 ) -> Pruned:
     table, cv = grower.table, parameters.cv
-    if cv is None and len(sample) < FEWEST_ROWS_FOR_FOLDS:
+    if _too_few_for_folds(parameters, len(sample)):
         reason = f"fewer than {FEWEST_ROWS_FOR_FOLDS} rows are too few to cross-validate"
         return grower.grow(sample), {"method": "none", "reason": reason}
     if cv is None or isinstance(cv, Integral):

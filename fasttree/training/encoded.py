@@ -40,7 +40,8 @@ def fit_model(
     sample = weighted_for(settled.algorithm, target.sample)
     penalty = settled.category_penalty
     if penalty is None:
-        penalty = category_penalty(settled) if request.parameters.pruning == "auto" else 0.0
+        automatic = request.parameters.pruning == "auto"
+        penalty = category_penalty(settled, len(sample)) if automatic else 0.0
     rules = growth_rules(settled, table.schema, sample, candidates, float(penalty))
     n_threads = thread_count(settled.n_jobs) if steps is IN_MEMORY else 1
     advance = for_stage(request.progress, "Growing")
