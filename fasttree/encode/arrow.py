@@ -60,6 +60,8 @@ def arrow_values(column: pa.Array | pa.ChunkedArray, declared: bool = True) -> V
     if types.is_time(kind) or types.is_duration(kind):
         return _times(array, Kind.TIME if types.is_time(kind) else Kind.DURATION)
     if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "arrow.uuid":  # as text, the way a file spells it
+            return object_labels(array.to_pylist())
         return arrow_values(array.storage)
     raise CellTypeError(f"Each cell of an argument must be a string, a time or a number: {kind}.")
 

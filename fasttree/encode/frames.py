@@ -79,6 +79,10 @@ def is_one_row(data: Mapping[Any, Any]) -> bool:
     return isinstance(first, float | str | bytes) or not isinstance(first, Sized)
 
 
+def is_named_tuple(row: object) -> bool:
+    return isinstance(row, tuple) and hasattr(row, "_fields")
+
+
 def as_frame(data: Any) -> Frame:
     if isinstance(data, np.ndarray):
         return _array_frame(data)
@@ -92,6 +96,8 @@ def as_frame(data: Any) -> Frame:
         return _arrow_frame(data)
     if isinstance(data, Mapping):
         return _dict_frame({k: [v] for k, v in data.items()} if is_one_row(data) else data)
+    if is_named_tuple(data):
+        return _rows_frame([data])
     if isinstance(data, list | tuple):
         return _rows_frame(data)
     if is_partitioned(data):
@@ -99,7 +105,9 @@ def as_frame(data: Any) -> Frame:
             "Only training, predict, predict_proba, apply and evaluate take Dask data. Pass a part "
             "that fits in memory, such as data.head(1000)."
         )
-    return _array_frame(np.asarray(data))
+    if (array := np.asarray(data)).ndim == 0:
+        raise InputError(f"Expected a path, a table or a 2D array, got {type(data).__name__}.")
+    return _array_frame(array)
 
 
 def column_values(column: Any) -> Values:
@@ -167,6 +175,11 @@ def _parsed_values(texts: NDArray[Any]) -> Values:
 
 
 def _rows_frame(rows: Sequence[Any]) -> Frame:
+    # A field that starts with an underscore stands for a name that is no identifier.
+    if len(rows) and all(map(is_named_tuple, rows)):
+        fields = rows[0]._fields
+        if not any(name.startswith("_") for name in fields):
+            rows = [row._asdict() for row in rows]
     if len(rows) and all(isinstance(row, Mapping) for row in rows):
         keys = dict.fromkeys(key for row in rows for key in row)
         return _dict_frame({key: [row.get(key) for row in rows] for key in keys})
@@ -182,6 +195,9 @@ def _rows_frame(rows: Sequence[Any]) -> Frame:
 
 def _dict_frame(data: Mapping[Any, Any]) -> Frame:
     columns = list(data.values())
+    if columns and all(isinstance(column, Mapping) for column in columns):  # DataFrame.to_dict()
+        index = dict.fromkeys(key for column in columns for key in column)
+        columns = [[column.get(key) for key in index] for column in columns]
     lengths = {len(c) if isinstance(c, Sized) and not isinstance(c, str) else -1 for c in columns}
     if len(lengths) > 1:
         raise InputError("A dict must hold one row's cells, or columns of the same length.")
@@ -209,11 +225,14 @@ def _arrow_frame(data: Any) -> Frame:
 
     from fasttree.encode.arrow import arrow_values
 
-    table = data if isinstance(data, pa.Table) else pa.table(data)
     undeclared = set()
     if is_instance(data, "polars", "DataFrame"):  # Only its Enum type declares categories.
-        categorical = sys.modules["polars"].Categorical
-        undeclared = {j for j, dtype in enumerate(data.dtypes) if dtype == categorical}
+        polars, dtypes = sys.modules["polars"], data.schema
+        undeclared = {j for j, dtype in enumerate(dtypes.values()) if dtype == polars.Categorical}
+        # Arrow has no integers of 128 bits.
+        if wide := [name for name, dtype in dtypes.items() if str(dtype).endswith("Int128")]:
+            data = data.cast(dict.fromkeys(wide, polars.Float64))
+    table = data if isinstance(data, pa.Table) else pa.table(data)
     # A pandas index that came along in the conversion is no column.
     kept = [j for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import pickle
 import tracemalloc
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -283,3 +284,28 @@ def test_no_rows_give_no_answers(mixed):
     X, _, tree = mixed
     for nothing in X[:0], with_none(X)[:0], pa.Table.from_pandas(X)[:0]:
         assert tree.predict_proba(nothing).shape == (0, 3)
+
+
+def test_named_tuples_and_nested_dicts_are_matched_by_name():
+    X = pd.DataFrame({"a": [1, 2, 3, 4], "b": [9, 9, 9, 9]})
+    tree, turned = grown(X, list("PPQQ")), X[["b", "a"]]
+    for data in list(turned.itertuples(index=False)), list(X.itertuples()), turned.to_dict():
+        assert tree.predict(data).tolist() == list("PPQQ")
+    assert tree.predict(next(turned.itertuples(index=False))).tolist() == ["P"]
+    spaced = X.rename(columns={"a": "a b"})
+    rows = list(spaced.itertuples(index=False))
+    assert grown(spaced, list("PPQQ")).predict(rows).tolist() == list("PPQQ")
+
+
+def test_wide_polars_integers_and_uuids():
+    pl = pytest.importorskip("polars")
+    wide = pl.DataFrame({"x": pl.Series([1, 2, 2**100], dtype=pl.Int128)})
+    assert grown(wide, list("PPQ")).predict(wide).tolist() == list("PPQ")
+    keys = [uuid.UUID(int=number) for number in (1, 2, 2)]
+    assert grown({"key": keys}, list("PQQ")).predict({"key": str(keys[0])}).tolist() == ["P"]
+    assert grown({"key": keys}, list("PQQ")).predict({"key": keys[0]}).tolist() == ["P"]
+
+
+def test_what_is_no_table_is_named():
+    with pytest.raises(InputError, match="got generator"):
+        grown((row for row in [[1], [2]]), list("PQ"))
