@@ -1,6 +1,8 @@
 """Values to the numbers that a tree tests, as one column of a schema lays down."""
 
 import math
+import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time
@@ -30,6 +32,7 @@ CONTENTS = {
 }
 NUMPY_TIMES = (np.datetime64, np.timedelta64)
 TRUTHS = {"true": True, "false": False}
+TELLING_ROWS = 20  # In fewer rows, it may be chance that every label is unseen.
 
 
 class Coder:
@@ -45,7 +48,10 @@ class Coder:
             if tuple(values.labels) == self.column.categories:
                 return values.codes
             dtype = np.int8 if len(self.column.categories) < 128 else np.int32
-            return np.array([*map(self.code, values.labels), -1], dtype).take(values.codes)
+            codes = np.array([*map(self.code, values.labels), -1], dtype)
+            if len(values) >= TELLING_ROWS and codes.max() < 0:
+                self._warn_of_unseen(values)
+            return codes.take(values.codes)
         if isinstance(values, Labels):
             return np.array([*map(self.cell, values.labels), math.nan]).take(values.codes)
         if values.kind is not self.column.kind:
@@ -82,7 +88,28 @@ class Coder:
             return codes[label]
         if label is None or (isinstance(label, str) and self._is_text):
             return -1
-        return next((codes[other] for other in _spellings(label) if other in codes), -1)
+        padded = self._zero_padded.get(label, -1)
+        return next((codes[other] for other in _spellings(label) if other in codes), padded)
+
+    def _warn_of_unseen(self, values: Labels) -> None:
+        name, known = self.column.name, self.column.categories
+        if known and (counts := values.counts()).sum() >= TELLING_ROWS:
+            warnings.warn(
+                f"Column {name!r} holds no label that training saw: it has "
+                f"{values.labels[counts.argmax()]!r:.60} where training had {known[0]!r:.60}.",
+                stacklevel=2,
+            )
+
+    @cached_property
+    def _zero_padded(self) -> dict[Label, int]:
+        """Other readers make the number 1234 of "01234". It matches if no other label is 1234."""
+        digits = [
+            (int(label), code)
+            for code, label in enumerate(self.column.categories)
+            if isinstance(label, str) and label.isdecimal() and len(label) < 20
+        ]
+        counts = Counter(number for number, _ in digits)
+        return {number: code for number, code in digits if counts[number] == 1}
 
     @cached_property
     def _codes(self) -> dict[Label | None, int]:

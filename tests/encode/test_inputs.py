@@ -309,3 +309,17 @@ def test_wide_polars_integers_and_uuids():
 def test_what_is_no_table_is_named():
     with pytest.raises(InputError, match="got generator"):
         grown((row for row in [[1], [2]]), list("PQ"))
+
+
+def test_a_number_matches_its_code_with_leading_zeros():
+    tree = grown({"zip": ["01234", "75001", "75001"]}, list("PQQ"))
+    assert tree.predict({"zip": [1234, 75001]}).tolist() == ["P", "Q"]
+    assert tree.predict({"zip": "1234"}).tolist() == ["Q"]
+    two_spellings = grown({"code": ["007", "07", "x", "x", "x"]}, list("PPQQQ"))
+    assert two_spellings.predict({"code": 7}).tolist() == ["Q"]
+
+
+def test_a_column_with_no_known_label_is_pointed_out():
+    tree = grown({"wood": ["oak", "oak", "elm"]}, list("PPQ"))
+    with pytest.warns(UserWarning, match="'wood' holds no label that training saw: it has ' elm'"):
+        assert set(tree.predict({"wood": [" elm"] * 20})) == {"P"}
