@@ -22,7 +22,14 @@ from fasttree.cli.console import (
     write_all,
 )
 from fasttree.cli.csv_output import PredictionWriter
-from fasttree.cli.formats import BINARY, FORMATS, format_of, picture_format, render
+from fasttree.cli.formats import (
+    BINARY,
+    FORMATS,
+    format_of,
+    picture_format,
+    refuse_foreign_name,
+    render,
+)
 from fasttree.encode.encoder import Encoder
 from fasttree.errors import InputError
 from fasttree.export.saving import to_json
@@ -108,6 +115,7 @@ def predict(arguments: Namespace) -> None:
     flags = given(arguments)
     output, n_jobs = flags.get("output"), Parameters(n_jobs=flags.get("n_jobs")).n_jobs
     check_outputs([output], [flags["model"], *flags["data"]])
+    refuse_foreign_name(output, "CSV", "csv")
     tree = load(flags["model"])
     if "proba" in flags and tree.classes is None:
         raise InputError("a regression tree has no probabilities; leave out --proba")
@@ -161,6 +169,7 @@ def show(arguments: Namespace) -> None:
     if name in BINARY and output is None and sys.stdout.isatty():
         raise InputError(f"{name} is not text; name a file for it with -o")
     check_outputs([output], [model])
+    refuse_foreign_name(output, name, FORMATS[name][0])
     write(render(load(model), name, **flags), output)
 
 

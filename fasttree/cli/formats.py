@@ -23,10 +23,34 @@ FORMATS = {
 }
 PICTURES = ("svg", "html", "png", "dot")
 BINARY = ("png", "onnx")
+# A file with one of these extensions would not open if it held what we write.
+FOREIGN = (
+    "parquet",
+    "xlsx",
+    "xls",
+    "feather",
+    "json",
+    "tsv",
+    "gz",
+    "zst",
+    "zip",
+    "pdf",
+    "jpg",
+    "jpeg",
+)
+
+
+def extension_of(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()
+
+
+def refuse_foreign_name(path: str | None, contents: str, usual: str) -> None:
+    if path is not None and (extension := extension_of(path)) in FOREIGN:
+        raise InputError(f"the output is {contents}, not .{extension}; end its name in .{usual}")
 
 
 def format_of(path: str) -> str | None:
-    extension = os.path.splitext(path)[1][1:].lower()
+    extension = extension_of(path)
     extension = {"htm": "html", "gv": "dot"}.get(extension, extension)
     return next((name for name, (usual, _) in FORMATS.items() if usual == extension), None)
 

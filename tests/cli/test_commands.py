@@ -231,6 +231,8 @@ def test_inspect(cli):
         ("train model.json --target churn", "JSON"),
         ("predict shop.csv shop.csv", "shop.csv"),
         ("predict model.json shop.csv -o model.json", "already an input"),
+        ("predict model.json shop.csv -o late.parquet", "is CSV, not .parquet"),
+        ("show model.json -o tree.pdf", "is text, not .pdf"),
         ("predict model.json shop.csv --n-jobs 0", "n_jobs"),
         ("evaluate model.json shop.csv --target nothing", "no column 'nothing'"),
         ("prune model.json --pruning reduced_error -o model.json", "data"),
