@@ -64,7 +64,7 @@ class Tree:
     def __repr__(self) -> str:
         return (
             f"<Tree: {self.model.algorithm} for {self.model.schema.target.name!r}, "
-            f"{self.n_leaves:,} leaves, depth {self.depth}>"
+            f"{self.n_leaves:,} {'leaf' if self.n_leaves == 1 else 'leaves'}, depth {self.depth}>"
         )
 
     def _repr_svg_(self) -> str:
