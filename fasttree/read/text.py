@@ -10,10 +10,10 @@ from fasttree.read.options import option
 
 SAMPLE_BYTES = 1 << 18
 # Unicode, and the code pages in which Excel saves. With fewer to choose from, chardet errs less.
-# Offered cp1250, it picks that for most Western tables too, and reads £5 as Ł5.
+# Offered cp1250 or cp1251, it picks them for many Western tables too, and reads £5 as Ł5.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1251", "cp1252", "gb18030", "big5hkscs", "cp932", "cp949"),
+    *("cp1252", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 READ_AS_IS = ("ascii", "utf-8", "utf-8-sig")
 
