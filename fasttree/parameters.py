@@ -363,7 +363,10 @@ def _check_pruning(settled: Parameters, given: set[str]) -> None:
     method = settled.pruning
     for name in sorted((given & PRUNING_PARAMETERS).difference(PRUNING_METHODS[method])):
         readers = " or ".join(repr(m) for m, names in PRUNING_METHODS.items() if name in names)
-        raise InputError(f"pruning={method!r} would ignore {name}, which is for pruning={readers}.")
+        why = "" if "pruning" in given else f" The default means {method!r} here, so set pruning."
+        raise InputError(
+            f"pruning={method!r} would ignore {name}, which is for pruning={readers}.{why}"
+        )
     for name in sorted(given.intersection(SUPERSEDES)):
         for idle in sorted(given.intersection(SUPERSEDES[name])):
             raise InputError(f"{idle} would be ignored, because {name} is given. Leave one out.")

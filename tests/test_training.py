@@ -301,3 +301,8 @@ def test_a_table_too_small_for_folds_gets_the_plain_tree(examples, name):
     table = pd.read_csv(examples / f"{name}.csv").astype("category")
     plain = fasttree.train(table, table.columns[-1], pruning="none")
     assert fasttree.train(table, table.columns[-1]).to_dict() == plain.to_dict()
+
+
+def test_a_refusal_says_when_the_method_was_only_the_default():
+    with pytest.raises(InputError, match=r"would ignore se_rule.* The default means 'none'"):
+        fasttree.train({"x": [1, 2]}, ["a", "b"], max_depth=2, se_rule=1)

@@ -36,8 +36,10 @@ TELLING_ROWS = 20  # In fewer rows, it may be chance that every label is unseen.
 
 
 class Coder:
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, warns: bool = False) -> None:
+        """If it `warns`, a long column with no known label is pointed out."""
         self.column = column
+        self.warns = warns
         self.is_number = column.kind is Kind.NUMBER
         self.is_coded = column.kind in CODED_KINDS
 
@@ -49,7 +51,7 @@ class Coder:
                 return values.codes
             dtype = np.int8 if len(self.column.categories) < 128 else np.int32
             codes = np.array([*map(self.code, values.labels), -1], dtype)
-            if len(values) >= TELLING_ROWS and codes.max() < 0:
+            if self.warns and len(values) >= TELLING_ROWS and codes.max() < 0:
                 self._warn_of_unseen(values)
             return codes.take(values.codes)
         if isinstance(values, Labels):

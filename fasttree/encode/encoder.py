@@ -79,7 +79,8 @@ class Encoder:
         self.schema = schema
         features = schema.features
         self.coders = {
-            j: Coder(features[j]) for j in (range(len(features)) if used is None else used)
+            j: Coder(features[j], warns=True)
+            for j in (range(len(features)) if used is None else used)
         }
         self.columns = [coder.column for coder in self.coders.values()]
         self._numeric = all(column.kind is Kind.NUMBER for column in self.columns)

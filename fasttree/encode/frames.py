@@ -106,7 +106,10 @@ def as_frame(data: Any) -> Frame:
             "that fits in memory, such as data.head(1000)."
         )
     if (array := np.asarray(data)).ndim == 0:
-        raise InputError(f"Expected a table, a 2D array or a path, got {type(data).__name__}.")
+        raise InputError(
+            f"Expected a table or a 2D array, got {type(data).__name__}. "
+            "fasttree.read_table(path) makes a table of a file."
+        )
     return _array_frame(array)
 
 
