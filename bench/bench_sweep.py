@@ -78,6 +78,7 @@ CASES = {
     "200 classes": Case(n_classes=200),
     "0.1% positives": Case(positives=0.001),
     "pure noise": Case(noise=1e6),
+    "pure noise, 1 million rows": Case(1_000_000, noise=1e6),
     "pure noise, full depth": Case(100_000, noise=1e6, max_depth=None),
     "regression": Case(n_classes=0),
     "regression, full depth": Case(100_000, n_classes=0, max_depth=None),

@@ -3,12 +3,14 @@
 cimport cython
 from libc.string cimport memcpy
 
+from fasttree._hints cimport prefetch
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._sums cimport CLASSES, ESTIMATE, LOSS, ROWS, WEIGHT, sums_copy
 
 import numpy as np
 
 cdef enum:
+    AHEAD = 16  # nodes
     NO_SPLIT = -1  # in `split_of`; below it, -2 - the number of a graft
 
 cdef struct Address:
@@ -140,6 +142,12 @@ def join_pieces(list pieces, Py_ssize_t n_classes):
     n_listed = 0
     with nogil:
         for i in range(n):
+            if i + AHEAD < n_queued:
+                at = queue[i + AHEAD]
+                prefetch(contents[at.piece].summaries + at.node * width)
+                prefetch(contents[at.piece].split_of + at.node)
+                at = queue[i + AHEAD // 2]
+                prefetch(contents[at.piece].splits + contents[at.piece].split_of[at.node])
             at = queue[i]
             which = contents[at.piece].split_of[at.node]
             while which < NO_SPLIT:

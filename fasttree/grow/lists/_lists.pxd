@@ -41,7 +41,8 @@ cdef class Lists:
     cdef double* weights
     cdef Targets targets
     cdef double* values  # column after column
-    cdef uint8_t* sides
+    cdef uint8_t* sides  # by item, for the node being divided
+    cdef uint32_t* moved_bits  # the same in a bit each, if none is spread
     cdef uint32_t* store
     cdef List* lists
     cdef Buffer item_memory, value_memory, store_memory, list_memory, former_memory

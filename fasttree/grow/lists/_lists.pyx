@@ -25,7 +25,6 @@ from fasttree.model._impurity cimport ABSOLUTE_ERROR
 cdef enum:
     KEPT = 1
     MOVED = 2
-    COMPRESSED_ITEMS = 1024
     CHUNK = 1024
     OVERRUN = 1  # `divide_list` writes this far past a list's end
 
@@ -43,11 +42,12 @@ cdef class Lists:
         cdef Py_ssize_t i, source, row, n = rows.n
         cdef const Targets* given = &self.block.targets
         self.n_items, self.family.n = n, 0
-        self.weights = <double*>reserve(self.item_memory, 21 * n + 64)
+        self.weights = <double*>reserve(self.item_memory, 22 * n + 256)
         cdef double* values = self.weights + n
         cdef int32_t* labels = <int32_t*>values
         self.rows = <uint32_t*>(values + n)
-        self.sides = <uint8_t*>(self.rows + n)
+        self.moved_bits = self.rows + n
+        self.sides = <uint8_t*>(self.moved_bits + n // 32 + 32)
         self.targets = Targets(given.criterion, given.width, labels, values)
         self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
         self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
@@ -177,6 +177,7 @@ cdef class Lists:
         cdef Py_ssize_t i, group, n = node.n, n_second = 0, n_spread = 0
         cdef Cut own = cut[0]  # a copy cannot be changed by the stores below
         cdef double shares[2]
+        cdef uint32_t item
         for i in range(n):
             group = group_of(&own, branch_of(&own.split, values[items[i]]))
             sides[items[i]] = group + 1
@@ -210,6 +211,14 @@ cdef class Lists:
             self.store_memory, (moved.store_top + OVERRUN) * sizeof(uint32_t)
         )
         divide_list(self.store + node.start, n, sides, self.store + moved.start)
+        if self.n_items < 512 * n:
+            memset(self.moved_bits, 0, (self.n_items // 32 + 1) * sizeof(uint32_t))
+        else:
+            for i in range(n - moved.n):
+                self.moved_bits[self.store[node.start + i] >> 5] = 0
+        for i in range(moved.n):
+            item = self.store[moved.start + i]
+            self.moved_bits[item >> 5] |= 1U << (item & 31)
         return larger
 
     cdef void divide_lists(
@@ -219,21 +228,12 @@ cdef class Lists:
         cdef Py_ssize_t i
         cdef uint32_t* source
         cdef uint32_t* target
-        cdef uint32_t bits[COMPRESSED_ITEMS >> 5]
-        cdef uint32_t item
-        cdef bint by_bits = (
-            self.n_items <= COMPRESSED_ITEMS and kept.n + moved.n == n and can_compress()
-        )
-        if by_bits:
-            memset(bits, 0, sizeof(bits))
-            for i in range(moved.n):
-                item = self.store[moved.start + i]
-                bits[item >> 5] |= 1U << (item & 31)
+        cdef bint by_bits = kept.n + moved.n == n and can_compress()
         for i in range(first, end):
             source = self.store + self.lists[kept.first_list + i].start
             target = self.store + self.lists[moved.first_list + i].start
             if by_bits:
-                compress(source, n, bits, target)
+                compress(source, n, self.moved_bits, self.n_items, target)
             else:
                 divide_list(source, n, self.sides, target)
 

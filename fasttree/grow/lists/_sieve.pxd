@@ -10,7 +10,7 @@ from fasttree.grow.search._sweep cimport Run
 @cython.final
 cdef class Sieve:
     cdef Search search
-    cdef bint usable
+    cdef bint usable, is_large
     cdef double needed  # the gain that the limits stand for
     cdef double unit  # steps in an amount of 1
     cdef int32_t* steps  # by item

@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 
-from fasttree._hints cimport rarely, vectorised
+from fasttree._hints cimport prefetch, rarely, vectorised
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._screen cimport screen_for
 from fasttree.grow.search._search cimport Scan, gain_needed
@@ -22,6 +22,8 @@ cdef extern from "<math.h>":
 
 cdef enum:
     MAX_CLASS_ROWS = 1 << 17  # n^3 is exact in a double
+    CACHED_ITEMS = 1 << 17
+    AHEAD = 48  # items
     STEPS = 1 << 30  # in the largest amount
     COARSER = 16  # bits that the limits leave out, to be worked out in 32
 
@@ -45,7 +47,7 @@ cdef class Sieve:
         )
         if not self.usable:
             return 0
-        self.needed = 0
+        self.needed, self.is_large = 0, n_items > CACHED_ITEMS
         self.limits = <int64_t*>reserve(self.memory, 12 * n + 4 * n_items)
         self.widths = <float*>(self.limits + n)
         self.steps = <int32_t*>(self.widths + n)
@@ -71,7 +73,9 @@ cdef class Sieve:
         if not self.needed <= needed <= 1.01 * self.needed:
             self.set_limits(feature, run.n)
         if self.search.width == PAIR_WIDTH:
-            return stays_within(run, self.steps, self.limits)
+            if self.is_large:
+                return stays_within(run, self.steps, self.limits, AHEAD)
+            return stays_within(run, self.steps, self.limits, 0)
         return classes_stay_within(
             run, self.counts, self.pulls, self.search.width - CLASSES, self.limits
         )
@@ -109,12 +113,14 @@ cdef vectorised fill_limits(
 
 
 cdef inline bint stays_within(
-    const Run* run, const int32_t* steps, const int64_t* limits
+    const Run* run, const int32_t* steps, const int64_t* limits, Py_ssize_t ahead
 ) noexcept nogil:
     cdef const uint32_t* order = run.order
     cdef int64_t deviation = 0
     cdef Py_ssize_t i
     for i in range(run.n - 1):
+        if ahead > 0:
+            prefetch(steps + order[min(i + ahead, run.n - 1)])
         deviation += steps[order[i]]
         if rarely(<uint64_t>(deviation + limits[i]) >= <uint64_t>(2 * limits[i])):
             if can_cut(run, i):

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fasttree._hints cimport rarely, vectorised
+from fasttree._hints cimport prefetch, rarely, vectorised
 from fasttree.grow.search._memory cimport reserve
 
 import numpy as np
@@ -16,6 +16,8 @@ import numpy as np
 cdef enum:
     FEW = 16  # insertion sorts this many faster
     MAX_DIGIT_BITS = 11
+    AHEAD = 32
+    FAR = 4096  # fewer values than this are in cache already
 
 
 cdef struct Ends:
@@ -171,6 +173,8 @@ cdef inline void two_passes(
         at = low[key]
         low[key], spare[at] = at + 1, item
     for i in range(n):
+        if i + FAR < n:
+            prefetch(keys + spare[i + AHEAD])
         item = spare[i]
         key = keys[item] >> bits
         at = high[key]
@@ -185,6 +189,8 @@ cdef void mend(Work* work, uint32_t* order, Py_ssize_t n) noexcept nogil:
     cdef double value, previous = values[order[0]]
     cdef uint32_t key
     while i < n:
+        if i + FAR < n:
+            prefetch(values + order[i + AHEAD])
         value = values[order[i]]
         if rarely(value < previous):
             key, start = keys[order[i]], i - 1

@@ -4,13 +4,14 @@ Rows cross to the left one by one. A quick test without division shows that near
 cannot win; the search scores the others properly.
 """
 
-from fasttree._hints cimport rarely
+from fasttree._hints cimport prefetch, rarely
 from fasttree.grow.search._screen cimport Screen, passes, screen_for
 from fasttree.grow.search._search cimport Cut, gain_needed, rival_of, threshold_position
 from fasttree.grow.search._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
 from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
 
 cdef enum:
+    AHEAD = 64  # rows
     STRIDE = 16  # rows by which to step through equal values
 
 # The type of a run's weights picks, at compile time, a loop with or without them.
@@ -90,6 +91,8 @@ cdef inline Py_ssize_t next_of_pair(
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
     cdef Py_ssize_t j
     while i < run.n - 1:
+        if i + AHEAD < run.n:
+            prefetch(run.amounts + run.order[i + AHEAD])
         weight += weight_of(weights, run.order[i])
         amount += run.amounts[run.order[i]]
         if passes(screen, weight, amount):
