@@ -35,12 +35,11 @@ def lower_thresholds(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int)
         values = sorted_values(cells.column(feature, sample.rows))
         # A value that lies on the midpoint in decimal may miss it in binary by a few ulps.
         ends = np.nan_to_num(np.abs([below[at], nodes.above[at]]), posinf=0).max(axis=0)
-        reach = np.minimum(
-            threshold[at] + 4 * np.spacing(ends / 2), np.nextafter(nodes.above[at], -np.inf)
-        )
+        with np.errstate(over="ignore"):
+            slack = threshold[at] + 4 * np.spacing(ends / 2)
+            reach = np.minimum(slack, np.nextafter(nodes.above[at], -np.inf))
         observed = values[np.searchsorted(values, reach, "right") - 1] + 0.0
         below[at], threshold[at] = observed, np.where(observed > -np.inf, observed, threshold[at])
 
-    with np.errstate(over="ignore"):
-        thread_map(lower, np.unique(nodes.feature[movable]).tolist(), n_threads)
+    thread_map(lower, np.unique(nodes.feature[movable]).tolist(), n_threads)
     return replace(nodes, threshold=threshold, below=below)

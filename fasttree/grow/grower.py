@@ -25,6 +25,7 @@ from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
 from fasttree.grow.search._signals import Signals
 from fasttree.model.nodes import Nodes
+from fasttree.progress import Progress
 
 __all__ = ["Cutoffs", "Grower"]
 
@@ -42,7 +43,7 @@ class Grower:
         table: Table,
         rules: Rules,
         n_threads: int = 1,
-        progress: Callable[[float], None] | None = None,
+        progress: Progress | None = None,
         cutoffs: Cutoffs = Cutoffs(),  # noqa: B008 (it is frozen)
     ) -> None:
         self.table, self.rules = table, rules
