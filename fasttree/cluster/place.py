@@ -54,7 +54,7 @@ class Place:
         try:
             import distributed
         except ImportError:
-            raise ImportError("A cluster needs Dask: pip install 'fasttree[dask]'") from None
+            raise ImportError("A cluster needs Dask: pip install '.[dask]'") from None
         from fasttree.cluster.workers import Workers
 
         with ExitStack() as stack:
