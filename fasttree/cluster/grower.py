@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from fasttree.cluster.room import Room
 from fasttree.cluster.shards import Bucketed, SpreadShards
-from fasttree.cluster.subtrees import TOP, Subtree, grow_subtrees
+from fasttree.cluster.subtrees import Subtree, grow_subtrees
 from fasttree.cluster.table import SpreadSample, SpreadTable
 from fasttree.grow.best_first import grow_best_first
 from fasttree.grow.driving._large import LargeNode, start_piece
 from fasttree.grow.driving._piece import Piece, join_pieces
 from fasttree.grow.driving.levels import grow_levels
-from fasttree.grow.driving.task import root_place
+from fasttree.grow.driving.task import TOP, root_place
 from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
 from fasttree.model.nodes import Nodes

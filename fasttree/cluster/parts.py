@@ -104,13 +104,13 @@ class Reporter:
         if n_rows == 0:
             return None
         target = as_labels(part.target) if -1 in self.as_labels else part.target
-        rows = weighed = _some_rows(part.sample(), n_rows)
+        rows = weighed = part.sample().rows_unless_all(n_rows)
         distinct = np.empty(0) if isinstance(target, Labels) else self._distinct(target, weighed)
         classes = weighed_classes = Census(n_rows, [])
         if isinstance(target, Labels) or len(distinct) < self.most_distinct:
             labels = as_labels(target)
             classes, weighed_classes = take_census(labels, None), take_census(labels, weighed)
-            rows = _some_rows(part.sample(self._kept(labels)), n_rows)
+            rows = part.sample(self._kept(labels)).rows_unless_all(n_rows)
         features = [
             take_census(as_labels(v) if j in self.as_labels else v, rows, j == self.first_in_file)
             for j, v in enumerate(part.features)
@@ -160,7 +160,3 @@ class Reporter:
         for label, weight in self.class_weight.items():
             kept[coder.code(label)] = weight != 0
         return kept[labels.codes]
-
-
-def _some_rows(sample: Sample, n_rows: int) -> NDArray[np.uint32] | None:
-    return None if len(sample) == n_rows else sample.rows

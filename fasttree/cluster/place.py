@@ -54,7 +54,9 @@ class Place:
         try:
             import distributed
         except ImportError:
-            raise ImportError("A cluster needs Dask: pip install '.[dask]'") from None
+            raise ImportError(
+                "A cluster needs Dask: pip install 'dask[dataframe,distributed]'"
+            ) from None
         from fasttree.cluster.workers import Workers
 
         with ExitStack() as stack:

@@ -16,13 +16,12 @@ from fasttree.cluster.shards import State, node_samples
 from fasttree.cluster.table import SpreadTable
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.driving._piece import Piece
-from fasttree.grow.driving.task import Place, Task
+from fasttree.grow.driving.task import TOP, Place, Task
 from fasttree.grow.grower import Cutoffs, Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 
-TOP = "top"  # the key of the piece that the driver grows
 TABLE_CELLS = 1 << 21  # Smaller subtrees share a table, to spare its setting up.
 
 

@@ -1,6 +1,6 @@
 """A table that is encoded partition by partition against one schema, and stays on the workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
@@ -33,9 +33,8 @@ from fasttree.limits import MAX_CLASSES
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
 from fasttree.model.spelling import Spelling
+from fasttree.progress import Progress
 from fasttree.recipe import design_effect
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)

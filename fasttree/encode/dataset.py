@@ -106,7 +106,7 @@ def prepare_target(
     labels = class_labels(name, values, allow_fractions)
     has_target = labels.codes >= 0
     sample = counted_rows(name, has_target, weights)
-    column, tie_order = infer_classes(name, labels, _some_rows(sample, len(labels)))
+    column, tie_order = infer_classes(name, labels, sample.rows_unless_all(len(labels)))
     codes, factors = encode_classes(column, labels), None
     if parameters.class_weight is not None:
         counts = np.bincount(codes[sample.rows], minlength=len(column.categories))
@@ -130,7 +130,7 @@ def prepare_table(
     ):
         features, arrays = number_columns(names), matrix
     else:
-        rows = _some_rows(target.sample, frame.n_rows)
+        rows = target.sample.rows_unless_all(frame.n_rows)
         prepared = map_columns(
             lambda position: _prepare_column(frame, position, roles, rows),
             roles.candidates,
@@ -181,10 +181,6 @@ def _prepare_column(
             return reason
     column = infer_column(name, values, rows)
     return column, Coder(column).encode(values)
-
-
-def _some_rows(sample: Sample, n_rows: int) -> NDArray[np.uint32] | None:
-    return None if len(sample) == n_rows else sample.rows
 
 
 def _n_false(truths: NDArray[np.bool_]) -> int:

@@ -35,5 +35,8 @@ class Sample:
     def weight(self) -> float:
         return float(len(self.rows) if self.weights is None else self.weights.sum())
 
+    def rows_unless_all(self, n_rows: int) -> NDArray[np.uint32] | None:
+        return None if len(self) == n_rows else self.rows
+
     def where(self, chosen: NDArray[np.bool_] | slice) -> "Sample":
         return Sample(self.rows[chosen], None if self.weights is None else self.weights[chosen])

@@ -16,7 +16,7 @@ from fasttree.model.schema import Column
 try:
     from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 except ImportError as error:
-    raise ImportError("to_onnx needs the onnx package: pip install '.[onnx]'") from error
+    raise ImportError("to_onnx needs the onnx package: pip install onnx") from error
 
 ML = "ai.onnx.ml"
 OPSETS = {"": 18, ML: 5}

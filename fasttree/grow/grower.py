@@ -20,7 +20,7 @@ from fasttree.grow.driving._piece import Piece, join_pieces
 from fasttree.grow.driving.crew import Crew
 from fasttree.grow.driving.levels import grow_levels
 from fasttree.grow.driving.shards import LocalShards
-from fasttree.grow.driving.task import Task, root_place
+from fasttree.grow.driving.task import TOP, Task, root_place
 from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
 from fasttree.grow.search._signals import Signals
@@ -141,7 +141,7 @@ class Grower:
         n_shards, shard_rows = self._sharding(len(sample))
         if buckets is None or n_shards == 1 or len(sample) <= shard_rows:
             return [], [Task(sample.rows, sample.weights, None, root)]
-        piece = start_piece("top", new_search())
+        piece = start_piece(TOP, new_search())
         pool = ThreadPoolExecutor(n_threads)
         try:
             mapper = pool.map if n_threads > 1 else map

@@ -15,7 +15,7 @@ def sheet_as_csv(file: File, sheet: str | int | None) -> tuple[bytes, list[str]]
         import python_calamine as calamine
     except ImportError:
         raise InputError(
-            f"{file.name} is a workbook; to read it, run: pip install '.[excel]'"
+            f"{file.name} is a workbook; to read it, run: pip install python-calamine"
         ) from None
     file.raw.seek(0)
     try:

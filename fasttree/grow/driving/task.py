@@ -7,6 +7,8 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+TOP = "top"  # the key of the piece that is grown level by level
+
 # A split on its way to the shards: the packed cut, its listed categories, each branch's share.
 Decision = tuple[bytes, bytes, NDArray[np.float64]]
 
