@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.best_first import grow_best_first
 from fasttree.grow.blocks._block import Block
-from fasttree.grow.blocks.bucketing import Cutoffs, bucketed_block, can_use_buckets, sums_width
+from fasttree.grow.blocks.bucketing import (
+    Cutoffs,
+    bucketed_block,
+    can_use_buckets,
+    is_very_sparse,
+    sums_width,
+)
 from fasttree.grow.blocks.by_rows import by_rows, rereads_rows
 from fasttree.grow.c45 import finish_c45
 from fasttree.grow.driving._builder import Builder
@@ -51,6 +57,9 @@ class Grower:
         self._running: set[Signals] = set()
         self._cancelled = False
         self._sorted_rows = n_rows = table.cells.n_rows
+        if is_very_sparse(table.cells, rules):
+            self._block = Block(table, rules.criterion, sparse=True)
+            return
         worth_asking = n_rows > BUCKETED_ROWS or cutoffs.sorted_rows is not None
         if worth_asking and table.schema.features and can_use_buckets(rules):
             self._sorted_rows = cutoffs.sorted_rows_for(table.schema)

@@ -1,12 +1,20 @@
 """At sizes too large for the reference, buckets and row shards give the sorted lists' tree."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
+from fasttree.grow.blocks.bucketing import is_very_sparse
+from fasttree.grow.grower import Grower
+from fasttree.grow.rules import Rules
+from fasttree.model._cells import Cells
 from tests.grow.growing import PATHS, grown, grown_nodes
 from tests.reference.impurity import information
+from tests.support.encoding import engine_input
 from tests.support.random_tables import ALL_KINDS, NUMERIC_KINDS, random_table
-from tests.support.trees import assert_same_tree, differences
+from tests.support.trees import assert_same_tree, differences, nested
 
 
 def check(table, rules):
@@ -150,3 +158,39 @@ def test_spread_rows_are_read_the_same_from_a_copy_by_rows(kinds, monkeypatch):
     monkeypatch.setattr("fasttree.grow.grower.UNCACHED_ROWS", 0)
     assert expected.split is not None
     assert_same_tree(grown(*table, rules), expected)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"criterion": "entropy", "min_samples_leaf": 3},
+        {"criterion": "gain_ratio"},
+        {"max_features": 20},
+        {"criterion": "squared_error"},
+        {"criterion": "poisson", "max_leaf_nodes": 40},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("n_rows", "weighted"), [(300, False), (300, True), (20_000, False)])
+def test_stored_cells_alone_give_the_dense_tree(rules, n_rows, weighted):
+    rng = np.random.default_rng(n_rows)
+    stored = rng.random((n_rows, 150)) < np.r_[1, 0.5, 0.5, np.full(147, 0.01)]
+    X = np.where(stored, rng.normal(size=stored.shape).round(1), 0)
+    signal = X.sum(axis=1) + rng.normal(size=n_rows)
+    X[stored & (rng.random(X.shape) < 0.1)] = np.nan
+    regression = rules.get("criterion") in ("squared_error", "poisson")
+    y = pd.Series(np.abs(signal) if regression else np.digitize(signal, [-1, 1]).astype(str))
+    dense, sample = engine_input(
+        pd.DataFrame(X), y, rng.uniform(1, 3, n_rows) if weighted else None
+    )
+    sample = sample.where(rng.random(n_rows) < 0.9)
+    pairs = [
+        (np.flatnonzero(kept), values[kept]) for values, kept in zip(X.T, stored.T, strict=True)
+    ]
+    sparse = replace(dense, cells=Cells(pairs, dense.schema.features, n_rows))
+    rules = Rules(**rules, max_depth=12)
+    assert is_very_sparse(sparse.cells, rules)
+    ours, expected = (nested(Grower(t, rules, 2).grow(sample), t.schema) for t in (sparse, dense))
+    assert expected.split is not None
+    assert_same_tree(ours, expected)

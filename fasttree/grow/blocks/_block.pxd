@@ -24,6 +24,7 @@ cdef class Block:
     cdef const ColumnView* columns
     cdef Py_ssize_t n_features
     cdef Targets targets
+    cdef readonly bint sparse  # it is searched by its stored cells alone
     cdef readonly Buckets buckets  # None if no node is large enough to need them
     cdef const uint8_t* codes  # each cell's bucket, row after row
     cdef readonly object table, criterion, code_array

@@ -15,4 +15,5 @@ class Block:
         criterion: str,
         buckets: Buckets | None = None,
         codes: NDArray[np.uint8] | None = None,
+        sparse: bool = False,
     ) -> None: ...

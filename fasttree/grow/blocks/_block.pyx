@@ -31,13 +31,13 @@ cdef enum:
 
 @cython.final
 cdef class Block:
-    def __cinit__(self, table, str criterion, Buckets buckets=None, codes=None):
+    def __cinit__(self, table, str criterion, Buckets buckets=None, codes=None, sparse=False):
         cdef Cells cells = table.cells
         cdef const int32_t[::1] labels
         cdef const double[::1] values
         cdef const uint8_t[:, ::1] code_view = codes
         self.table, self.criterion, self.buckets, self.code_array = table, criterion, buckets, codes
-        self.memory = Buffer()
+        self.memory, self.sparse = Buffer(), sparse
         self.columns, self.n_features = cells.views, cells.n_columns
         self.targets.criterion = CRITERIA[criterion]
         self.targets.width = CLASSES + max(len(table.schema.classes), 2)
@@ -53,7 +53,11 @@ cdef class Block:
             self.codes = &code_view[0, 0]
 
     def __reduce__(self):
-        return Block, (self.table, self.criterion, self.buckets, self.code_array)
+        return Block, (self.table, self.criterion, self.buckets, self.code_array, self.sparse)
+
+    def another(self):
+        """The same block, for one thread to make excerpts in."""
+        return Block(*self.__reduce__()[1])
 
     cdef int take(self, Block whole, RowSet items) except -1 nogil:
         """Becomes an excerpt of `whole`, and renumbers `items` to match.

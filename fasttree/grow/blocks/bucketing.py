@@ -15,6 +15,7 @@ from fasttree.threads import thread_map
 
 SAMPLE_ROWS = 4096
 CELLS_PER_JOB = 1 << 22
+CELLS_PER_STORED = 30  # A stored cell costs about as much to search as this many in buckets.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,21 @@ def sums_width(schema: Schema) -> int:
 def can_use_buckets(rules: Rules) -> bool:
     """C4.5 counts distinct values and absolute error takes medians; sums give neither."""
     return rules.c45_min_weight is None and rules.criterion != "absolute_error"
+
+
+def is_very_sparse(cells: Cells, rules: Rules) -> bool:
+    """Whether to search only the stored cells. That takes sums, and splits that spread no row."""
+    arrays = cells.arrays
+    if not (isinstance(arrays, list) and arrays and isinstance(arrays[0], tuple)):
+        return False
+    stored = [len(array[0]) for array in arrays if isinstance(array, tuple)]
+    return (
+        len(stored) == cells.n_columns
+        and CELLS_PER_STORED * sum(stored) < cells.n_rows * cells.n_columns
+        and can_use_buckets(rules)
+        and not any(column.categories for column in cells.features)
+        and (rules.missing == "learned" or not any(np.isnan(a[1]).any() for a in arrays if a))
+    )
 
 
 def bucketed_block(table: Table, criterion: str, n_buckets: int, n_threads: int) -> Block:

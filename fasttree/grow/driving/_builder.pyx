@@ -19,6 +19,7 @@ from fasttree.grow.driving._piece cimport Piece, new_piece
 from fasttree.grow.lists._list_search cimport ListSearch
 from fasttree.grow.lists._lists cimport Listed, Lists
 from fasttree.grow.lists._shared cimport Family
+from fasttree.grow.lists._sparse cimport SparseLists
 from fasttree.grow.lists._team cimport Team
 from fasttree.grow.search._choose cimport choose
 from fasttree.grow.search._memory cimport Buffer, reserve
@@ -55,17 +56,19 @@ cdef class Builder:
     cdef Lists lists
     cdef ListSearch list_search
     cdef Team team
+    cdef SparseLists sparse  # None unless the block is sparse
     cdef Py_ssize_t sorted_rows, histogram_size, n_listed
     cdef double* summary
     cdef Buffer histograms, listed, picked, scratch
 
     def __cinit__(self, key, Block block, Search search, Py_ssize_t sorted_rows, Signals signals):
         self.whole, self.search, self.signals = block, search, signals
-        self.block = block = Block(block.table, block.criterion, block.buckets, block.code_array)
+        self.block = block = block.another()
         self.piece, self.pending = new_piece(key, search), Pending(block, search)
         self.lists = Lists(block)
         self.list_search = ListSearch(search, self.lists, signals)
         self.team = Team(self.list_search)
+        self.sparse = SparseLists(self.list_search) if block.sparse else None
         self.sorted_rows, self.listed_rows = sorted_rows, INT64_MAX
         if block.buckets is not None:
             self.bucket_search = BucketSearch(search, block.buckets)
@@ -229,7 +232,10 @@ cdef class Builder:
         self.list_search.summarise_items(&node, self.summary)
         if not self.open(&node.place):
             return node.n
-        self.team.find(&node, self.summary)
+        if self.sparse is None:
+            self.team.find(&node, self.summary)
+        else:
+            self.sparse.find(&node, self.summary)
         cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return node.n
@@ -244,7 +250,12 @@ cdef class Builder:
     cdef int split_lists(self, Listed* node, const Cut* cut, int64_t first) except -1 nogil:
         cdef Listed children[2]
         cdef Waiting apart
-        cdef int branch, larger = self.lists.divide(node, cut, children)
+        cdef const double* values
+        if self.sparse is None:
+            values = self.lists.values_of(cut.split.feature)
+        else:
+            values = self.sparse.values_of(node, cut.split.feature)
+        cdef int branch, larger = self.lists.divide(node, cut, values, children)
         cdef Listed* kept = &children[larger]
         cdef Listed* moved = &children[1 - larger]
         for branch in range(2):
@@ -254,7 +265,10 @@ cdef class Builder:
             and cut.gain > self.search.cost - 0.5
         )
         if not both_pure and self.search.may_split(&kept.place, kept.n):
-            self.team.divide_lists(node.n, kept, moved)
+            if self.sparse is None:
+                self.team.divide_lists(node.n, kept, moved)
+            else:
+                self.sparse.divide_lists(kept, moved)
         self.push_listed(kept)
         if moved.n < APART_ROWS or not self.search.may_split(&moved.place, moved.n):
             return self.push_listed(moved)

@@ -80,11 +80,11 @@ cdef class ListSearch:
     cdef int search_drawn(self, Listed* node, const double* summary) except -1 nogil:
         """Offers the cuts of `max_features` columns."""
         cdef Listed borrower = node[0]
-        cdef List column = List(0, 0)
+        cdef List column = List(0, 0, 0)
         # Sorting a column costs about as much as keeping eight in order.
         cdef bint sorts_anew = 8 * self.search.max_features < self.search.n_features
         if sorts_anew:
-            column.start = self.lists.add_lists(&borrower, 1)
+            column.start = self.lists.add_lists(&borrower, 1, node.n)
         elif self.lists.add_root_lists(node):
             self.sort_lists(0, node.n_lists)
         self.prepare(node, summary)

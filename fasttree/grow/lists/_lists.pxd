@@ -7,12 +7,15 @@ from fasttree.grow.search._memory cimport Buffer
 from fasttree.grow.search._search cimport Cut, Place
 
 cdef enum:
+    KEPT = 1
+    MOVED = 2
     CONSTANT = -1  # as a list's feature: it can split no node from here down
 
 # One column's list of a node's items.
 cdef struct List:
     Py_ssize_t start  # in the store
     int32_t feature
+    int32_t n  # of a sparse list; the others hold all the node's items
 
 # The weight that an item had before a split spread it.
 cdef struct Former:
@@ -53,14 +56,17 @@ cdef class Lists:
     cdef Py_ssize_t n_unknown(self) noexcept nogil
     cdef void enter(self, Listed* node) noexcept nogil
     cdef RowSet items_of(self, const Listed* node) noexcept nogil
-    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil
+    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists, Py_ssize_t n) except -1 nogil
     cdef int add_root_lists(self, Listed* node) except -1 nogil
     cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil
     cdef void drop_constant(self, Listed* node) noexcept nogil
     cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil
     cdef int sort_all(self, List column, Buffer scratch) except -1 nogil
     cdef int sort_some(self, const Listed* node, List column, Buffer scratch) except -1 nogil
-    cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil
+    cdef double* values_of(self, int32_t feature) noexcept nogil
+    cdef int divide(
+        self, const Listed* node, const Cut* cut, const double* values, Listed* children
+    ) except -1 nogil
     cdef void divide_lists(
         self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
     ) noexcept nogil

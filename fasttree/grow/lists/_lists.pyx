@@ -23,8 +23,6 @@ from fasttree.model._branch cimport branch_of
 from fasttree.model._impurity cimport ABSOLUTE_ERROR
 
 cdef enum:
-    KEPT = 1
-    MOVED = 2
     CHUNK = 1024
     OVERRUN = 1  # `divide_list` writes this far past a list's end
 
@@ -49,7 +47,8 @@ cdef class Lists:
         self.moved_bits = self.rows + n
         self.sides = <uint8_t*>(self.moved_bits + n // 32 + 32)
         self.targets = Targets(given.criterion, given.width, labels, values)
-        self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
+        if not self.block.sparse:
+            self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
         self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
         cdef bint by_target = given.criterion == ABSOLUTE_ERROR  # as medians need
         if by_target:
@@ -91,12 +90,12 @@ cdef class Lists:
         cdef double* weights = self.weights if node.weighted else NULL
         return RowSet(self.store + node.start, weights, node.n)
 
-    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists) except -1 nogil:
-        """Gives the node room for lists, for the caller to fill. Returns the first's start."""
+    cdef Py_ssize_t add_lists(self, Listed* node, Py_ssize_t n_lists, Py_ssize_t n) except -1 nogil:
+        """Gives the node room for lists of `n` items, to be filled. Returns the first's start."""
         cdef Py_ssize_t start = node.store_top
         node.first_list, node.n_lists = node.list_top, n_lists
         node.list_top += n_lists
-        node.store_top += n_lists * (node.n + OVERRUN)
+        node.store_top += n_lists * (n + OVERRUN)
         self.lists = <List*>reserve(self.list_memory, node.list_top * sizeof(List))
         self.store = <uint32_t*>reserve(
             self.store_memory, (node.store_top + OVERRUN) * sizeof(uint32_t)
@@ -110,16 +109,16 @@ cdef class Lists:
             return False
         if self.family.n > 0:
             self.shared.turn_to(self.family, self.block.n_features)
-        start = self.add_lists(node, self.block.n_features)
+        start = self.add_lists(node, self.block.n_features, node.n)
         for feature in range(node.n_lists):
-            self.lists[feature] = List(start + feature * node.n, feature)
+            self.lists[feature] = List(start + feature * node.n, feature, 0)
         return True
 
     cdef int add_lists_like(self, Listed* node, const Listed* sibling) except -1 nogil:
-        cdef Py_ssize_t i, start = self.add_lists(node, sibling.n_lists)
+        cdef Py_ssize_t i, start = self.add_lists(node, sibling.n_lists, node.n)
         for i in range(node.n_lists):
             self.lists[node.first_list + i] = List(
-                start + i * (node.n + OVERRUN), self.lists[sibling.first_list + i].feature
+                start + i * (node.n + OVERRUN), self.lists[sibling.first_list + i].feature, 0
             )
         return 0
 
@@ -139,13 +138,13 @@ cdef class Lists:
             for feature in range(first, end):
                 gather_cells(
                     self.block, feature, self.rows + start, min(n - start, CHUNK),
-                    self.values + feature * self.n_items + start,
+                    self.values_of(feature) + start,
                 )
             start += CHUNK
 
     cdef int sort_all(self, List column, Buffer scratch) except -1 nogil:
         """Fills a list with all the items, whose cells have been copied."""
-        cdef double* values = self.values + column.feature * self.n_items
+        cdef double* values = self.values_of(column.feature)
         cdef uint32_t* order = self.store + column.start
         order_by_value(values, self.n_unknown(), order, scratch)
         if self.family.n > 0 and self.shared.known:
@@ -159,7 +158,7 @@ cdef class Lists:
         cdef Py_ssize_t i, n = node.n
         cdef const uint32_t* items = self.store + node.start
         cdef uint32_t* order = self.store + column.start
-        cdef double* values = self.values + column.feature * self.n_items
+        cdef double* values = self.values_of(column.feature)
         cdef double* gathered = <double*>reserve(self.gather_memory, n * sizeof(double))
         for i in range(n):
             order[i] = self.rows[items[i]]
@@ -169,9 +168,13 @@ cdef class Lists:
             values[items[i]], order[i] = gathered[i], items[order[i]]
         return 0
 
-    cdef int divide(self, const Listed* node, const Cut* cut, Listed* children) except -1 nogil:
+    cdef double* values_of(self, int32_t feature) noexcept nogil:
+        return self.values + feature * self.n_items
+
+    cdef int divide(
+        self, const Listed* node, const Cut* cut, const double* values, Listed* children
+    ) except -1 nogil:
         """Divides the items by a binary cut, but not yet the lists. Returns the larger branch."""
-        cdef const double* values = self.values + cut.split.feature * self.n_items
         cdef const uint32_t* items = self.store + node.start
         cdef uint8_t* sides = self.sides
         cdef Py_ssize_t i, group, n = node.n, n_second = 0, n_spread = 0
