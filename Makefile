@@ -17,7 +17,7 @@ test: $(VENV)/has-test $(VENV)/compiled
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(KERNELS))
+	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(KERNELS))
 	$(BIN)/mypy
 
 bench: $(VENV)/has-bench $(VENV)/compiled
