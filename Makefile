@@ -39,7 +39,7 @@ test-checked: $(VENV)/has-test
 	cd $(CHECKED) && FASTTREE_CHECKED=1 $(BIN)/python setup.py -q build_ext --inplace
 	cd $(CHECKED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
-	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1 \
+	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1:quarantine_size_mb=64:malloc_context_size=3 \
 	    $(BIN)/python -m pytest --capture=sys $(ARGS)
 
 clean:

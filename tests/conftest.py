@@ -7,7 +7,8 @@ from tests.support.datasets import EXAMPLES
 
 os.environ["MPLBACKEND"] = "Agg"
 if "libasan" in os.environ.get("LD_PRELOAD", ""):
-    del os.environ["LD_PRELOAD"]  # Java, browsers and database servers cannot run under it.
+    # Java, browsers and database servers cannot run under it. Dask's workers must.
+    os.environ["FASTTREE_SANITIZER"] = os.environ.pop("LD_PRELOAD")
 
 # The same examples on every run. FASTTREE_EXAMPLES=2000 searches further, with fresh ones.
 EXAMPLE_COUNT = os.environ.get("FASTTREE_EXAMPLES")

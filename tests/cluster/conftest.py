@@ -1,9 +1,19 @@
+import os
+
 import pytest
 
 pytest.importorskip("distributed")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module", autouse=True)
+def _sanitizer_in_workers():
+    with pytest.MonkeyPatch.context() as patch:
+        if "FASTTREE_SANITIZER" in os.environ:
+            patch.setenv("LD_PRELOAD", os.environ["FASTTREE_SANITIZER"])
+        yield
+
+
+@pytest.fixture(scope="module")
 def connection():
     """Two worker processes on loopback."""
     from fasttree.cluster.place import Place
