@@ -57,11 +57,14 @@ class Place:
             raise ImportError(
                 "A cluster needs Dask: pip install 'dask[dataframe,distributed]'"
             ) from None
+        from fasttree.cluster.trimming import Trimmer
         from fasttree.cluster.workers import Workers
 
         with ExitStack() as stack:
             try:
-                yield Workers(self._client(stack))
+                client = self._client(stack)
+                client.register_plugin(Trimmer())
+                yield Workers(client)
             except distributed.KilledWorker as error:
                 raise InputError(
                     "Workers died again and again on one task, most likely for lack of memory. "

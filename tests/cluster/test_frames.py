@@ -1,6 +1,9 @@
 """Dask data frames through every interface, with the schema that the whole table would get."""
 
+import os
 import pickle
+import platform
+import time
 
 import dask.array as da
 import dask.dataframe as dd
@@ -12,6 +15,7 @@ import fasttree
 from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
 from fasttree.cluster import census
 from fasttree.cluster.parcel import Parcel
+from fasttree.cluster.place import Place
 from fasttree.encode.values import Labels
 from tests.cluster.spreading import assert_identical, both_trees, spread, table
 
@@ -169,3 +173,27 @@ def test_a_parcel_that_spills_comes_back_aligned_and_no_larger():
     assert back["column"] is back["again"]
     assert back["column"].flags.aligned
     np.testing.assert_array_equal(back["column"], column)
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or "FASTTREE_SANITIZER" in os.environ,
+    reason="needs the malloc of glibc",
+)
+def test_a_worker_near_its_limit_gives_freed_memory_back():
+    def fragment(dask_worker):
+        """Frees 380 MB in blocks that lie between blocks still in use."""
+        blocks = [bytes([1]) * 30_000 for _ in range(14_000)]
+        dask_worker.kept = blocks[::11]
+        del blocks
+        return dask_worker.monitor.get_process_memory()
+
+    with Place(workers=1, memory_limit="700MB").connected() as workers:
+        (before,) = workers.client.run(fragment).values()
+        for _ in range(100):
+            (now,) = workers.client.run(
+                lambda dask_worker: dask_worker.monitor.get_process_memory()
+            ).values()
+            if now < before - 200e6:
+                break
+            time.sleep(0.1)
+    assert now < before - 200e6
