@@ -19,7 +19,7 @@ class Trimmer(WorkerPlugin):
     idempotent = True
 
     def setup(self, worker: Worker) -> None:
-        limit = worker.memory_manager.memory_limit
+        limit = worker.memory_manager.memory_limit or 0
 
         def trim() -> None:
             if worker.monitor.get_process_memory() > SHORT_FROM * limit:
