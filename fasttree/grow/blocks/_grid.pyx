@@ -2,7 +2,8 @@
 
 A value's point comes from the leading bits of its distance from the median, which is linear
 within each power of two. That takes no search, and suits bell curves, long tails and timestamps
-alike. A column that this would crowd onto few points is searched among its quantiles instead.
+alike. A column that this would crowd onto few points is measured from zero instead or, failing
+that, searched among its quantiles.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -51,42 +52,56 @@ cdef void points_by_edges(
     const double* edges, const double* values, Py_ssize_t n, int32_t* points
 ) noexcept nogil:
     """Each edge has a point, and so has each gap between edges."""
-    cdef Py_ssize_t i, at, level
-    cdef double value
+    cdef Py_ssize_t i
+    cdef int32_t at, step = N_EDGES >> 1
+    memset(points, 0, n * sizeof(int32_t))
+    while step > 0:  # All values take each step together, so that none waits for a load.
+        for i in range(n):
+            points[i] += step & -<int32_t>(edges[points[i] + step - 1] < values[i])
+        step >>= 1
     for i in range(n):
-        value, at = values[i], 0
-        for level in range(7, -1, -1):
-            at += (edges[at + (1 << level) - 1] < value) << level
-        points[i] = 2 * at + (edges[at] == value) if value == value else MISSING_POINT
+        at = points[i]
+        points[i] = 2 * at + (edges[at] == values[i]) if values[i] == values[i] else MISSING_POINT
 
 
 cdef int fit_scale(
     const double* sample, Py_ssize_t n, Scale* scale, int32_t* points, Buffer scratch
 ) except -1 nogil:
     """Leaves the sample's points in `points`."""
-    fit_distances(sample, n, scale, scratch)
-    grid_points(scale, sample, n, points)
-    if is_crowded(sample, points, n):
-        fit_edges(sample, n, scale, <uint32_t*>points, scratch)
+    cdef int attempt
+    for attempt in range(2):
+        scale.center = 0
+        if attempt == 0:
+            center_on_median(sample, n, scale, scratch)
+        fit_distances(sample, n, scale)
         grid_points(scale, sample, n, points)
+        if not is_crowded(sample, points, n):
+            return 0
+    fit_edges(sample, n, scale, <uint32_t*>points, scratch)
+    grid_points(scale, sample, n, points)
     return 0
 
 
-cdef int fit_distances(
+cdef int center_on_median(
     const double* sample, Py_ssize_t n, Scale* scale, Buffer scratch
 ) except -1 nogil:
-    """Spreads the grid over the powers of two that all but the rarest distances fall in."""
     cdef double few[FOR_MEDIAN]
     cdef uint32_t order[FOR_MEDIAN]
-    cdef uint32_t counts[N_EXPONENTS]
-    cdef Py_ssize_t i, n_few = 0, n_apart = 0, lowest = 0, highest = N_EXPONENTS - 1, passed
-    cdef double distance
+    cdef Py_ssize_t i, n_few = 0
     for i in range(min(n, FOR_MEDIAN)):
         few[n_few] = sample[i * n // min(n, FOR_MEDIAN)]
         n_few += fabs(few[n_few]) < INFINITY
     if n_few > 0:
         order_by_value(few, n_few, order, scratch)
         scale.center = few[order[n_few // 2]]
+    return 0
+
+
+cdef void fit_distances(const double* sample, Py_ssize_t n, Scale* scale) noexcept nogil:
+    """Spreads the grid over the powers of two that all but the rarest distances fall in."""
+    cdef uint32_t counts[N_EXPONENTS]
+    cdef Py_ssize_t i, n_apart = 0, lowest = 0, highest = N_EXPONENTS - 1, passed
+    cdef double distance
     memset(counts, 0, sizeof(counts))
     for i in range(n):
         distance = fabs(sample[i] - scale.center)
@@ -106,7 +121,6 @@ cdef int fit_distances(
     scale.farthest = (<int64_t>highest << 52) + ((<int64_t>1 << 52) - 1)
     while (scale.farthest - scale.nearest) >> scale.shift >= HALF_GRID:
         scale.shift += 1
-    return 0
 
 
 cdef bint is_crowded(const double* sample, const int32_t* points, Py_ssize_t n) noexcept nogil:

@@ -37,7 +37,7 @@ from fasttree.grow.search._sweep cimport sweep
 cdef enum:
     BAND = 16
     BANDS = MAX_BUCKETS // BAND + 1
-    BATCH_ROWS = 1 << 18  # bounds the memory of step 3
+    BATCH_ROWS = 1 << 16  # or half the node's, which bounds the memory of step 3
     MAX_LISTED_CELLS = 350_000_000  # at about 14 bytes each
 
 
@@ -225,10 +225,10 @@ cdef class BucketSearch:
     cdef Py_ssize_t next_batch(self) noexcept nogil:
         """Points `batch` at buckets that could still win, and says how many."""
         cdef Py_ssize_t n = 0
-        cdef double n_rows = 0
+        cdef double n_rows = 0, most = max(BATCH_ROWS, self.search.total[ROWS] / 2)
         cdef Wanted wanted
         self.batch = self.wanted + self.n_asked
-        while self.n_asked < self.n_wanted and n_rows < BATCH_ROWS:
+        while self.n_asked < self.n_wanted and n_rows < most:
             wanted = self.wanted[self.n_asked]
             self.n_asked += 1
             if not wanted.bound < gain_needed(self.search, wanted.feature):
