@@ -214,17 +214,16 @@ def _pick(
     buckets: Buckets,
     codes: tuple[NDArray[np.uint8], Any],
     state: State,
-) -> list[NDArray[np.uint8]]:
-    """As arrays, which Dask sends without copying them into a pickle."""
+) -> list[NDArray[np.int64]]:
     block = Block(table, criterion, buckets, codes[0])
-    return [np.frombuffer(pick_shard(block, state[0][n], batch), np.uint8) for n, batch in batches]
+    return [pick_shard(block, state[0][n], batch) for n, batch in batches]
 
 
 def _refine(
     rules: Rules,
     root_weight: float,
     job: Sequence[Batch],
-    picked: list[list[NDArray[np.uint8]]],
+    picked: list[list[NDArray[np.int64]]],
     schema: Schema,
     buckets: Buckets,
 ) -> list[bytes]:
@@ -235,5 +234,5 @@ def _refine(
         search = LargeNode(Search(rules, schema, root_weight), buckets, None)
         search.open(node.place, node.summary.copy())  # Copies, as Dask does not align constants.
         search.survey(node.histogram.copy(), node.basis)
-        found.append(search.refine_buckets(batch, np.concatenate(parts).data))
+        found.append(search.refine_buckets(batch, [np.require(p, None, "A") for p in parts]))
     return found

@@ -39,7 +39,6 @@ THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BUCKETED_ROWS = 2000
 UNCACHED_ROWS = 50_000
 MAX_SHARDS = 16
-CACHED_CELLS = 1 << 22
 
 
 class Grower:
@@ -181,9 +180,8 @@ class Grower:
         n_shards = 1
         while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
             n_shards *= 2
-        # A subtree's codes should fit the cache, if that takes only a few more levels.
-        cached_rows = max(CACHED_CELLS // self.table.cells.n_columns, n_rows // 64)
-        return n_shards, min(n_rows * 2 // max(n_shards, 4), max(cached_rows, 2 * least_rows))
+        # Just over a power of two's share, so that even splits take no extra level.
+        return n_shards, n_rows * 9 // (2 * max(n_shards, 8))
 
 
 def _grow_alone(builder: Builder, tasks: Iterable[Task]) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fasttree.grow.blocks.bucketing import is_very_sparse
-from fasttree.grow.grower import Grower
+from fasttree.grow.grower import Cutoffs, Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
 from tests.grow.growing import PATHS, grown, grown_nodes
@@ -79,6 +79,45 @@ def test_columns_that_are_hard_to_bucket(shape):
     else:
         X = X.assign(twin0=-X["normal0"], twin1=X["normal1"].round(2))
     check((X, y, None), {"max_depth": 8})
+
+
+@pytest.mark.parametrize("weights", [None, "real"])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"),
+    [("gini", 2), ("entropy", 2), ("gini", 3), ("squared_error", 0), ("poisson", 0)],
+)
+def test_slices_of_wide_buckets_hide_no_cut(criterion, n_classes, weights):
+    """With three buckets to a column, nearly every cut lies deep inside one."""
+    table = random_table(11, 6000, n_classes, ["normal", "skewed", "extreme"], 0.05, weights)
+    rules = {"criterion": criterion, "max_depth": 6}
+    expected = grown(*table, rules, PATHS["sorted lists"])
+    for shard_rows in (None, 500):
+        cutoffs = Cutoffs(sorted_rows=20, shard_rows=shard_rows, n_buckets=3, listed_rows=0)
+        assert_same_tree(grown(*table, rules, cutoffs), expected)
+
+
+@pytest.mark.parametrize("n_rows", [9, 17, 1024, 1025, 5000])
+@pytest.mark.parametrize(
+    "rules",
+    [{}, {"criterion": "entropy"}, {"min_samples_leaf": 3}, {"monotonic_cst": (1, -1, 0, 0, 0)}],
+    ids=str,
+)
+def test_peaks_hide_no_cut(rules, n_rows):
+    """Weights, though all alike, keep a node from the vector pass."""
+    missing = 0.0 if "monotonic_cst" in rules else 0.002
+    X, y, _ = random_table(n_rows, n_rows, 2, NUMERIC_KINDS, missing)
+    trees = [
+        grown_nodes(X, y, weights, rules, PATHS["sorted lists"])[0]
+        for weights in (None, np.full(n_rows, 2.0))
+    ]
+    for name in ("feature", "threshold", "n_rows"):
+        np.testing.assert_array_equal(*(getattr(nodes, name) for nodes in trees))
+
+
+@pytest.mark.parametrize("missing", ["learned", "fractional"])
+def test_excerpts_of_excerpts_keep_their_rows(missing):
+    table = random_table(12, 30_000, kinds=["normal"] * 199 + ["category"], missing=0.01)
+    check(table, {"max_depth": 8, "missing": missing})
 
 
 def test_a_signal_narrower_than_a_bucket_is_found():

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from fasttree._hints cimport prefetch
 from fasttree.model._cells cimport ColumnView
 from fasttree.grow.blocks._buckets cimport Buckets
 from fasttree.grow.search._memory cimport Buffer
@@ -18,6 +19,14 @@ cdef struct Targets:
     const int32_t* labels  # for classification
     const double* values  # for regression
 
+# Some rows' codes and targets, numbered from 0: the table's own, or a copy of a node's.
+cdef struct Excerpt:
+    Py_ssize_t n_rows
+    const uint8_t* codes
+    Targets targets
+    const uint32_t* origins  # each row's place in the table; NULL if this is the table
+    Py_ssize_t end  # in the block's memory; what lies above is free for copies of its parts
+
 
 @cython.final
 cdef class Block:
@@ -29,9 +38,19 @@ cdef class Block:
     cdef const uint8_t* codes  # each cell's bucket, row after row
     cdef readonly object table, criterion, code_array
     cdef const uint32_t* origins  # in an excerpt, each row's place in the table; else NULL
+    cdef Excerpt whole
     cdef Buffer memory
 
-    cdef int take(self, Block whole, RowSet items) except -1 nogil
+    cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil
+    cdef Py_ssize_t excerpt_size(self, Py_ssize_t n_rows) noexcept nogil
+    cdef void turn_to(self, const Excerpt* excerpt) noexcept nogil
+    cdef void gather_if_thin(self, Excerpt* excerpt, RowSet items) noexcept nogil
+
+
+cdef inline void prefetch_cell(Block block, Py_ssize_t feature, Py_ssize_t row) noexcept nogil:
+    if block.origins != NULL:
+        row = block.origins[row]
+    prefetch(block.columns[feature].data + row * block.columns[feature].stride)
 
 
 cdef void gather_cells(

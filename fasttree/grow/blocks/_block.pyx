@@ -27,6 +27,8 @@ from fasttree.model._impurity import CRITERIA
 cdef enum:
     AHEAD = 16
     CHUNK = 1024
+    THINNED = 3  # A node with a third of its excerpt's rows gets its own.
+    CACHED_CELLS = 1 << 19
 
 
 @cython.final
@@ -41,6 +43,7 @@ cdef class Block:
         self.columns, self.n_features = cells.views, cells.n_columns
         self.targets.criterion = CRITERIA[criterion]
         self.targets.width = CLASSES + max(len(table.schema.classes), 2)
+        self.whole.targets = self.targets
         if cells.n_rows == 0:
             return
         if classifies(self.targets.criterion):
@@ -51,6 +54,7 @@ cdef class Block:
             self.targets.values = &values[0]
         if codes is not None:
             self.codes = &code_view[0, 0]
+        self.whole = Excerpt(cells.n_rows, self.codes, self.targets, NULL, 0)
 
     def __reduce__(self):
         return Block, (self.table, self.criterion, self.buckets, self.code_array, self.sparse)
@@ -59,38 +63,54 @@ cdef class Block:
         """The same block, for one thread to make excerpts in."""
         return Block(*self.__reduce__()[1])
 
-    cdef int take(self, Block whole, RowSet items) except -1 nogil:
-        """Becomes an excerpt of `whole`, and renumbers `items` to match.
+    cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil:
+        """For all the excerpts of a subtree. Those of the last one are lost."""
+        cdef Py_ssize_t size = 0
+        n_rows = min(n_rows, self.whole.n_rows // THINNED)
+        while self.whole.codes != NULL and n_rows > 0:
+            size += self.excerpt_size(n_rows)
+            n_rows //= THINNED
+        reserve(self.memory, size)
+        return 0
 
-        Scattered over a large table, each row's codes cost a trip to memory at every level.
-        Copied together, a subtree's stay in cache. Few cells are read, so those stay put.
+    cdef inline Py_ssize_t excerpt_size(self, Py_ssize_t n_rows) noexcept nogil:
+        return (n_rows * (12 + self.n_features) + 63) // 64 * 64
+
+    cdef void turn_to(self, const Excerpt* excerpt) noexcept nogil:
+        self.codes, self.targets, self.origins = excerpt.codes, excerpt.targets, excerpt.origins
+
+    cdef void gather_if_thin(self, Excerpt* excerpt, RowSet items) noexcept nogil:
+        """If the rows lie thinly in `excerpt`, makes it a copy of just them and renumbers them.
+
+        Scattered, each row's codes cost a trip to memory at every level. Together they stream,
+        and soon stay in cache. Few cells are read, so those stay put.
         """
+        if THINNED * items.n > excerpt.n_rows or excerpt.n_rows * self.n_features < CACHED_CELLS:
+            return
+        cdef Excerpt source = excerpt[0]
         cdef Py_ssize_t i, row, n = items.n, stride = self.n_features
-        self.targets, self.codes, self.origins = whole.targets, whole.codes, NULL
-        if whole.codes == NULL or n == 0 or 2 * n > items.rows[n - 1]:
-            return 0
-        cdef double* values = <double*>reserve(self.memory, n * (12 + stride))
+        cdef double* values = <double*>(<char*>self.memory.data + source.end)
         cdef int32_t* labels = <int32_t*>values
         cdef uint32_t* origins = <uint32_t*>(values + n)
         cdef uint8_t* codes = <uint8_t*>(origins + n)
-        cdef bint labelled = classifies(self.targets.criterion)
-        memcpy(origins, items.rows, n * sizeof(uint32_t))
+        cdef bint labelled = classifies(source.targets.criterion)
         for i in range(n):
-            row = origins[min(i + AHEAD, n - 1)]
-            prefetch(whole.codes + row * stride)
-            prefetch(whole.codes + row * stride + stride - 1)
-            row, items.rows[i] = origins[i], i
-            memcpy(codes + i * stride, whole.codes + row * stride, stride)
+            row = items.rows[min(i + AHEAD, n - 1)]
+            prefetch(source.codes + row * stride)
+            prefetch(source.codes + row * stride + stride - 1)
+            row, items.rows[i] = items.rows[i], i
+            memcpy(codes + i * stride, source.codes + row * stride, stride)
+            origins[i] = row if source.origins == NULL else source.origins[row]
             if labelled:
-                labels[i] = whole.targets.labels[row]
+                labels[i] = source.targets.labels[row]
             else:
-                values[i] = whole.targets.values[row]
-        self.codes, self.origins = codes, origins
+                values[i] = source.targets.values[row]
+        excerpt.n_rows, excerpt.codes, excerpt.origins = n, codes, origins
+        excerpt.end += self.excerpt_size(n)
         if labelled:
-            self.targets.labels = labels
+            excerpt.targets.labels = labels
         else:
-            self.targets.values = values
-        return 0
+            excerpt.targets.values = values
 
 
 cdef void gather_cells(

@@ -2,7 +2,7 @@
 # Each bound is a proof, which is why skipping a bucket leaves the search exact.
 # `left` is the sums of everything before the bucket.
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
 from fasttree.grow.search._screen cimport Screen, passes
 from fasttree.grow.search._search cimport Scan, Search
@@ -18,6 +18,36 @@ from fasttree.grow.search._sums cimport (
     sums_cost,
 )
 from fasttree.model._impurity cimport GINI, POISSON, Criterion, portable_log2
+
+
+cdef inline bint is_screened_out(
+    Search search, Screen screen, double weight, double amount, const double* bucket
+) noexcept nogil:
+    """For pairs, a quick first test of the bucket and its two boundaries: the screen stops the
+    largest deviation that they allow, even with the most uneven sides that they allow.
+    """
+    cdef double first = amount - screen.mean * weight, after = weight + bucket[WEIGHT], largest
+    if classifies(search.criterion):
+        largest = max(
+            fabs(first - screen.mean * bucket[CLASSES]),
+            fabs(first + (1 - screen.mean) * bucket[AMOUNT]),
+        )
+    else:
+        largest = max(fabs(first), fabs(amount + bucket[AMOUNT] - screen.mean * after))
+        largest += most_stray(search, bucket[SQUARES], bucket[WEIGHT] + hair() * screen.total)
+    return largest * largest < screen.bar * min(
+        weight * (screen.total - weight), after * (screen.total - after)
+    ) and screen.bar > 0
+
+
+cdef inline double most_stray(Search search, double error, double weight) noexcept nogil:
+    """By Cauchy-Schwarz, how far the amount of any part of a bucket can be from its share."""
+    return 0.5 * sqrt((error + hair() * search.total[SQUARES]) * weight)
+
+
+cdef inline double hair() noexcept nogil:
+    """Covers rounding in sums that came from subtraction."""
+    return 1e-10
 
 
 cdef inline double gain_bound(
@@ -62,24 +92,21 @@ cdef inline double regression_bound(
     """The lesser of two bounds.
 
     No cut gains more than cutting on both sides of the bucket and fitting its rows perfectly.
-    And by Cauchy-Schwarz, the amount of any part of the bucket strays from its share by at most
-    sqrt(squared error * weight) / 2. That gives a parallelogram, whose best corner bounds the
-    convex gain.
+    And `most_stray` gives a parallelogram, whose best corner bounds the convex gain.
     """
     cdef Criterion criterion = search.criterion
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
     cdef double weight_after = weight + bucket[WEIGHT], amount_after = amount + bucket[AMOUNT]
     cdef double weight_right = scan.total[WEIGHT] - weight_after
     cdef double amount_right = scan.total[AMOUNT] - amount_after
-    cdef double hair = 1e-10  # covers rounding in sums that came from subtraction
-    if bucket[WEIGHT] <= hair * scan.total[WEIGHT]:
+    if bucket[WEIGHT] <= hair() * scan.total[WEIGHT]:
         return INFINITY
     cdef double mean = bucket[AMOUNT] / bucket[WEIGHT]
     cdef double error = max(bucket[SQUARES] - mean * bucket[AMOUNT], 0)
-    error += hair * search.total[SQUARES]
-    cdef double stray = 0.5 * sqrt(error * bucket[WEIGHT]), within = error
+    cdef double stray = most_stray(search, error, bucket[WEIGHT])
+    cdef double within = error + hair() * search.total[SQUARES]
     cdef double tight = INFINITY
-    if min(weight, weight_right) > hair * scan.total[WEIGHT]:
+    if min(weight, weight_right) > hair() * scan.total[WEIGHT]:
         if criterion != POISSON or min(amount, amount_right) > stray:
             tight = max(
                 corner_gain(criterion, scan, screen, weight, amount - stray),
@@ -90,7 +117,7 @@ cdef inline double regression_bound(
     if tight == -INFINITY:
         return tight
     if criterion == POISSON:  # half the deviance is at most Pearson's chi-squared
-        within = error / mean if mean > 0 else INFINITY
+        within = within / mean if mean > 0 else INFINITY
     return min(
         tight,
         scan.cost

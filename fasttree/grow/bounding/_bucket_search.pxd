@@ -29,14 +29,16 @@ cdef class BucketSearch:
     cdef Wanted* wanted
     cdef Py_ssize_t n_wanted, n_asked
     cdef Wanted* batch
-    cdef Buffer wanted_memory, parcel_memory, row_memory, sort_memory
+    cdef Buffer wanted_memory, slice_memory, row_memory, sort_memory
 
     cdef int survey(
         self, const double* histogram, Basis basis, const double* summary
     ) except -1 nogil
     cdef bint lists_are_quicker(self) noexcept nogil
     cdef Py_ssize_t next_batch(self) noexcept nogil
-    cdef int refine(self, Py_ssize_t n_batch, const void* packed, Py_ssize_t size) except -1 nogil
+    cdef int refine(
+        self, Py_ssize_t n_batch, const Parcel* parcels, Py_ssize_t n_parcels
+    ) except -1 nogil
 
     cdef const double* slot(self, int32_t feature, Py_ssize_t bucket) noexcept nogil
     cdef double* band(self, int32_t feature, Py_ssize_t band) noexcept nogil
@@ -44,6 +46,7 @@ cdef class BucketSearch:
     cdef void turn_to(self, int32_t feature) noexcept nogil
     cdef const double* left_of(self, int scan) noexcept nogil
     cdef void offer_boundary(self, int32_t bucket) noexcept nogil
+    cdef bint passes_over(self, const double* sums) noexcept nogil
     cdef double bound(self, const double* sums) noexcept nogil
     cdef void offer_bands(self, int32_t feature) noexcept nogil
     cdef int open_bands(self, int32_t feature) except -1 nogil
@@ -52,5 +55,9 @@ cdef class BucketSearch:
     cdef int want_neighbours(self, int32_t feature) except -1 nogil
     cdef int unpack(
         self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted, Run* run
+    ) except -1 nogil
+    cdef void stand_before(self, const Wanted* wanted) noexcept nogil
+    cdef int slices_could_win(
+        self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted
     ) except -1 nogil
     cdef void sweep_bucket(self, const Wanted* wanted, const Run* run) noexcept nogil

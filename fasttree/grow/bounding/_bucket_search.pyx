@@ -3,9 +3,10 @@
 1. Score the boundaries between bands of 16 buckets.
 2. Bound the gain inside each band. Where it could win, score its buckets' boundaries and bound
    its buckets.
-3. Ask for the rows of the buckets that could still win, sort them and sweep them.
+3. Ask for the rows of the buckets that could still win, and bound narrow slices of each.
+4. Where a slice could win, sort its bucket and sweep it.
 
-Only step 3 touches rows, and the caller fetches them, so they may be on other machines.
+The caller fetches the rows, so they may be on other machines.
 """
 
 cimport cython
@@ -13,8 +14,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
 from fasttree.grow.blocks._buckets cimport MAX_BUCKETS
-from fasttree.grow.bounding._bounds cimport gain_bound
-from fasttree.grow.bounding._pick cimport open_parcel
+from fasttree.grow.bounding._bounds cimport gain_bound, is_screened_out
+from fasttree.grow.bounding._slices cimport count_slices
 from fasttree.grow.search._categories cimport add_group
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._screen cimport passes, screen_for
@@ -39,6 +40,8 @@ cdef enum:
     BANDS = MAX_BUCKETS // BAND + 1
     BATCH_ROWS = 1 << 16  # or half the node's, which bounds the memory of step 3
     MAX_LISTED_CELLS = 350_000_000  # at about 14 bytes each
+    LEAST_SLICES = 4
+    MOST_SLICES = 128
 
 
 @cython.final
@@ -53,7 +56,7 @@ cdef class BucketSearch:
         self.left = <double*>search.allocate(size)
         self.scratch = <double*>search.allocate(size)
         self.drawn = <int32_t*>search.allocate(search.n_features * sizeof(int32_t))
-        self.wanted_memory, self.parcel_memory = Buffer(), Buffer()
+        self.wanted_memory, self.slice_memory = Buffer(), Buffer()
         self.row_memory, self.sort_memory = Buffer(), Buffer()
 
     cdef int survey(
@@ -127,6 +130,22 @@ cdef class BucketSearch:
                 if cut != NULL:
                     cut.bucket, self.screen = bucket, screen_for(self.search, self.scans)
 
+    cdef inline bint passes_over(self, const double* sums) noexcept nogil:
+        """Steps past the next rows, if a glance shows that no cut in or beside them can win."""
+        cdef const double* start
+        cdef int i
+        if self.search.width > PAIR_WIDTH:
+            return False
+        for i in range(self.n_scans):
+            start = self.scans[i].start
+            if not is_screened_out(
+                self.search, self.screen,
+                start[WEIGHT] + self.before[WEIGHT], start[AMOUNT] + self.before[AMOUNT], sums,
+            ):
+                return False
+        sums_add(self.before, sums, PAIR_WIDTH)
+        return True
+
     cdef inline double bound(self, const double* sums) noexcept nogil:
         cdef double bound = -INFINITY
         cdef int i
@@ -159,18 +178,19 @@ cdef class BucketSearch:
         self.turn_to(feature)
         for band in range((n + BAND - 1) // BAND):
             sums = self.band(feature, band)
-            if sums[ROWS] == 0:
+            if sums[ROWS] == 0 or self.passes_over(sums):
                 continue
             if self.bound(sums) < gain_needed(self.search, feature):
                 sums_add(self.before, sums, width)
                 continue
             for bucket in range(band * BAND, min(band * BAND + BAND, n)):
                 sums = self.slot(feature, bucket)
+                if sums[ROWS] == 0 or self.passes_over(sums):
+                    continue
                 if sums[ROWS] > 1 and only_value[bucket] != only_value[bucket]:
                     self.want(feature, bucket, self.bound(sums))
-                if sums[ROWS] > 0:
-                    sums_add(self.before, sums, width)
-                    self.offer_boundary(bucket)
+                sums_add(self.before, sums, width)
+                self.offer_boundary(bucket)
         return 0
 
     cdef int want(self, int32_t feature, int32_t bucket, double bound) except -1 nogil:
@@ -209,7 +229,7 @@ cdef class BucketSearch:
 
     cdef bint lists_are_quicker(self) noexcept nogil:
         """After `survey`: whether the bounds ruled out so little, as on pure noise, that sorting
-        everything once beats sorting this much at every level.
+        everything once beats picking this much at every level.
         """
         cdef double n_cells = self.search.total[ROWS] * (self.search.n_features + 4)
         cdef double n_levels = self.search.max_depth - self.search.place.depth
@@ -220,6 +240,8 @@ cdef class BucketSearch:
             wanted = &self.wanted[i]
             if not wanted.bound < gain_needed(self.search, wanted.feature):
                 n_rows += self.slot(wanted.feature, wanted.bucket)[ROWS]
+        if self.search.width == PAIR_WIDTH:
+            n_rows *= 0.5  # Their slices have tight bounds, so few get sorted.
         return n_cells < MAX_LISTED_CELLS and n_rows > n_cells * (0.08 + 0.3 / n_levels)
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
@@ -236,20 +258,51 @@ cdef class BucketSearch:
                 n, n_rows = n + 1, n_rows + self.slot(wanted.feature, wanted.bucket)[ROWS]
         return n
 
-    cdef int refine(self, Py_ssize_t n_batch, const void* packed, Py_ssize_t size) except -1 nogil:
-        """Step 3, given every shard's parcel for the batch, one after another."""
-        cdef Py_ssize_t i, n_parcels = 0, at = 0
-        cdef Parcel* parcels = NULL
+    cdef int refine(
+        self, Py_ssize_t n_batch, const Parcel* parcels, Py_ssize_t n_parcels
+    ) except -1 nogil:
+        """Steps 3 and 4, given every shard's parcel for the batch."""
+        cdef Py_ssize_t i
         cdef Run run
-        while at < size:
-            n_parcels += 1
-            parcels = <Parcel*>reserve(self.parcel_memory, n_parcels * sizeof(Parcel))
-            at += open_parcel(<const char*>packed + at, n_batch, &parcels[n_parcels - 1])
         for i in range(n_batch):
-            if not self.batch[i].bound < gain_needed(self.search, self.batch[i].feature):
+            if self.batch[i].bound < gain_needed(self.search, self.batch[i].feature):
+                continue
+            if self.batch[i].bound == INFINITY or self.slices_could_win(parcels, n_parcels, i):
                 self.unpack(parcels, n_parcels, i, &run)
                 self.sweep_bucket(&self.batch[i], &run)
         return 0
+
+    cdef void stand_before(self, const Wanted* wanted) noexcept nogil:
+        cdef Py_ssize_t i, width = self.search.width
+        self.turn_to(wanted.feature)
+        for i in range(wanted.bucket // BAND):
+            sums_add(self.before, self.band(wanted.feature, i), width)
+        for i in range(wanted.bucket // BAND * BAND, wanted.bucket):
+            sums_add(self.before, self.slot(wanted.feature, i), width)
+
+    cdef int slices_could_win(
+        self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted
+    ) except -1 nogil:
+        """Bounds narrow slices of a bucket of the batch, which costs far less than sorting it."""
+        cdef const Wanted* bucket = &self.batch[wanted]
+        cdef Py_ssize_t i, width = self.search.width
+        cdef Py_ssize_t n_rows = <Py_ssize_t>self.slot(bucket.feature, bucket.bucket)[ROWS]
+        cdef Py_ssize_t n_slices = min(n_rows // (2 * width), MOST_SLICES)
+        if n_slices < LEAST_SLICES:
+            return True
+        cdef double* slices = <double*>reserve(self.slice_memory, n_slices * width * sizeof(double))
+        cdef const double* sums
+        if not count_slices(self.search, parcels, n_parcels, wanted, n_slices, slices):
+            return True
+        self.stand_before(bucket)
+        for i in range(n_slices):
+            sums = slices + i * width
+            if sums[WEIGHT] == 0 or self.passes_over(sums):
+                continue
+            if not self.bound(sums) < gain_needed(self.search, bucket.feature):
+                return True
+            sums_add(self.before, sums, width)
+        return False
 
     cdef int unpack(
         self, const Parcel* parcels, Py_ssize_t n_parcels, Py_ssize_t wanted, Run* run
@@ -295,11 +348,7 @@ cdef class BucketSearch:
                 cut.below = run.values[run.order[run.n - 1]]
             elif wanted.bucket == self.next_filled(feature, cut.bucket + 1, 1):
                 cut.above = run.values[run.order[0]]
-        self.turn_to(feature)
-        for i in range(wanted.bucket // BAND):
-            sums_add(self.before, self.band(feature, i), width)
-        for i in range(wanted.bucket // BAND * BAND, wanted.bucket):
-            sums_add(self.before, self.slot(feature, i), width)
+        self.stand_before(wanted)
         for i in range(self.n_scans):
             sums_combine(self.left, self.before, 1, self.scans[i].start, width)
             sweep(self.search, &self.scans[i], run, self.left, self.scratch)

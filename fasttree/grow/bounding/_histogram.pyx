@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from fasttree._hints cimport prefetch, vectorised
+from fasttree._hints cimport add_four, prefetch, vectorised
 from fasttree.grow.blocks._block cimport Targets, gather_cells
 from fasttree.grow.blocks._buckets cimport is_wide
 from fasttree.grow.search._memory cimport reserve
@@ -17,7 +17,6 @@ from fasttree.grow.search._sums cimport (
     SQUARES,
     WEIGHT,
     classifies,
-    sums_add,
 )
 from fasttree.model._impurity cimport POISSON, SQUARED_ERROR
 
@@ -184,8 +183,12 @@ cdef inline Addend addend_of(
     return addend
 
 
+cdef inline void add_head(double* sums, const Addend* addend) noexcept nogil:
+    add_four(sums, addend.head[0], addend.head[1], addend.head[2], addend.head[3])
+
+
 cdef inline void add_row(double* sums, const Addend* addend) noexcept nogil:
-    sums_add(sums, addend.head, PAIR_WIDTH)
+    add_head(sums, addend)
     if addend.far_class:
         sums[addend.far_class] += addend.head[WEIGHT]
 
@@ -213,8 +216,12 @@ cdef vectorised add_rows(
         if targets.values != NULL:
             prefetch(targets.values + soon)
         row, addend = codes + items.rows[i] * stride, addend_of(targets, items, i, center)
-        for j in range(n_columns):
-            add_row(columns[j] + row[j] * width, &addend)
+        if width == PAIR_WIDTH:
+            for j in range(n_columns):
+                add_head(columns[j] + <Py_ssize_t>row[j] * PAIR_WIDTH, &addend)
+        else:
+            for j in range(n_columns):
+                add_row(columns[j] + row[j] * width, &addend)
 
 
 cdef void count_wide(

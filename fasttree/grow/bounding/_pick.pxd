@@ -20,4 +20,4 @@ cdef struct Parcel:
 cdef Py_ssize_t pick_rows(
     Block block, RowSet items, const Wanted* wanted, Py_ssize_t n_wanted, Buffer out, Buffer scratch
 ) except -1 nogil
-cdef Py_ssize_t open_parcel(const void* packed, Py_ssize_t n_wanted, Parcel* parcel) noexcept nogil
+cdef void open_parcel(const void* packed, Py_ssize_t n_wanted, Parcel* parcel) noexcept nogil

@@ -1,15 +1,15 @@
 """Picks out the few rows that lie in the buckets a search wants to look into."""
 
-from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from fasttree._hints cimport prefetch
-from fasttree.grow.blocks._block cimport gather_cells
+from fasttree._hints cimport lowest_bit, prefetch
+from fasttree.grow.blocks._block cimport Targets, gather_cells, prefetch_cell
 from fasttree.grow.search._memory cimport reserve
 
 cdef enum:
-    CHUNK = 512  # rows whose codes stay in cache while each column looks at them
-    AHEAD = 64
+    CHUNK = 1024  # rows whose codes stay in cache while each column looks at them
+    WORD = 64  # rows that are marked together
 
 cdef struct Request:
     Py_ssize_t feature, first, end  # its buckets among the wanted
@@ -17,22 +17,18 @@ cdef struct Request:
     int32_t wanted[256]
 
 cdef struct Found:
+    double value
     uint32_t position, wanted
 
 
-cdef Py_ssize_t open_parcel(const void* packed, Py_ssize_t n_wanted, Parcel* parcel) noexcept nogil:
-    """Returns its size in bytes. It starts with its count of rows and whether they have weights."""
+cdef void open_parcel(const void* packed, Py_ssize_t n_wanted, Parcel* parcel) noexcept nogil:
+    """It starts with its count of rows and whether they have weights."""
     cdef int64_t* head = <int64_t*>packed
     cdef Py_ssize_t n = head[0]
     parcel.starts = head + 2
     parcel.values = <double*>(parcel.starts + n_wanted + 1)
     parcel.targets, parcel.labels = parcel.values + n, <int32_t*>(parcel.values + n)
     parcel.weights = parcel.targets + n if head[1] else NULL
-    return parcel_size(n_wanted, n, head[1])
-
-
-cdef inline Py_ssize_t parcel_size(Py_ssize_t n_wanted, Py_ssize_t n, bint weighted) noexcept nogil:
-    return 8 * (3 + n_wanted + (2 + weighted) * n)
 
 
 cdef Py_ssize_t pick_rows(
@@ -41,45 +37,49 @@ cdef Py_ssize_t pick_rows(
     """Packs a parcel in `out` and returns its size. A column's wanted buckets come together."""
     cdef Py_ssize_t i, start = 0, n = 0, n_requests = make_requests(wanted, n_wanted, scratch)
     cdef Py_ssize_t head = n_requests * sizeof(Request) + n_wanted * sizeof(int64_t)
-    cdef char* memory = NULL
-    cdef Parcel parcel
+    cdef Request* requests = <Request*>reserve(scratch, head)
+    cdef int64_t* counts = <int64_t*>(requests + n_requests)
+    cdef Found* found = NULL
+    memset(counts, 0, n_wanted * sizeof(int64_t))
     while start < items.n:
         for i in range(n_requests):
-            memory = <char*>reserve(scratch, head + (n + CHUNK) * sizeof(Found))
-            n += find_rows(
-                block, items, start, <Request*>memory + i, i == 0, <Found*>(memory + head) + n
-            )
+            requests = <Request*>reserve(scratch, head + (n + CHUNK) * sizeof(Found))
+            counts = <int64_t*>(requests + n_requests)
+            found = <Found*>(counts + n_wanted)
+            n += find_rows(block, items, start, &requests[i], i == 0, found + n, counts)
         start += CHUNK
-    memory = <char*>reserve(scratch, head + n * (sizeof(Found) + sizeof(uint32_t)))
-    cdef const Request* requests = <Request*>memory
-    cdef const Found* found = <Found*>(memory + head)
-    cdef int64_t* cursors = <int64_t*>(requests + n_requests)
-    cdef uint32_t* rows = <uint32_t*>(found + n)
+    return pack(block, items, found, n, counts, n_wanted, out)
 
-    cdef int64_t* packed = <int64_t*>reserve(out, parcel_size(n_wanted, n, items.weights != NULL))
+
+cdef Py_ssize_t pack(
+    Block block,
+    RowSet items,
+    const Found* found,
+    Py_ssize_t n,
+    int64_t* counts,
+    Py_ssize_t n_wanted,
+    Buffer out,
+) except -1 nogil:
+    """Sorts the rows that were found by their buckets, whose `counts` are used up."""
+    cdef Py_ssize_t i, at, size = 8 * (3 + n_wanted + (2 + (items.weights != NULL)) * n)
+    cdef int64_t* packed = <int64_t*>reserve(out, size)
+    cdef int64_t* cursors = counts
+    cdef Targets targets = block.targets
+    cdef Parcel parcel
     packed[0], packed[1] = n, items.weights != NULL
-    cdef Py_ssize_t at, size = open_parcel(packed, n_wanted, &parcel)
-    memset(parcel.starts, 0, (n_wanted + 1) * sizeof(int64_t))
-    for i in range(n):
-        parcel.starts[found[i].wanted + 1] += 1
+    open_parcel(packed, n_wanted, &parcel)
+    parcel.starts[0] = 0
     for i in range(n_wanted):
-        parcel.starts[i + 1] += parcel.starts[i]
-    memcpy(cursors, parcel.starts, n_wanted * sizeof(int64_t))
+        parcel.starts[i + 1], cursors[i] = parcel.starts[i] + counts[i], parcel.starts[i]
     for i in range(n):
         at = cursors[found[i].wanted]
-        cursors[found[i].wanted], rows[at] = at + 1, items.rows[found[i].position]
+        cursors[found[i].wanted], parcel.values[at] = at + 1, found[i].value
+        if targets.labels != NULL:
+            parcel.labels[at] = targets.labels[items.rows[found[i].position]]
+        else:
+            parcel.targets[at] = targets.values[items.rows[found[i].position]]
         if items.weights != NULL:
             parcel.weights[at] = items.weights[found[i].position]
-
-    for i in range(n_requests):
-        start, at = parcel.starts[requests[i].first], parcel.starts[requests[i].end]
-        gather_cells(block, requests[i].feature, rows + start, at - start, parcel.values + start)
-    if block.targets.labels != NULL:
-        for i in range(n):
-            parcel.labels[i] = block.targets.labels[rows[i]]
-    else:
-        for i in range(n):
-            parcel.targets[i] = block.targets.values[rows[i]]
     return size
 
 
@@ -101,16 +101,55 @@ cdef Py_ssize_t make_requests(
 
 
 cdef Py_ssize_t find_rows(
-    Block block, RowSet items, Py_ssize_t start, const Request* request, bint cold, Found* found
+    Block block,
+    RowSet items,
+    Py_ssize_t start,
+    const Request* request,
+    bint cold,
+    Found* found,
+    int64_t* counts,
 ) noexcept nogil:
+    """In one chunk and one column. The cells are read now, as other columns' lie beside them."""
     cdef const uint8_t* codes = block.codes + request.feature
     cdef Py_ssize_t i, n = 0, stride = block.n_features, end = min(start + CHUNK, items.n)
-    cdef bint look_ahead = cold and end + AHEAD <= items.n
-    for i in range(start, end):
-        if look_ahead:
-            prefetch(codes + items.rows[i + AHEAD] * stride)
-        found[n].position = i
-        n += request.is_wanted[codes[items.rows[i] * stride]]
+    cdef uint32_t rows[CHUNK]
+    cdef double values[CHUNK]
+    cdef uint64_t marks
+    cdef int32_t wanted
+    while start < end:
+        if cold and start + 2 * WORD <= items.n:
+            marks = mark_rows(codes, stride, items.rows + start, WORD, request, WORD)
+        else:
+            marks = mark_rows(codes, stride, items.rows + start, min(end - start, WORD), request, 0)
+        while marks:
+            i = start + lowest_bit(marks)
+            marks &= marks - 1
+            rows[n], wanted = items.rows[i], request.wanted[codes[items.rows[i] * stride]]
+            found[n].position, found[n].wanted = i, wanted
+            prefetch_cell(block, request.feature, rows[n])
+            counts[wanted] += 1
+            n += 1
+        start += WORD
+    if n > 0:
+        gather_cells(block, request.feature, rows, n, values)
     for i in range(n):
-        found[i].wanted = request.wanted[codes[items.rows[found[i].position] * stride]]
+        found[i].value = values[i]
     return n
+
+
+cdef inline uint64_t mark_rows(
+    const uint8_t* codes,
+    Py_ssize_t stride,
+    const uint32_t* rows,
+    Py_ssize_t n,
+    const Request* request,
+    Py_ssize_t ahead,
+) noexcept nogil:
+    """A bit for each row, set if its bucket is wanted."""
+    cdef uint64_t marks = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        if ahead > 0:
+            prefetch(codes + rows[i + ahead] * stride)
+        marks |= <uint64_t>request.is_wanted[codes[rows[i] * stride]] << i
+    return marks

@@ -13,7 +13,7 @@ from fasttree.grow.bounding._histogram cimport (
     count_rows,
     subtract_histogram,
 )
-from fasttree.grow.bounding._pick cimport pick_rows
+from fasttree.grow.bounding._pick cimport Parcel, open_parcel, pick_rows
 from fasttree.grow.driving._pending cimport Pending, Waiting
 from fasttree.grow.driving._piece cimport Piece, new_piece
 from fasttree.grow.lists._list_search cimport ListSearch
@@ -48,7 +48,7 @@ cdef class Builder:
     cdef readonly Piece piece
     cdef readonly double weight_done  # that has reached a leaf
     cdef public int64_t listed_rows  # the most for which buckets may give way to lists
-    cdef Block whole, block  # the table, and the rows of the present task
+    cdef Block block
     cdef Search search
     cdef Signals signals
     cdef Pending pending
@@ -62,7 +62,7 @@ cdef class Builder:
     cdef Buffer histograms, listed, picked, scratch
 
     def __cinit__(self, key, Block block, Search search, Py_ssize_t sorted_rows, Signals signals):
-        self.whole, self.search, self.signals = block, search, signals
+        self.search, self.signals = search, signals
         self.block = block = block.another()
         self.piece, self.pending = new_piece(key, search), Pending(block, search)
         self.lists = Lists(block)
@@ -85,6 +85,8 @@ cdef class Builder:
         self.piece.grafts.append((task.piece, place.index, root))
         place.index = root
         self.pending.top = self.pending.histogram = 0
+        self.pending.excerpt = self.block.whole
+        self.block.make_room(given.n)
         cdef Waiting node
         self.pending.add_rows(&node, place, given.n, given.weights != NULL)
         cdef RowSet items = self.pending.rows_of(&node)
@@ -92,7 +94,6 @@ cdef class Builder:
             memcpy(items.rows, given.rows, given.n * sizeof(uint32_t))
             if node.weighted:
                 memcpy(items.weights, given.weights, given.n * sizeof(double))
-            self.block.take(self.whole, items)
         if histogram is not None:
             node.counted, node.basis = True, task.basis
             memcpy(self.histogram(0), &histogram[0], self.histogram_size * sizeof(double))
@@ -122,9 +123,9 @@ cdef class Builder:
         weights = np.empty(len(rows)) if node.weighted or node.n_spread > 0 else None
         cdef RowSet items = row_set(rows, weights)
         self.pending.write_rows(&node, items.rows, items.weights)
-        if self.block.origins != NULL:
+        if node.excerpt.origins != NULL:
             for position in range(items.n):
-                items.rows[position] = self.block.origins[items.rows[position]]
+                items.rows[position] = node.excerpt.origins[items.rows[position]]
         histogram = None
         if node.counted:
             histogram = np.array(<double[:self.histogram_size]>self.histogram(node.histogram))
@@ -160,12 +161,14 @@ cdef class Builder:
         """Takes one step with the next waiting node. Returns its count of rows."""
         cdef Waiting node
         self.pending.pop(&node)
+        cdef bint by_buckets = self.uses_buckets(&node.place, node.n)
+        self.pending.turn_to(&node, by_buckets)
         cdef RowSet items = self.pending.rows_of(&node)
         if self.list_search.medians is None:  # Only the lists can summarise by medians.
             summarise(&self.block.targets, items, False, self.summary)
             if not self.open(&node.place):
                 return node.n
-        if self.uses_buckets(&node.place, node.n):
+        if by_buckets:
             self.split_by_buckets(&node, items)
         else:
             self.enter_lists(&node, items)
@@ -173,7 +176,8 @@ cdef class Builder:
 
     cdef int split_by_buckets(self, Waiting* node, RowSet items) except -1 nogil:
         cdef double* histogram = self.histogram(node.histogram)
-        cdef Py_ssize_t n_batch, size
+        cdef Py_ssize_t n_batch
+        cdef Parcel parcel
         if not (node.counted and basis_serves(node.basis, self.search.criterion, self.summary)):
             node.basis = basis_for(self.search.criterion, self.summary)
             count_rows(self.block, items, node.basis.center, histogram, self.scratch)
@@ -185,10 +189,11 @@ cdef class Builder:
             n_batch = self.bucket_search.next_batch()
             if n_batch == 0:
                 break
-            size = pick_rows(
+            pick_rows(
                 self.block, items, self.bucket_search.batch, n_batch, self.picked, self.scratch
             )
-            self.bucket_search.refine(n_batch, self.picked.data, size)
+            open_parcel(self.picked.data, n_batch, &parcel)
+            self.bucket_search.refine(n_batch, &parcel, 1)
         cdef const Cut* cut = self.best_cut()
         if cut == NULL:
             return 0

@@ -14,10 +14,10 @@ from fasttree.grow.blocks._buckets cimport Buckets
 from fasttree.grow.blocks._divide cimport branch_shares, divide_rows, spread_weight, spreads
 from fasttree.grow.bounding._bucket_search cimport BucketSearch
 from fasttree.grow.bounding._histogram cimport Basis, basis_for, basis_serves, count_rows
-from fasttree.grow.bounding._pick cimport Wanted, pick_rows
+from fasttree.grow.bounding._pick cimport Parcel, Wanted, open_parcel, pick_rows
 from fasttree.grow.driving._piece cimport Piece, new_piece
 from fasttree.grow.search._choose cimport choose
-from fasttree.grow.search._memory cimport Buffer
+from fasttree.grow.search._memory cimport Buffer, reserve
 from fasttree.grow.search._search cimport Cut, Place, Scan, Search, rival_of
 from fasttree.grow.search._sums cimport ROWS
 
@@ -46,12 +46,12 @@ def merge_summaries(str criterion, double[:, ::1] summaries, const double[:, ::1
 
 def count_shard(Block block, sample, double center):
     cdef RowSet items = row_set(sample.rows, sample.weights)
-    cdef Buffer scratch = Buffer()
-    result = np.empty(block.buckets.n_slots * block.targets.width)
-    cdef double[::1] histogram = result
+    cdef Buffer memory = Buffer(), scratch = Buffer()
+    cdef Py_ssize_t size = block.buckets.n_slots * block.targets.width
+    cdef double* histogram = <double*>reserve(memory, size * sizeof(double))
     with nogil:
-        count_rows(block, items, center, &histogram[0], scratch)
-    return result
+        count_rows(block, items, center, histogram, scratch)
+    return np.frombuffer(memory, np.float64, size)
 
 
 def pick_shard(Block block, sample, const uint8_t[::1] batch):
@@ -60,7 +60,7 @@ def pick_shard(Block block, sample, const uint8_t[::1] batch):
     cdef Py_ssize_t n, n_wanted = batch.shape[0] // sizeof(Wanted)
     with nogil:
         n = pick_rows(block, items, <const Wanted*>&batch[0], n_wanted, picked, scratch)
-    return (<char*>picked.data)[:n]
+    return np.frombuffer(picked, np.int64, n // 8)
 
 
 def divide_shard(Block block, sample, decision):
@@ -149,10 +149,17 @@ cdef class LargeNode:
         self.n_batch = self.bucket_search.next_batch()
         return (<char*>self.bucket_search.batch)[:self.n_batch * sizeof(Wanted)]
 
-    def refine(self, const uint8_t[::1] picked):
-        """`picked` is what `pick_shard` gave for all the shards, joined."""
+    def refine(self, picked):
+        """`picked` has what `pick_shard` gave for each shard."""
+        cdef Buffer memory = Buffer()
+        cdef Py_ssize_t i, n = len(picked)
+        cdef Parcel* parcels = <Parcel*>reserve(memory, n * sizeof(Parcel))
+        cdef const int64_t[::1] packed
+        for i in range(n):
+            packed = picked[i]
+            open_parcel(&packed[0], self.n_batch, &parcels[i])
         with nogil:
-            self.bucket_search.refine(self.n_batch, &picked[0], picked.shape[0])
+            self.bucket_search.refine(self.n_batch, parcels, n)
 
     def wanted_buckets(self):
         """Every bucket that could hold a better cut, as a batch of one, with its count of rows."""

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
-from fasttree.grow.blocks._block cimport Block, RowSet
+from fasttree.grow.blocks._block cimport Block, Excerpt, RowSet
 from fasttree.grow.bounding._histogram cimport Basis
 from fasttree.grow.search._memory cimport Buffer
 from fasttree.grow.search._search cimport Cut, Place, Search
@@ -16,6 +16,7 @@ cdef struct Waiting:
     Py_ssize_t home  # the last sibling may write its rows over its parent's, here; else -1
     Py_ssize_t top  # of the store; what lies above is free once this node's turn comes
     bint weighted
+    Excerpt excerpt  # that its rows are numbered in
     Py_ssize_t histogram  # its place on the stack of histograms
     bint counted  # the histogram is filled in, on this basis
     Basis basis
@@ -28,6 +29,7 @@ cdef class Pending:
     cdef Waiting* nodes
     cdef Py_ssize_t n, top
     cdef Py_ssize_t histogram  # the lowest place that no waiting node needs
+    cdef Excerpt excerpt  # of the node whose turn it is
     cdef Buffer node_memory, rows, weights, scratch, shares
 
     cdef int add_rows(self, Waiting* node, Place place, Py_ssize_t n, bint weighted) except -1 nogil
@@ -38,5 +40,7 @@ cdef class Pending:
     ) except -1 nogil
     cdef void write_rows(self, const Waiting* node, uint32_t* rows, double* weights) noexcept nogil
     cdef int pop(self, Waiting* node) except -1 nogil
+    cdef int add_spread_rows(self, Waiting* node) except -1 nogil
+    cdef void turn_to(self, Waiting* node, bint by_buckets) noexcept nogil
     cdef Py_ssize_t find_spare(self, Py_ssize_t least_rows) noexcept nogil
     cdef void remove(self, Py_ssize_t position) noexcept nogil

@@ -29,7 +29,7 @@ cdef class Pending:
             reserve(self.weights, self.top * sizeof(double))
         memset(node, 0, sizeof(Waiting))
         node.place, node.start, node.n, node.weighted = place, self.top - n, n, weighted
-        node.top, node.histogram = self.top, self.histogram
+        node.top, node.histogram, node.excerpt = self.top, self.histogram, self.excerpt
         return 0
 
     cdef RowSet rows_of(self, const Waiting* node) noexcept nogil:
@@ -86,19 +86,29 @@ cdef class Pending:
     cdef int pop(self, Waiting* node) except -1 nogil:
         """Takes the next node, with all its rows in one span and the spread ones last."""
         self.n -= 1
-        cdef Waiting waiting = self.nodes[self.n]
-        cdef RowSet items
-        node[0], self.top, self.histogram = waiting, waiting.top, waiting.histogram
-        if waiting.n_spread == 0:
-            return 0
+        node[0] = self.nodes[self.n]
+        self.top, self.histogram, self.excerpt = node.top, node.histogram, node.excerpt
+        if node.n_spread > 0:
+            self.add_spread_rows(node)
+        return 0
+
+    cdef int add_spread_rows(self, Waiting* node) except -1 nogil:
+        cdef Waiting waiting = node[0]
         cdef Py_ssize_t n = waiting.n + waiting.n_spread
         self.add_rows(node, waiting.place, n if waiting.home < 0 else 0, True)
         if waiting.home >= 0:
             node.start, node.n = waiting.home, n
         node.parent, node.n_spread = waiting.parent, waiting.n_spread
-        items = self.rows_of(node)
+        cdef RowSet items = self.rows_of(node)
         self.write_rows(&waiting, items.rows, items.weights)
         return 0
+
+    cdef void turn_to(self, Waiting* node, bint by_buckets) noexcept nogil:
+        """Has the block show the rows of the node just taken."""
+        if by_buckets:
+            self.block.gather_if_thin(&node.excerpt, self.rows_of(node))
+        self.excerpt = node.excerpt
+        self.block.turn_to(&node.excerpt)
 
     cdef Py_ssize_t find_spare(self, Py_ssize_t least_rows) noexcept nogil:
         """The position of the earliest large node, or -1."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,8 +59,7 @@ class LocalShards:
             for node, search in by_node.items()
             if (batch := search.next_batch())
         }:
-            for node, picked in self._ask(steps):
-                by_node[node].refine(b"".join(picked))
+            list(self._mapper(lambda each: by_node[each[0]].refine(each[1]), self._ask(steps)))
 
     def close(self, node: Open) -> None:
         del self._samples[node.index]
@@ -75,14 +74,13 @@ class LocalShards:
         weights = np.concatenate(weighted) if weighted else None
         self.tasks.append(Task(rows, weights, self._piece, node.place, node.histogram, node.basis))
 
-    def _ask(self, steps: Mapping[int, Step]) -> Iterator[tuple[int, Iterator[Any]]]:
-        """Each node with its shards' answers, which must be read before the next node's."""
+    def _ask(self, steps: Mapping[int, Step]) -> Iterator[tuple[int, tuple[Any, ...]]]:
+        """Each node with its shards' answers. A shard's nodes take turns while it is in cache."""
 
-        def answer(job: tuple[Step, Sample]) -> Any:
+        def answer(shard: int) -> list[Any]:
             if self._signals.cancelled:
                 raise CancelledError
-            return job[0](self._block, job[1])
+            return [step(self._block, self._samples[node][shard]) for node, step in steps.items()]
 
-        jobs = [(step, sample) for node, step in steps.items() for sample in self._samples[node]]
-        answers = self._mapper(answer, jobs)
-        return ((node, islice(answers, self._n_shards)) for node in steps)
+        by_shard = self._mapper(answer, range(self._n_shards if steps else 0))
+        return zip(steps, zip(*by_shard, strict=True), strict=True)

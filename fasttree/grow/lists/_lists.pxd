@@ -46,6 +46,7 @@ cdef class Lists:
     cdef double* values  # column after column
     cdef uint8_t* sides  # by item, for the node being divided
     cdef uint32_t* moved_bits  # the same in a bit each, if none is spread
+    cdef uint32_t* label_bits  # by item, if there are two classes
     cdef uint32_t* store
     cdef List* lists
     cdef Buffer item_memory, value_memory, store_memory, list_memory, former_memory

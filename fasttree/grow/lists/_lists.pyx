@@ -15,7 +15,7 @@ from libc.string cimport memset
 
 from fasttree.grow.blocks._block cimport gather_cells
 from fasttree.grow.blocks._divide cimport branch_shares, group_of, spread_weight
-from fasttree.grow.lists._compress cimport can_compress, compress
+from fasttree.grow.lists._avx512 cimport can_compress, compress
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._sort cimport order_by_value
 from fasttree.grow.search._sums cimport classifies
@@ -40,12 +40,14 @@ cdef class Lists:
         cdef Py_ssize_t i, source, row, n = rows.n
         cdef const Targets* given = &self.block.targets
         self.n_items, self.family.n = n, 0
-        self.weights = <double*>reserve(self.item_memory, 22 * n + 256)
+        self.weights = <double*>reserve(self.item_memory, 22 * n + 512)
         cdef double* values = self.weights + n
         cdef int32_t* labels = <int32_t*>values
         self.rows = <uint32_t*>(values + n)
         self.moved_bits = self.rows + n
-        self.sides = <uint8_t*>(self.moved_bits + n // 32 + 32)
+        self.label_bits = self.moved_bits + n // 32 + 32
+        self.sides = <uint8_t*>(self.label_bits + n // 32 + 32)
+        memset(self.label_bits, 0, (n // 32 + 1) * sizeof(uint32_t))
         self.targets = Targets(given.criterion, given.width, labels, values)
         if not self.block.sparse:
             self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
@@ -62,6 +64,7 @@ cdef class Lists:
             self.weights[i] = 1 if rows.weights == NULL else rows.weights[source]
             if classifies(given.criterion):
                 labels[i] = given.labels[row]
+                self.label_bits[i >> 5] |= <uint32_t>(labels[i] & 1) << (i & 31)
             else:
                 values[i] = given.values[row]
         memset(root, 0, sizeof(Listed))

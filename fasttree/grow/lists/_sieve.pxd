@@ -20,6 +20,7 @@ cdef class Sieve:
     cdef int64_t* pulls
     cdef Buffer memory
 
-    cdef int open(self, RowSet items, Py_ssize_t n_items, const Run* run) except -1 nogil
+    cdef int open(self, RowSet items, Py_ssize_t n_items) except -1 nogil
+    cdef void set_steps(self, const Run* run) noexcept nogil
     cdef bint rules_out(self, int32_t feature, const Run* run) noexcept nogil
     cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil

@@ -35,10 +35,9 @@ cdef class Sieve:
         self.counts = <int64_t*>search.allocate(2 * search.summary_width * sizeof(int64_t))
         self.pulls = self.counts + search.summary_width
 
-    cdef int open(self, RowSet items, Py_ssize_t n_items, const Run* run) except -1 nogil:
+    cdef int open(self, RowSet items, Py_ssize_t n_items) except -1 nogil:
         """Turns to the node whose total the search has."""
         cdef Py_ssize_t i, n = items.n, width = self.search.width
-        cdef double mean = self.search.total[AMOUNT] / n, largest = 1
         self.usable = (
             items.weights == NULL
             and self.search.n_features > 2 and not self.search.each_column
@@ -54,22 +53,27 @@ cdef class Sieve:
         if width > PAIR_WIDTH:
             for i in range(width - CLASSES):
                 self.pulls[i] = 2 * <int64_t>self.search.total[CLASSES + i]
-            return 0
+        return 0
+
+    cdef void set_steps(self, const Run* run) noexcept nogil:
+        cdef Py_ssize_t i, n = run.n
+        cdef double mean = self.search.total[AMOUNT] / n, largest = 1
         if not classifies(self.search.criterion):
             largest = 1e-290
             for i in range(n):
-                largest = max(largest, fabs(run.amounts[items.rows[i]] - mean))
+                largest = max(largest, fabs(run.amounts[run.order[i]] - mean))
         self.unit = STEPS / largest
         for i in range(n):
-            self.steps[items.rows[i]] = <int32_t>((run.amounts[items.rows[i]] - mean) * self.unit)
+            self.steps[run.order[i]] = <int32_t>((run.amounts[run.order[i]] - mean) * self.unit)
         fill_widths(self.widths, n)
-        return 0
 
     cdef bint rules_out(self, int32_t feature, const Run* run) noexcept nogil:
         """True if no cut can win. The run holds all the node's rows."""
         cdef double needed = gain_needed(self.search, feature)
         if not self.usable or needed <= 0:
             return False
+        if self.needed == 0 and self.search.width == PAIR_WIDTH:  # The first column to get here.
+            self.set_steps(run)
         if not self.needed <= needed <= 1.01 * self.needed:
             self.set_limits(feature, run.n)
         if self.search.width == PAIR_WIDTH:

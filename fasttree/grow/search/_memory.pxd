@@ -5,6 +5,7 @@ cimport cython
 
 @cython.final
 cdef class Buffer:
+    cdef char* block  # as it was allocated
     cdef void* data
     cdef Py_ssize_t size
 

@@ -7,7 +7,7 @@
 from fasttree._hints cimport rarely
 from fasttree.grow.search._search cimport Scan, Search, gain_needed
 from fasttree.grow.search._sums cimport AMOUNT, WEIGHT
-from fasttree.model._impurity cimport ENTROPY, GINI, POISSON
+from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, Criterion
 
 cdef struct Screen:
     double total, mean
@@ -15,20 +15,26 @@ cdef struct Screen:
     double direction  # of the column's monotonic constraint
 
 
+cdef inline double bar_for(
+    Criterion criterion, double gain, double total, double mean
+) noexcept nogil:
+    cdef double bar = gain / total
+    if criterion == GINI:
+        return bar * 0.5
+    if criterion == ENTROPY:
+        return bar * (0.693 * mean * (1 - mean))
+    return bar * mean if criterion == POISSON else bar
+
+
 cdef inline Screen screen_for(Search search, const Scan* scan) noexcept nogil:
     cdef Screen screen
     cdef double needed = gain_needed(search, scan.feature)
     screen.total = scan.total[WEIGHT]
-    screen.mean, screen.bar = scan.total[AMOUNT] / screen.total, needed / screen.total
+    screen.mean = scan.total[AMOUNT] / screen.total
+    screen.bar = bar_for(search.criterion, needed, screen.total, screen.mean)
     screen.direction = search.monotonic[scan.feature]
     if needed <= 0:
         screen.bar, screen.direction = -1, 0
-    elif search.criterion == GINI:
-        screen.bar *= 0.5
-    elif search.criterion == ENTROPY:
-        screen.bar *= 0.693 * screen.mean * (1 - screen.mean)
-    elif search.criterion == POISSON:
-        screen.bar *= screen.mean
     return screen
 
 

@@ -20,10 +20,6 @@ cdef enum:
     FAR = 4096  # fewer values than this are in cache already
 
 
-cdef struct Ends:
-    double low, high  # NaN if there are only NaNs
-    bint whole
-
 cdef struct Work:
     const double* values
     uint32_t* order
@@ -48,7 +44,6 @@ cdef int order_by_value(
     """Fills `order` with 0..n-1, by ascending value with NaN last."""
     cdef Work work
     cdef Py_ssize_t i
-    cdef Ends ends
     if n <= FEW:
         for i in range(n):
             order[i] = i
@@ -57,7 +52,7 @@ cdef int order_by_value(
     work.values, work.order = values, order
     work.keys = <uint32_t*>reserve(scratch, 2 * n * sizeof(uint32_t))
     work.spare = work.keys + n
-    find_ends(values, n, &ends)
+    cdef Ends ends = ends_of(values, n)
     cdef int bits = digit_bits(n)
     cdef double span = ends.high - ends.low
     cdef int32_t n_keys = 1 << 2 * bits
@@ -84,6 +79,12 @@ cdef inline int digit_bits(Py_ssize_t n) noexcept nogil:
     while bits < MAX_DIGIT_BITS and (<Py_ssize_t>1 << 2 * bits) < 32 * n:
         bits += 1
     return bits
+
+
+cdef Ends ends_of(const double* values, Py_ssize_t n) noexcept nogil:
+    cdef Ends ends
+    find_ends(values, n, &ends)
+    return ends
 
 
 cdef vectorised find_ends(const double* values, Py_ssize_t n, Ends* ends) noexcept nogil:
