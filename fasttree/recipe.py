@@ -75,16 +75,24 @@ def weighted_for(algorithm: str, sample: Sample) -> Sample:
     return Sample(sample.rows, sample.weights / mean)
 
 
+def has_known_target(table: Table, sample: Sample) -> bool:
+    return table.schema.is_regression or bool((table.targets[sample.rows] >= 0).any())
+
+
+def no_known_class(schema: Schema) -> InputError:
+    return InputError(
+        f"No row is of a class that the tree knows: {list(schema.classes)!s:.200}. Spell the "
+        "target as in training."
+    )
+
+
 def with_class_weights(
     data: tuple[Table, Sample], factors: tuple[float, ...]
 ) -> tuple[Table, Sample]:
     """Weighs further rows by class, as the training rows were. Some must be of a known class."""
     table, sample = data
-    if (classes := table.schema.classes) and table.targets[sample.rows].max() < 0:
-        raise InputError(
-            f"No row is of a class that the tree knows: {list(classes)!s:.200}. Spell the target "
-            "as in training."
-        )
+    if not has_known_target(table, sample):
+        raise no_known_class(table.schema)
     if not factors:
         return data
     weights = np.array([*factors, 1.0])[table.targets[sample.rows]]

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from distributed import Future
 
 from fasttree.cluster.frames import read_part
-from fasttree.cluster.parts import Layout, Part
+from fasttree.cluster.parts import RawPartition, Selection
 from fasttree.cluster.workers import Workers
 from fasttree.errors import InputError
 from fasttree.read.delimited import TextPart
@@ -131,18 +131,18 @@ class FileSource:
     def add(self, column: Any, role: str) -> int:
         raise InputError(f"{role} must be one of the file's columns, as it is read in parts.")
 
-    def read(self, workers: Workers, layout: Layout) -> list[Future]:
-        schema = pa.schema([self.schema.field(self.names[j]) for j in layout.positions])
+    def read(self, workers: Workers, selection: Selection) -> list[Future]:
+        schema = pa.schema([self.schema.field(self.names[j]) for j in selection.positions])
         passes, self.passes = self.passes, []
-        return workers.each(partial(_join_passes, layout, self.names, schema), passes)
+        return workers.each(partial(_join_passes, selection, self.names, schema), passes)
 
 
 def _join_passes(
-    layout: Layout, names: tuple[str, ...], schema: pa.Schema, passes: list[Any]
-) -> Part:
+    selection: Selection, names: tuple[str, ...], schema: pa.Schema, passes: list[Any]
+) -> RawPartition:
     chunks = {name: arrays for columns, _ in passes for name, arrays in columns.items()}
     table = pa.table({name: pa.chunked_array(chunks[name]) for name in schema.names})
-    return read_part(layout, names, table.cast(schema, safe=False))
+    return read_part(selection, names, table.cast(schema, safe=False))
 
 
 class SpreadReader(WholeReader):

@@ -12,7 +12,7 @@ import dask.dataframe as dd
 import pandas as pd
 from distributed import Future
 
-from fasttree.cluster.parts import Layout, Part
+from fasttree.cluster.parts import RawPartition, Selection
 from fasttree.cluster.workers import Workers
 from fasttree.encode.frames import Frame, as_frame, column_values, is_partitioned
 from fasttree.encode.targets import is_column_key, target_position
@@ -49,21 +49,21 @@ class FrameSource:
         self.beside.append(series)
         return len(self.names) + len(self.beside) - 1
 
-    def read(self, workers: Workers, layout: Layout) -> list[Future]:
-        own = [j for j in layout.positions if j < len(self.names)]
+    def read(self, workers: Workers, selection: Selection) -> list[Future]:
+        own = [j for j in selection.positions if j < len(self.names)]
         data = self.data if len(own) == len(self.names) else self.data.iloc[:, own]
         if self.beside:
             # In one expression, so that Dask's optimiser keeps the partitions in step.
             meta = _joined(data._meta, *(series._meta for series in self.beside))
             data = dd.map_partitions(_joined, data, *self.beside, meta=meta, enforce_metadata=False)
         names = (*self.names, *(str(series.name or "y") for series in self.beside))
-        return workers.each_delayed(partial(read_part, layout, names), data.to_delayed())
+        return workers.each_delayed(partial(read_part, selection, names), data.to_delayed())
 
 
 def locate(
     source: Any, outline: Frame, target: Any, sample_weight: Any
 ) -> tuple[int, int | float | None]:
-    """The target and the weights, as a `Layout` takes them."""
+    """The target and the weights, as a `Selection` takes them."""
     by_key = is_column_key(target)
     position = target_position(outline, target) if by_key else source.add(target, "The target")
     if isinstance(sample_weight, str):
@@ -113,10 +113,10 @@ def _joined(partition: pd.DataFrame, *columns: pd.Series) -> pd.DataFrame:
     return joined
 
 
-def read_part(layout: Layout, names: tuple[str, ...], partition: Any) -> Part:
-    """The partition has just the layout's columns, in their order."""
-    frame, place = as_frame(partition), {j: k for k, j in enumerate(layout.positions)}
-    return layout.read(Frame(names, frame.n_rows, lambda j: frame.read(place[j])))
+def read_part(selection: Selection, names: tuple[str, ...], partition: Any) -> RawPartition:
+    """The partition has just the selection's columns, in their order."""
+    frame, place = as_frame(partition), {j: k for k, j in enumerate(selection.positions)}
+    return selection.read(Frame(names, frame.n_rows, lambda j: frame.read(place[j])))
 
 
 def lazy_answers(answer: Callable[[Any], Any], data: Any, schema: Schema, labels: Any) -> Any:

@@ -12,14 +12,14 @@ from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame
 from fasttree.encode.table import Sample
 from fasttree.encode.targets import MOST_UNCLEAR_NUMBERS, encode_quantities, read_weights
-from fasttree.encode.values import Labels, Numbers, Values, as_labels
+from fasttree.encode.values import Labels, Numbers, Values, as_labels, same_values
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CLASSES
 from fasttree.model.schema import Column, Kind
 
 
 @dataclass
-class Part:
+class RawPartition:
     features: list[Values]
     target: Values
     has_target: NDArray[np.bool_]
@@ -38,7 +38,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Selection:
     """Where a table's columns are, by position."""
 
     features: Sequence[int]
@@ -52,7 +52,7 @@ class Layout:
         weights = [self.weights] if isinstance(self.weights, int) else []
         return sorted({*self.features, self.target, *weights})
 
-    def read(self, frame: Frame) -> Part:
+    def read(self, frame: Frame) -> RawPartition:
         features = [
             as_labels(frame.values(j)) if j in self.categorical else frame.values(j)
             for j in self.features
@@ -63,7 +63,7 @@ class Layout:
         has_target = (
             target.codes >= 0 if isinstance(target, Labels) else ~np.isnan(target.with_nan())
         )
-        return Part(features, target, has_target, self._read_weights(frame))
+        return RawPartition(features, target, has_target, self._read_weights(frame))
 
     def _read_weights(self, frame: Frame) -> NDArray[np.float64] | None:
         if not isinstance(self.weights, int):
@@ -85,6 +85,7 @@ class Report:
     classes: Census  # the target as labels, unless it has too many values
     weighed_classes: Census  # the same, in the rows that have a weight
     n_missing: int  # rows without a target
+    repeats: frozenset[int]  # the features that equal the target, if that was asked
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,15 @@ class Reporter:
     task: str
     class_weight: Any
     first_in_file: int | None  # among the features
-    as_labels: frozenset[int] = frozenset()  # the same; the target is -1
+    seeks_repeats: bool
+    as_labels: frozenset[int] = frozenset()  # features; the target is -1
 
     @property
     def most_distinct(self) -> int:
         """One more than can make a difference."""
         return 1 + {"auto": MOST_UNCLEAR_NUMBERS, "classification": MAX_CLASSES}.get(self.task, 0)
 
-    def report(self, part: Part) -> Report | None:
+    def report(self, part: RawPartition) -> Report | None:
         n_rows = len(part.has_target)
         if n_rows == 0:
             return None
@@ -117,7 +119,9 @@ class Reporter:
         ]
         as_read = take_census(target, None) if isinstance(target, Numbers) else classes
         n_missing = n_rows - int(np.count_nonzero(part.has_target))
-        return Report(features, as_read, distinct, classes, weighed_classes, n_missing)
+        sought = enumerate(part.features if self.seeks_repeats else ())
+        repeats = frozenset(j for j, values in sought if same_values(values, part.target))
+        return Report(features, as_read, distinct, classes, weighed_classes, n_missing, repeats)
 
     def add_reports(self, reports: Sequence[Report | None]) -> Report | None:
         found = [report for report in reports if report is not None]
@@ -130,6 +134,7 @@ class Reporter:
             add_censuses([r.classes for r in found]),
             add_censuses([r.weighed_classes for r in found]),
             sum(r.n_missing for r in found),
+            frozenset.intersection(*(r.repeats for r in found)),
         )
 
     def for_mixed(self, report: Report) -> "Reporter":

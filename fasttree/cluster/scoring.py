@@ -9,9 +9,9 @@ from typing import Any
 
 from fasttree.cluster.folds import dealer
 from fasttree.cluster.frames import FrameSource, locate
-from fasttree.cluster.parts import Layout
-from fasttree.cluster.place import Place
+from fasttree.cluster.parts import Selection
 from fasttree.cluster.table import SpreadSample, SpreadTable, encode
+from fasttree.cluster.venue import Venue
 from fasttree.cluster.workers import Workers
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.table import Sample, Table
@@ -19,6 +19,7 @@ from fasttree.model.fitted import Model
 from fasttree.model.schema import Schema
 from fasttree.prune.fit import RowSteps
 from fasttree.prune.tally import Tally, tally_rows
+from fasttree.recipe import has_known_target, no_known_class
 from fasttree.use.evaluate import Scores, count_errors
 from fasttree.use.predict import Predictor
 
@@ -44,7 +45,7 @@ def evaluate(model: Model, table: SpreadTable, sample: SpreadSample) -> Scores:
 
 
 def evaluate_frame(model: Model, data: Any, target: Any, sample_weight: Any) -> Scores:
-    with Place().connected() as workers:
+    with Venue().connected() as workers:
         return evaluate(model, *labelled(workers, model.schema, data, target, sample_weight))
 
 
@@ -67,6 +68,15 @@ def _add(parts: list[Any]) -> Any:
     return reduce(add, parts)
 
 
+def held_out_frame(
+    workers: Workers, schema: Schema, data: Any, factors: tuple[float, ...]
+) -> tuple[SpreadTable, SpreadSample]:
+    table, sample = labelled(workers, schema, data, factors=factors)
+    if not any(workers.fetch_all(workers.each(has_known_target, table.tables, sample.samples))):
+        raise no_known_class(schema)
+    return table, sample
+
+
 def labelled(
     workers: Workers,
     schema: Schema,
@@ -80,5 +90,7 @@ def labelled(
     source, target = FrameSource(data), schema.target.name if target is None else target
     features = source.outline.index.positions(schema.feature_names)
     task = "regression" if schema.is_regression else "classification"
-    layout = Layout(features, *locate(source, source.outline, target, sample_weight), task=task)
-    return encode(workers, source.read(workers, layout), schema, range(len(features)), factors)
+    selection = Selection(
+        features, *locate(source, source.outline, target, sample_weight), task=task
+    )
+    return encode(workers, source.read(workers, selection), schema, range(len(features)), factors)

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import Future
 
-from fasttree.cluster.census import STAND_IN_ROWS
-from fasttree.cluster.parts import Part, Report, Reporter
+from fasttree.cluster.census import STAND_IN_ROWS, Census
+from fasttree.cluster.parts import RawPartition, Report, Reporter
 from fasttree.cluster.workers import Workers
 from fasttree.encode.coder import Coder
-from fasttree.encode.dataset import Roles, Target, check_shape, prepare_table
+from fasttree.encode.dataset import Roles, Target, empty_table, prepare_table
 from fasttree.encode.frames import Frame
-from fasttree.encode.infer import IDENTIFIES_ROWS
+from fasttree.encode.infer import IDENTIFIES_ROWS, REPEATS_TARGET, may_match_by_chance
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
     check_counts,
@@ -100,30 +100,36 @@ class Judge:
     class_weight: Any
     criterion: str | None
     spelling: Spelling
+    guards_target: bool  # No feature may repeat it.
 
     def draw_schema(self, report: Report | None) -> tuple[Schema, Target, dict[str, str]]:
         if report is None:
-            check_shape(Frame(self.names, 0, NotImplemented))
-        assert report is not None
-        target = self._target(report)
+            raise empty_table(0, len(self.names))
+        names, target = self.names, self._target(report)
         censuses = dict(zip(self.roles.candidates, report.features, strict=True))
-        # Past the limit on categories a column is no feature in any case, so a bound will do.
-        identifiers = {
-            j
+        dropped = self._identifiers(censuses) | self._repeats(report)
+        roles = replace(self.roles, candidates=[j for j in censuses if j not in dropped])
+        frame = Frame(names, STAND_IN_ROWS, lambda j: censuses[j].stand_in(names[j]), self.named)
+        table, left_out = prepare_table(frame, roles, target, 1, self.spelling)
+        return table.schema, target, left_out | {names[j]: why for j, why in dropped.items()}
+
+    def _identifiers(self, censuses: dict[int, Census]) -> dict[int, str]:
+        """Past the limit on categories a column is no feature in any case, so a bound will do."""
+        return {
+            j: IDENTIFIES_ROWS
             for j, census in censuses.items()
             if census.counts is None
             and 2 * census.n_single > census.n_rows
             and not (self.roles.chosen or j in self.roles.categorical or census.declarations)
         }
-        roles = replace(self.roles, candidates=[j for j in censuses if j not in identifiers])
-        names = self.names
-        frame = Frame(names, STAND_IN_ROWS, lambda j: censuses[j].stand_in(names[j]), self.named)
-        table, left_out = prepare_table(frame, roles, target, 1, self.spelling)
-        return (
-            table.schema,
-            target,
-            left_out | {self.names[j]: IDENTIFIES_ROWS for j in identifiers},
-        )
+
+    def _repeats(self, report: Report) -> dict[int, str]:
+        candidates, target = self.roles.candidates, report.target
+        repeats = {candidates[k] for k in report.repeats} - self.roles.categorical
+        is_meant = len(repeats) == len(candidates)
+        if is_meant or may_match_by_chance(target.stand_in(self.target_name), target.n_rows):
+            return {}
+        return dict.fromkeys(sorted(repeats), REPEATS_TARGET)
 
     def _target(self, report: Report) -> Target:
         name = self.target_name
@@ -164,9 +170,8 @@ def prepare(
     """The table, its target, and what was left out. The target's sample is a `SpreadSample`."""
     candidates = list(judge.roles.candidates)
     first = judge.roles.first_in_file
-    reporter = Reporter(
-        judge.task, judge.class_weight, candidates.index(first) if first in candidates else None
-    )
+    first_feature = candidates.index(first) if first in candidates else None
+    reporter = Reporter(judge.task, judge.class_weight, first_feature, judge.guards_target)
     while True:
         reports = workers.each(reporter.report, parts)
         whole = workers.fold(reporter.add_reports, reports)
@@ -216,7 +221,7 @@ def encode(
     )
 
 
-def _encode(kept: Sequence[int], part: Part, schema: Schema) -> Table:
+def _encode(kept: Sequence[int], part: RawPartition, schema: Schema) -> Table:
     arrays = [
         Coder(column).encode(part.features[index])
         for index, column in zip(kept, schema.features, strict=True)
@@ -229,7 +234,7 @@ def _encode(kept: Sequence[int], part: Part, schema: Schema) -> Table:
     return Table(schema, Cells(arrays, schema.features, len(targets)), targets)
 
 
-def _weigh(factors: tuple[float, ...], part: Part, table: Table) -> Sample:
+def _weigh(factors: tuple[float, ...], part: RawPartition, table: Table) -> Sample:
     return part.sample(np.array([*factors, 1.0])[table.targets] if factors else None)
 
 

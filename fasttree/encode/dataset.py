@@ -78,13 +78,14 @@ def find_columns(names: Names, keys: Any) -> list[int]:
 
 
 def check_shape(frame: Frame) -> None:
-    shape = (frame.n_rows, len(frame.names))
-    if 0 in shape:
-        what = "feature" if frame.n_rows else "sample"
-        raise InputError(
-            f"The data has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
-        )
+    if not (frame.n_rows and frame.names):
+        raise empty_table(frame.n_rows, len(frame.names))
     check_length(frame)
+
+
+def empty_table(n_rows: int, n_columns: int) -> InputError:
+    what, shape = "feature" if n_rows else "sample", (n_rows, n_columns)
+    return InputError(f"The data has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
 
 
 def prepare_target(

@@ -16,6 +16,7 @@ MIXED_NUMBERS = 20  # More distinct numbers than this, among fewer words, are me
 COUNTS_ROWS = "it only counts the rows"
 IDENTIFIES_ROWS = "most rows hold a value of their own"
 REPEATS_TARGET = "it repeats the target"
+ROWS_BEYOND_CHANCE = 20
 
 
 def reason_to_leave_out(
@@ -84,3 +85,9 @@ def _counts_rows(values: Numbers) -> bool:
     if values.kind is not Kind.NUMBER or len(values) < 2 or values.array[0] not in (0, 1):
         return False
     return bool((np.diff(values.with_nan()) == 1).all())
+
+
+def may_match_by_chance(target: Values, n_rows: int) -> bool:
+    """Whether a column could equal the target without being its copy."""
+    is_text = isinstance(target, Labels) and any(isinstance(label, str) for label in target.labels)
+    return n_rows < ROWS_BEYOND_CHANCE and not is_text

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree.cluster.place import Place
+from fasttree.cluster.venue import Venue
 from fasttree.encode.encoder import refuse_options
 from fasttree.encode.frames import is_partitioned
 from fasttree.encode.targets import TASKS
@@ -86,7 +86,7 @@ def fit_data(
     **keywords: Any,
 ) -> Fit:
     """`train`, with the facts for a summary instead of warnings."""
-    place = Place.take(keywords) if keywords else None
+    venue = Venue.take(keywords) if keywords else None
     read_keywords = take_reading_keywords(keywords)
     parameters = Parameters.named(keywords)
     if not (isinstance(task, str) and task in TASKS):
@@ -107,7 +107,8 @@ def fit_data(
         allow_fractions=task == "classification",
         read_keywords=read_keywords,
         progress=progress,
+        may_hold_target=True,
     )
-    if place is not None or is_partitioned(data):
-        return fit_on_cluster(data, with_own_column(data, request), place)
+    if venue is not None or is_partitioned(data):
+        return fit_on_cluster(data, with_own_column(data, request), venue)
     return fit_in_memory(data, request)

@@ -6,16 +6,15 @@ import numpy as np
 
 from fasttree.encode.dataset import Roles, Target, check_shape, prepare_table, prepare_target
 from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.infer import may_match_by_chance
 from fasttree.encode.targets import given_values, is_column_key, read_weights, target_position
-from fasttree.encode.values import Labels, Numbers, Values, first_numbers, same_values
+from fasttree.encode.values import Numbers, Values, first_numbers, same_values
 from fasttree.model.schema import PLAIN_SPELLING
 from fasttree.model.spelling import Spelling
 from fasttree.read.options import is_source
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 from fasttree.training.request import Request, column_roles, read_frame, target_name
-
-ROWS_BEYOND_CHANCE = 20  # In fewer, a column of numbers may equal the target by chance.
 
 
 def fit_in_memory(data: Any, request: Request) -> Fit:
@@ -48,8 +47,7 @@ def fit_frame(
 def _target_and_roles(frame: Frame, request: Request) -> tuple[Target, Roles]:
     given, sample_weight = request.target, request.sample_weight
     taken = {frame.index.position(sample_weight)} if isinstance(sample_weight, str) else set()
-    # Unless the user chose the features, the column that the target came from must not be one.
-    guarded = request.features is None and frame.named and len(frame.names) > 1
+    guarded = request.guards_target(frame)
     if guarded and (own := _own_column(given, frame)) is not None:
         given = own
     if is_column_key(given):
@@ -81,8 +79,7 @@ def _own_column(target: Any, frame: Frame) -> str | None:
 
 def _may_be_repeated(target: Values, frame: Frame) -> bool:
     """Whether a column with the same cells would be the target's own, and one may exist."""
-    is_text = isinstance(target, Labels) and any(isinstance(label, str) for label in target.labels)
-    if frame.n_rows < ROWS_BEYOND_CHANCE and not is_text:
+    if may_match_by_chance(target, frame.n_rows):
         return False
     if not isinstance(frame.matrix, np.ndarray):
         return True

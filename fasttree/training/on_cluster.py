@@ -1,6 +1,6 @@
 """Training on a table that stays in parts on Dask workers.
 
-Dask is imported only after `Place.connected` has had its chance to say how to install it.
+Dask is imported only after `Venue.connected` has had its chance to say how to install it.
 """
 
 from contextlib import ExitStack
@@ -8,7 +8,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, cast
 
-from fasttree.cluster.place import Place, refuse_inexact
+from fasttree.cluster.venue import Venue, refuse_inexact
 from fasttree.encode.dataset import Target
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.frames import Frame, is_partitioned
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from fasttree.cluster.workers import Workers
 
 
-def fit_on_cluster(data: Any, request: Request, place: Place | None = None) -> Fit:
+def fit_on_cluster(data: Any, request: Request, venue: Venue | None = None) -> Fit:
     """From a Dask data frame or from files."""
     refuse_inexact(request.parameters)
     if not (is_source(data) or is_partitioned(data)):
         raise InputError("scheduler and workers are for a file or a Dask data frame.")
     with ExitStack() as stack:
-        workers = stack.enter_context((place or Place()).connected())
+        workers = stack.enter_context((venue or Venue()).connected())
         from fasttree.cluster import files, frames, scoring
         from fasttree.cluster.table import SpreadSample, SpreadTable
 
@@ -68,7 +68,7 @@ def _fit_source(
     """`outline` has the source's columns, and no rows."""
     from fasttree.cluster.frames import locate
     from fasttree.cluster.grower import SpreadGrower
-    from fasttree.cluster.parts import Layout
+    from fasttree.cluster.parts import Selection
     from fasttree.cluster.scoring import ON_WORKERS
     from fasttree.cluster.table import Judge, prepare
 
@@ -78,7 +78,7 @@ def _fit_source(
     taken = {at for at in (target_at, weights_at) if isinstance(at, int)}
     roles = column_roles(outline, request, taken)
     roles.first_in_file = first_in_file
-    layout = Layout(roles.candidates, target_at, weights_at, roles.categorical, request.task)
+    selection = Selection(roles.candidates, target_at, weights_at, roles.categorical, request.task)
     judge = Judge(
         names=names,
         named=outline.named,
@@ -89,9 +89,10 @@ def _fit_source(
         class_weight=parameters.class_weight,
         criterion=parameters.criterion,
         spelling=source.spelling,
+        guards_target=target_at >= len(names) and request.guards_target(outline),
     )
     encoding = for_stage(request.progress, "Encoding") or (lambda share: None)
-    spread, target, left_out = prepare(workers, source.read(workers, layout), judge, encoding)
+    spread, target, left_out = prepare(workers, source.read(workers, selection), judge, encoding)
 
     # The shared steps leave all reading of rows to the grower and `ON_WORKERS`.
     table, new_grower = cast(Table, spread), cast(NewGrower, SpreadGrower)
@@ -103,9 +104,9 @@ def _fit_source(
 
 
 def _held_out(workers: "Workers", table: Table, target: Target, request: Request) -> Rows | None:
-    from fasttree.cluster.scoring import labelled
+    from fasttree.cluster.scoring import held_out_frame
 
     given = request.parameters.validation_data
     if is_partitioned(data_and_target(given, None)[0]):
-        return cast(Rows, labelled(workers, table.schema, given, factors=target.factors))
+        return cast(Rows, held_out_frame(workers, table.schema, given, target.factors))
     return held_out_rows(table, target, request)

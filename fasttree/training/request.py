@@ -30,6 +30,12 @@ class Request:
     allow_fractions: bool = False  # whether numbers such as 0.5 may be classes
     read_keywords: Mapping[str, Any] = field(default_factory=dict)
     progress: StagedProgress | None = None
+    may_hold_target: bool = False  # of the data; an estimator's X holds only features
+
+    def guards_target(self, frame: Frame) -> bool:
+        """Unless the user chose the features, the column that the target came from is none."""
+        chosen = self.features is not None or not self.may_hold_target
+        return not chosen and frame.named and len(frame.names) > 1
 
 
 def target_name(target: Any, frame: Frame) -> str:

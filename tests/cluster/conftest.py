@@ -16,9 +16,9 @@ def _sanitizer_in_workers():
 @pytest.fixture(scope="module")
 def connection():
     """Two worker processes on loopback."""
-    from fasttree.cluster.place import Place
+    from fasttree.cluster.venue import Venue
 
-    with Place(workers=2, memory_limit="2GB").connected() as workers:
+    with Venue(workers=2, memory_limit="2GB").connected() as workers:
         yield workers.client
 
 

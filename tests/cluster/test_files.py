@@ -11,7 +11,7 @@ import pytest
 import fasttree
 from fasttree import InputError
 from fasttree.cli import main
-from fasttree.cluster.place import Place
+from fasttree.cluster.venue import Venue
 from fasttree.read import delimited
 from tests.cluster.spreading import assert_identical, small_tasks, spread, table
 from tests.support.datasets import ROOT
@@ -119,7 +119,7 @@ def test_without_a_client_threads_of_this_process_do_the_work():
     frame = table(3, 300)
     tree = fasttree.train(spread(frame), "y", max_depth=3)
     assert_identical(tree, fasttree.train(frame, "y", max_depth=3))
-    with Place().connected() as workers:
+    with Venue().connected() as workers:
         assert set(workers.client.run(lambda: psutil.Process().pid).values()) == {
             psutil.Process().pid
         }

@@ -15,9 +15,15 @@ import fasttree
 from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
 from fasttree.cluster import census
 from fasttree.cluster.parcel import Parcel
-from fasttree.cluster.place import Place
+from fasttree.cluster.venue import Venue
 from fasttree.encode.values import Labels
-from tests.cluster.spreading import assert_identical, both_trees, spread, table
+from tests.cluster.spreading import (
+    assert_identical,
+    assert_same_up_to_rounding,
+    both_trees,
+    spread,
+    table,
+)
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -79,6 +85,32 @@ def test_past_the_limit_a_census_keeps_no_labels(monkeypatch):
 def test_a_target_that_is_a_column_of_the_data_is_no_feature():
     data = spread(table(0, 300), "empty")
     assert "y" not in fasttree.train(data, data["y"].copy(), max_depth=1).feature_names
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_a_column_that_repeats_the_target_in_every_partition_is_left_out(n_classes):
+    frame = table(0, 300, n_classes=n_classes)
+    frame["nearly"] = frame["y"].mask(frame.index == 299)
+    data, trees = spread(frame, "empty"), []
+    options = {"max_depth": 2, "task": "classification" if n_classes else "regression"}
+    for each in (data, frame):
+        with pytest.warns(UserWarning, match="'y'.*repeats the target"):
+            trees.append(fasttree.train(each, each["y"].rename("label"), **options))
+    assert_same_up_to_rounding(*trees)
+    assert "y" not in trees[0].feature_names
+    assert "nearly" in trees[0].feature_names
+
+
+def test_an_estimator_keeps_every_column_of_x():
+    data = spread(table(0, 300))
+    assert "y" in CARTClassifier(max_depth=1).fit(data, data["y"]).tree_.feature_names
+
+
+def test_validation_data_of_no_known_class_is_refused():
+    frame = table(0, 300)
+    held = spread(frame.assign(y=frame["y"].str.upper()))
+    with pytest.raises(InputError, match="No row is of a class that the tree knows"):
+        fasttree.train(spread(frame), "y", pruning="reduced_error", validation_data=held)
 
 
 def test_estimators_fit_and_predict_on_parquet_files(tmp_path):
@@ -187,7 +219,7 @@ def test_a_worker_near_its_limit_gives_freed_memory_back():
         del blocks
         return dask_worker.monitor.get_process_memory()
 
-    with Place(workers=1, memory_limit="700MB").connected() as workers:
+    with Venue(workers=1, memory_limit="700MB").connected() as workers:
         (before,) = workers.client.run(fragment).values()
         for _ in range(100):
             (now,) = workers.client.run(

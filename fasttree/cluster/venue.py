@@ -20,7 +20,7 @@ LEAST_MEMORY = 400_000_000  # A worker takes about half of this before it holds 
 
 
 @dataclass(frozen=True)
-class Place:
+class Venue:
     """With nothing given, the current Dask client; failing that, threads of this process."""
 
     scheduler: str | None = None
@@ -28,10 +28,10 @@ class Place:
     memory_limit: str | int | None = None  # of each worker
 
     @classmethod
-    def take(cls, keywords: dict[str, Any]) -> "Place | None":
+    def take(cls, keywords: dict[str, Any]) -> "Venue | None":
         """Removes its options from `keywords`. None if none is set."""
-        place = cls(**{field.name: keywords.pop(field.name, None) for field in fields(cls)})
-        return None if place == cls() else place
+        venue = cls(**{field.name: keywords.pop(field.name, None) for field in fields(cls)})
+        return None if venue == cls() else venue
 
     def __post_init__(self) -> None:
         if self.scheduler is not None and not isinstance(self.scheduler, str):
