@@ -39,6 +39,7 @@ THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BUCKETED_ROWS = 2000
 UNCACHED_ROWS = 50_000
 MAX_SHARDS = 16
+VAST_CELLS = 1 << 27  # from here, smaller tasks keep the memory of their excerpts down
 
 
 class Grower:
@@ -180,8 +181,9 @@ class Grower:
         n_shards = 1
         while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
             n_shards *= 2
-        # Just over a power of two's share, so that even splits take no extra level.
-        return n_shards, n_rows * 9 // (2 * max(n_shards, 8))
+        # Just over a half, a quarter or an eighth, so that even splits take no extra level.
+        n_tasks = 8 if n_rows * self.table.cells.n_columns > VAST_CELLS else max(n_shards // 4, 2)
+        return n_shards, n_rows * 9 // (8 * n_tasks)
 
 
 def _grow_alone(builder: Builder, tasks: Iterable[Task]) -> None:
