@@ -4,11 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -36,15 +38,46 @@ def thread_map(
     items = list(items)
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(n_threads)
+    with thread_mapper(n_threads) as mapper:
+        try:
+            return mapper(function, items)
+        except BaseException:
+            if cancel is not None:
+                cancel()
+            raise
+
+
+@contextmanager
+def thread_mapper(n_threads: int) -> Iterator[Mapper]:
+    """For many rounds of `map`. The caller works too, as waking a thread can outlast a call."""
+    pool = ThreadPoolExecutor(max(n_threads - 1, 1))
+
+    def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        items = list(items)
+        if n_threads == 1 or len(items) <= 1:
+            return [function(item) for item in items]
+        results = [Future(), *(pool.submit(function, item) for item in items[1:])]
+        for k, item in enumerate(items):
+            if results[k].cancel():
+                results[k] = _called_here(function, item)
+            if results[k].done() and results[k].exception():
+                break
+        return [result.result() for result in results]
+
     try:
-        return list(pool.map(function, items))
-    except BaseException:
-        if cancel is not None:
-            cancel()
-        raise
+        yield mapper
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _called_here(function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """Keeps an error, so that the first item's is raised whichever thread meets one first."""
+    result: Future[Result] = Future()
+    try:
+        result.set_result(function(item))
+    except Exception as error:
+        result.set_exception(error)
+    return result
 
 
 def thread_stream(

@@ -1,7 +1,6 @@
 """Grows unpruned trees on one table: the engine's face."""
 
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import inf
 
@@ -23,6 +22,7 @@ from fasttree.grow.c45 import finish_c45
 from fasttree.grow.driving._builder import Builder
 from fasttree.grow.driving._large import LargeNode, start_piece
 from fasttree.grow.driving._piece import Piece, join_pieces
+from fasttree.grow.driving.apart import NARROW, ApartBuilder
 from fasttree.grow.driving.crew import Crew
 from fasttree.grow.driving.levels import grow_levels
 from fasttree.grow.driving.shards import LocalShards
@@ -32,6 +32,7 @@ from fasttree.grow.search._search import Search
 from fasttree.grow.search._signals import Signals
 from fasttree.model.nodes import Nodes
 from fasttree.progress import Progress
+from fasttree.threads import thread_mapper
 
 __all__ = ["Cutoffs", "Grower"]
 
@@ -107,6 +108,11 @@ class Grower:
         for signals in list(self._running):
             signals.cancelled = True
 
+    @property
+    def _grows_apart(self) -> bool:
+        buckets = self._block.buckets
+        return buckets is not None and buckets.n_features <= NARROW and not buckets.tell_all()
+
     def _threads_for(self, n_rows: int, n_threads: int) -> int:
         return max(1, min(n_threads, 2 * n_rows * self.table.cells.n_columns // THREADED_CELLS))
 
@@ -125,13 +131,23 @@ class Grower:
         def new_search() -> Search:
             return Search(rules, self.table.schema, weight)
 
+        def new_builder(key: Hashable, table: Table) -> Builder:
+            return Grower(table, rules, cutoffs=self._cutoffs)._builder(key, new_search(), signals)
+
+        def report(weight_done: float) -> None:
+            self._report(min(weight_done / weight, 1))
+
         self._running.add(signals)
         try:
             signals.cancelled = self._cancelled
             pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
+            if pieces and self._grows_apart:
+                apart = [ApartBuilder(self.table, new_builder) for _ in range(n_threads)]
+                Crew(apart, tasks, signals).run(report)
+                return pieces + [piece for builder in apart for piece in builder.pieces]
             builders = [self._builder(key, new_search(), signals) for key in range(n_threads)]
             if n_threads > 1 or len(sample) * self.table.cells.n_columns > 20 * THREADED_CELLS:
-                Crew(builders, tasks, signals).run(lambda done: self._report(min(done / weight, 1)))
+                Crew(builders, tasks, signals).run(report)
             else:
                 _grow_alone(builders[0], tasks)
         finally:
@@ -152,9 +168,7 @@ class Grower:
         if buckets is None or n_shards == 1 or len(sample) <= shard_rows:
             return [], [Task(sample.rows, sample.weights, None, root)]
         piece = start_piece(TOP, new_search())
-        pool = ThreadPoolExecutor(n_threads)
-        try:
-            mapper = pool.map if n_threads > 1 else map
+        with thread_mapper(n_threads) as mapper:
             shards = LocalShards(self._block, sample, n_shards, piece.key, mapper, signals)
             grow_levels(
                 shards,
@@ -163,8 +177,6 @@ class Grower:
                 inf if rules.max_depth is None else rules.max_depth,
                 shard_rows,
             )
-        finally:
-            pool.shutdown(cancel_futures=True)
         return [piece], shards.tasks
 
     def _sharding(self, n_rows: int) -> tuple[int, int]:
@@ -177,12 +189,13 @@ class Grower:
             return 1, n_rows
         # A shard should take much longer to count than its histogram takes to add.
         histogram_size = self._block.buckets.n_slots * sums_width(self.table.schema)
-        least_rows = max(64 * histogram_size, 1 << 19) // self.table.cells.n_columns
+        n_columns = self.table.cells.n_columns
+        least_rows = max(64 * histogram_size, 1 << 19) // max(n_columns, 8)
         n_shards = 1
         while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
             n_shards *= 2
         # Just over a half, a quarter or an eighth, so that even splits take no extra level.
-        n_tasks = 8 if n_rows * self.table.cells.n_columns > VAST_CELLS else max(n_shards // 4, 2)
+        n_tasks = 8 if n_rows * n_columns > VAST_CELLS else max(n_shards // 4, 2)
         return n_shards, n_rows * 9 // (8 * n_tasks)
 
 

@@ -47,6 +47,10 @@ cdef class Buckets:
         is_exact &= np.logical_or.reduceat(lows == highs, starts)  # or it was not watched
         return Buckets(*self.arrays[:3], np.where(lows == highs, lows, NAN), is_exact)
 
+    def tell_all(self):
+        """Whether no search will need a row: each bucket is a category or holds one value."""
+        return all([self.is_exact[j] or is_wide(self, j) for j in range(self.n_features)])
+
     def encode(self, Cells cells, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t end):
         """Fills those rows of `codes`. Returns each slot's lowest and highest value."""
         result = np.tile([INFINITY, -INFINITY], (self.n_slots, 1))
@@ -96,10 +100,12 @@ cdef void encode_numbers(
     cdef int32_t points[CHUNK]
     spans += 2 * buckets.first_slot[feature]
     grid_points(&buckets.scales[feature], values, n, points)
+    if not buckets.scales[feature].repeats:
+        for i in range(n):
+            codes[i * stride] = grid[points[i]]
+        return
     for i in range(n):
-        codes[i * stride] = grid[points[i]]
-    for i in range(n if buckets.scales[feature].repeats else 0):
-        code = grid[points[i]]
+        codes[i * stride] = code = grid[points[i]]
         if rarely(values[i] < spans[2 * code]):
             spans[2 * code] = values[i]
         if rarely(values[i] > spans[2 * code + 1]):

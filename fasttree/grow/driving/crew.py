@@ -3,19 +3,22 @@
 Who grows a node changes nothing about it, so the tree is the same for any number of threads.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from threading import Condition
 
 from fasttree.grow.driving._builder import Builder
+from fasttree.grow.driving.apart import ApartBuilder
 from fasttree.grow.driving.task import Task
 from fasttree.grow.search._signals import Signals
+
+Grows = Builder | ApartBuilder
 
 REPORT_SECONDS = 0.1
 
 
 class Crew:
-    def __init__(self, builders: list[Builder], tasks: list[Task], signals: Signals) -> None:
+    def __init__(self, builders: Sequence[Grows], tasks: list[Task], signals: Signals) -> None:
         self._builders = builders
         self._tasks = sorted(tasks, key=lambda task: len(task.rows))
         self._signals = signals
@@ -40,7 +43,7 @@ class Crew:
                     self._changed.notify_all()
                 raise
 
-    def _work(self, builder: Builder) -> None:
+    def _work(self, builder: Grows) -> None:
         while self._start_next(builder):
             while builder.advance():
                 if self._signals.n_idle > 0 and (spare := builder.spare()):
@@ -49,7 +52,7 @@ class Crew:
                         self._count_idle()
                         self._changed.notify()
 
-    def _start_next(self, builder: Builder) -> bool:
+    def _start_next(self, builder: Grows) -> bool:
         with self._changed:
             self._n_waiting += 1
             self._count_idle()

@@ -14,8 +14,8 @@ from fasttree.grow.driving._large import pick_shard
 from fasttree.grow.driving.levels import Open, Searches, Sums, Visit, add_up
 from fasttree.grow.driving.task import Task
 from fasttree.grow.search._signals import Signals
+from fasttree.threads import Mapper
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 Step = Callable[[Block, Sample], Any]
 
 
@@ -59,7 +59,7 @@ class LocalShards:
             for node, search in by_node.items()
             if (batch := search.next_batch())
         }:
-            list(self._mapper(lambda each: by_node[each[0]].refine(each[1]), self._ask(steps)))
+            self._mapper(lambda picked: by_node[picked[0]].refine(picked[1]), self._ask(steps))
 
     def close(self, node: Open) -> None:
         del self._samples[node.index]
