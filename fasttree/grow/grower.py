@@ -37,6 +37,7 @@ from fasttree.threads import thread_mapper
 __all__ = ["Cutoffs", "Grower"]
 
 THREADED_CELLS = 50_000  # a smaller job is over before threads would help
+BRIEF_CELLS = 1 << 22  # No step on a table this small takes long enough to delay a Ctrl-C.
 BUCKETED_ROWS = 2000
 UNCACHED_ROWS = 50_000
 MAX_SHARDS = 16
@@ -69,6 +70,7 @@ class Grower:
             n_buckets = cutoffs.buckets_for(table.schema)
             n_threads = self._threads_for(n_rows // 4, n_threads)
             self._block = bucketed_block(table, rules.criterion, n_buckets, n_threads)
+            self._sorted_rows = cutoffs.sorted_rows_for(table.schema, self._block.buckets)
         elif n_rows > UNCACHED_ROWS and rereads_rows(table, rules):
             self._block = Block(by_rows(table, n_threads), rules.criterion)
         else:
@@ -114,7 +116,8 @@ class Grower:
         return buckets is not None and buckets.n_features <= NARROW and not buckets.tell_all()
 
     def _threads_for(self, n_rows: int, n_threads: int) -> int:
-        return max(1, min(n_threads, 2 * n_rows * self.table.cells.n_columns // THREADED_CELLS))
+        n_cells = n_rows * self.table.cells.n_columns * min(self.rules.max_depth or 10, 10) // 10
+        return max(1, min(n_threads, 2 * n_cells // THREADED_CELLS))
 
     def _builder(self, key: Hashable, search: Search, signals: Signals) -> Builder:
         builder = Builder(key, self._block, search, self._sorted_rows, signals)
@@ -127,6 +130,7 @@ class Grower:
 
     def _pieces(self, sample: Sample, rules: Rules, n_threads: int) -> list[Piece]:
         weight, signals = sample.weight, Signals()
+        is_long = len(sample) * self.table.cells.n_columns > BRIEF_CELLS
 
         def new_search() -> Search:
             return Search(rules, self.table.schema, weight)
@@ -143,11 +147,11 @@ class Grower:
             pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
             if pieces and self._grows_apart:
                 apart = [ApartBuilder(self.table, new_builder) for _ in range(n_threads)]
-                Crew(apart, tasks, signals).run(report)
+                Crew(apart, tasks, signals).run(report if is_long else None)
                 return pieces + [piece for builder in apart for piece in builder.pieces]
             builders = [self._builder(key, new_search(), signals) for key in range(n_threads)]
-            if n_threads > 1 or len(sample) * self.table.cells.n_columns > 20 * THREADED_CELLS:
-                Crew(builders, tasks, signals).run(report)
+            if n_threads > 1 or is_long:
+                Crew(builders, tasks, signals).run(report if is_long else None)
             else:
                 _grow_alone(builders[0], tasks)
         finally:

@@ -31,16 +31,22 @@ class Cutoffs:
         """Many classes make each bucket costly, so they get fewer."""
         return self.n_buckets or max(31, min(255, 768 // max(len(schema.classes), 1) - 1))
 
-    def sorted_rows_for(self, schema: Schema) -> int:
-        """Buckets pay when a node has more cells than a small multiple of its histogram."""
+    def sorted_rows_for(self, schema: Schema, buckets: Buckets | None = None) -> int:
+        """Buckets pay when a node has more cells than a small multiple of its histogram.
+
+        Until they are made, each numeric column is taken to need all that it may have.
+        """
         if self.sorted_rows is not None:
             return self.sorted_rows
-        n_buckets = self.buckets_for(schema)
+        n_buckets, width = self.buckets_for(schema), sums_width(schema)
         slots = [
             len(column.categories) if column.kind is Kind.CATEGORY else n_buckets
             for column in schema.features
         ]
-        return max(500, sum(slots) * sums_width(schema) // max(len(slots), 1))
+        most = max(500, sum(slots) * width // len(slots))
+        if buckets is None:
+            return most
+        return min(most, max(64, 2 * buckets.n_slots * width // len(slots)))
 
 
 def sums_width(schema: Schema) -> int:

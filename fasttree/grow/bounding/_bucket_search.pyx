@@ -240,8 +240,6 @@ cdef class BucketSearch:
             wanted = &self.wanted[i]
             if not wanted.bound < gain_needed(self.search, wanted.feature):
                 n_rows += self.slot(wanted.feature, wanted.bucket)[ROWS]
-        if self.search.width == PAIR_WIDTH:
-            n_rows *= 0.5  # Their slices have tight bounds, so few get sorted.
         return n_cells < MAX_LISTED_CELLS and n_rows > n_cells * (0.08 + 0.3 / n_levels)
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:

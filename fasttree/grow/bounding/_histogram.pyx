@@ -26,6 +26,7 @@ cdef enum:
     MAX_TALLY = 65535
     CHUNK = 1024
     STRIDE = 256  # codes
+    FEW_ROWS = 64  # are added sooner than the tallies are cleared
 
 
 cdef Basis basis_for(Criterion criterion, const double* summary) noexcept nogil:
@@ -58,7 +59,7 @@ cdef int count_rows(
         first = tile * TILE
         end = min(first + TILE, block.n_features)
         clear_slots(histogram, first_slot[first], first_slot[end], width)
-        if classifies(block.targets.criterion) and items.weights == NULL:
+        if classifies(block.targets.criterion) and items.weights == NULL and items.n > FEW_ROWS:
             count_plain(block, items, first, end, histogram, scratch)
         else:
             add_rows(

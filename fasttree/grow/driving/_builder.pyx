@@ -35,7 +35,7 @@ cdef enum:
     SPARE_ROWS = 1024  # a smaller node is not worth handing to another thread
     APART_ROWS = 8192  # a child this large leaves the lists, so that it can be handed over
     SHALLOW = 4  # levels; with fewer to go, sorting every column pays off later
-    CELLS_PER_CALL = 1 << 25
+    CELLS_PER_CALL = 1 << 22
 
 
 @cython.final

@@ -11,6 +11,7 @@ from fasttree.grow.driving._builder import Builder
 from fasttree.grow.driving.apart import ApartBuilder
 from fasttree.grow.driving.task import Task
 from fasttree.grow.search._signals import Signals
+from fasttree.threads import thread_map
 
 Grows = Builder | ApartBuilder
 
@@ -22,13 +23,16 @@ class Crew:
         self._builders = builders
         self._tasks = sorted(tasks, key=lambda task: len(task.rows))
         self._signals = signals
-        self._n_waiting = 0
+        self._n_waiting, self._has_failed = 0, False
         self._changed = Condition()
 
-    def run(self, report: Callable[[float], None]) -> None:
-        """Grows all the tasks. The calling thread only reports the weight done, and so can
-        always take a Ctrl-C.
+    def run(self, report: Callable[[float], None] | None) -> None:
+        """Grows all the tasks. With `report`, the calling thread only reports the weight done,
+        and so can always take a Ctrl-C. Without, it is one of the crew, which starts sooner.
         """
+        if report is None:
+            thread_map(self._work, self._builders, len(self._builders), self._stop)
+            return
         with ThreadPoolExecutor(len(self._builders)) as pool:
             try:
                 running = {pool.submit(self._work, builder) for builder in self._builders}
@@ -38,19 +42,33 @@ class Crew:
                         future.result()
                     report(sum(builder.weight_done for builder in self._builders))
             except BaseException:
-                with self._changed:
-                    self._signals.cancelled = True
-                    self._changed.notify_all()
+                self._stop()
                 raise
 
+    def _stop(self) -> None:
+        with self._changed:
+            self._signals.cancelled = True
+            self._changed.notify_all()
+
     def _work(self, builder: Grows) -> None:
-        while self._start_next(builder):
-            while builder.advance():
-                if self._signals.n_idle > 0 and (spare := builder.spare()):
-                    with self._changed:
-                        self._tasks.append(spare)
-                        self._count_idle()
-                        self._changed.notify()
+        """Only the first to fail raises: the others merely find themselves stopped."""
+        try:
+            while self._start_next(builder):
+                while builder.advance():
+                    if self._signals.n_idle > 0 and (spare := builder.spare()):
+                        self._offer(spare)
+        except Exception:
+            with self._changed:
+                is_first, self._has_failed = not self._has_failed, True
+            self._stop()
+            if is_first:
+                raise
+
+    def _offer(self, task: Task) -> None:
+        with self._changed:
+            self._tasks.append(task)
+            self._count_idle()
+            self._changed.notify()
 
     def _start_next(self, builder: Grows) -> bool:
         with self._changed:

@@ -6,6 +6,7 @@ node's less those of the rest.
 
 cimport cython
 from libc.math cimport isnan
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from fasttree.grow.lists._lists cimport KEPT
@@ -160,23 +161,27 @@ cdef class SparseLists:
     cdef int divide_lists(self, Listed* kept, Listed* moved) except -1 nogil:
         """Follows `Lists.divide`. Each list is parted where it lies, and empty ones go."""
         cdef Py_ssize_t i, j, n_moved, n_lists = kept.n_lists
+        cdef const uint8_t* sides = self.lists.sides
+        cdef Entry* spare = self.spare
         cdef Entry* entries
         cdef List column
+        cdef bint moves
         self.lists.add_lists(moved, n_lists, 0)
         kept.n_lists = moved.n_lists = 0
         for i in range(n_lists):
             column, n_moved = self.lists.lists[kept.first_list + i], 0
             entries = self.entries + column.start
             for j in range(column.n):
-                self.spare[n_moved] = entries[j]
+                moves = sides[entries[j].item] != KEPT
+                spare[n_moved] = entries[j]
                 entries[j - n_moved] = entries[j]
-                n_moved += self.lists.sides[self.spare[n_moved].item] != KEPT
+                n_moved += moves
             column.n -= n_moved
             if column.n > 0:
                 self.lists.lists[kept.first_list + kept.n_lists] = column
                 kept.n_lists += 1
             if n_moved > 0:
-                memcpy(entries + column.n, self.spare, n_moved * sizeof(Entry))
+                memcpy(entries + column.n, spare, n_moved * sizeof(Entry))
                 column.start, column.n = column.start + column.n, n_moved
                 self.lists.lists[moved.first_list + moved.n_lists] = column
                 moved.n_lists += 1

@@ -1,6 +1,7 @@
 # The search for one node's split. Sweeps, buckets and categories all offer their cuts here.
 
 cimport cython
+from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from fasttree.grow.search._memory cimport Buffer
@@ -129,6 +130,23 @@ cdef inline int64_t threshold_position(const Scan* scan, double left_rows) noexc
 cdef inline bint has_no_counts(Search search, const Scan* scan, const double* side) noexcept nogil:
     """A Poisson branch of zeros alone would predict 0, whose deviance can be infinite."""
     return search.criterion == POISSON and side[AMOUNT] <= 1e-12 * scan.total[AMOUNT]
+
+
+cdef inline double rounding() noexcept nogil:
+    """The share of the largest term that a cost or an answer may be off by."""
+    return 2.0 ** -46
+
+
+cdef inline bint breaks_constraint(
+    Search search, int direction, double left_answer, double right_answer
+) noexcept nogil:
+    """For a column that is constrained in this direction."""
+    cdef double slack = rounding() * (fabs(left_answer) + fabs(right_answer))
+    return (
+        direction * (left_answer - right_answer) > slack
+        or min(left_answer, right_answer) < search.place.lower - slack
+        or max(left_answer, right_answer) > search.place.upper + slack
+    )
 
 
 cdef inline const double* branch_weights_of(const Cut* cut) noexcept nogil:

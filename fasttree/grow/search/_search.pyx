@@ -23,7 +23,6 @@ from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, class_cost, portab
 from fasttree.model._impurity import CRITERIA
 
 cdef double TIE = 1e-12  # of the node's cost
-cdef double ROUNDING = 2.0 ** -46  # of the largest term in a cost
 
 GROUPINGS = {"subset": AS_SUBSETS, "multiway": AS_MULTIWAY, "one_vs_rest": AS_ONE_VS_REST}
 
@@ -107,7 +106,7 @@ cdef class Search:
             largest_term = weight * summary[ESTIMATE] * (1 + fabs(portable_log2(summary[ESTIMATE])))
         else:
             largest_term = self.cost
-        self.margin = TIE * self.cost + ROUNDING * largest_term
+        self.margin = TIE * self.cost + rounding() * largest_term
         if self.cost <= self.margin or self.cost < self.min_gain - self.margin:
             return False
         self.floor = -self.margin
@@ -134,7 +133,7 @@ cdef class Search:
         sums_copy(self.total, total, width)
         self.width, self.center = width, center
         self.total_cost = sums_cost(self.criterion, total, width)
-        self.margin += ROUNDING * scale
+        self.margin += rounding() * scale
 
     cdef int32_t draw_column(self) noexcept nogil:
         """The next column to search, or -1: `max_features` at random, and more until one splits."""
@@ -212,20 +211,14 @@ cdef class Search:
     ) noexcept nogil:
         """As `offer`, for a known gain. Of `left`, only ROWS and WEIGHT are read."""
         cdef double right_weight = scan.total[WEIGHT] - left[WEIGHT]
-        cdef double lighter = min(left[WEIGHT], right_weight), slack
+        cdef double lighter = min(left[WEIGHT], right_weight)
         cdef int direction = self.monotonic[scan.feature]
         if min(left[ROWS], scan.total[ROWS] - left[ROWS]) < self.min_rows_leaf:
             return NULL
-        if lighter < scan.min_weight or lighter <= ROUNDING * scan.total[WEIGHT]:
+        if lighter < scan.min_weight or lighter <= rounding() * scan.total[WEIGHT]:
             return NULL
-        if direction != 0:
-            slack = ROUNDING * (fabs(left_answer) + fabs(right_answer))
-            if (
-                direction * (left_answer - right_answer) > slack
-                or min(left_answer, right_answer) < self.place.lower - slack
-                or max(left_answer, right_answer) > self.place.upper + slack
-            ):
-                return NULL
+        if direction != 0 and breaks_constraint(self, direction, left_answer, right_answer):
+            return NULL
         cdef Cut* cut = self.claim(scan, gain * scan.credit, position)
         if cut != NULL:
             cut.sides[0], cut.sides[1] = left[WEIGHT], right_weight

@@ -6,7 +6,13 @@ cannot win; the search scores the others properly.
 
 from fasttree._hints cimport prefetch, rarely
 from fasttree.grow.search._screen cimport Screen, passes, screen_for
-from fasttree.grow.search._search cimport Cut, gain_needed, rival_of, threshold_position
+from fasttree.grow.search._search cimport (
+    Cut,
+    breaks_constraint,
+    gain_needed,
+    rival_of,
+    threshold_position,
+)
 from fasttree.grow.search._sums cimport AMOUNT, CLASSES, PAIR_WIDTH, ROWS, WEIGHT
 from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
 
@@ -79,15 +85,21 @@ cdef inline Py_ssize_t next_hopeful(
 ) noexcept nogil:
     """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
     if search.width == PAIR_WIDTH:
-        return next_of_pair(screen_for(search, scan), run, weights, i, left)
+        return next_of_pair(search, scan, run, weights, i, left)
     if search.criterion == GINI:
         return next_by_gini(search, scan, run, weights, i, left)
     return next_by_entropy(search, scan, run, weights, i, left, scratch)
 
 
 cdef inline Py_ssize_t next_of_pair(
-    Screen screen, const Run* run, const weighting* weights, Py_ssize_t i, double* left
+    Search search,
+    const Scan* scan,
+    const Run* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
 ) noexcept nogil:
+    cdef Screen screen = screen_for(search, scan)
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
     cdef Py_ssize_t j
     while i < run.n - 1:
@@ -95,7 +107,7 @@ cdef inline Py_ssize_t next_of_pair(
             prefetch(run.amounts + run.order[i + AHEAD])
         weight += weight_of(weights, run.order[i])
         amount += run.amounts[run.order[i]]
-        if passes(screen, weight, amount):
+        if passes(screen, weight, amount) and not is_forbidden(search, scan, weight, amount):
             if can_cut(run, i):
                 break
             while i + STRIDE < run.n and not differ(run, i, i + STRIDE):
@@ -106,6 +118,18 @@ cdef inline Py_ssize_t next_of_pair(
         i += 1
     left[WEIGHT], left[AMOUNT] = weight, amount
     return i
+
+
+cdef inline bint is_forbidden(
+    Search search, const Scan* scan, double weight, double amount
+) noexcept nogil:
+    """Deep in a constrained tree most cuts are, however much they gain."""
+    return search.monotonic[scan.feature] != 0 and breaks_constraint(
+        search,
+        search.monotonic[scan.feature],
+        search.center + amount / weight,
+        search.center + (scan.total[AMOUNT] - amount) / (scan.total[WEIGHT] - weight),
+    )
 
 
 cdef inline Py_ssize_t next_by_gini(
