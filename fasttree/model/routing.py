@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model._cells import Cells
-from fasttree.model._routing import Router
+from fasttree.model._router import Router
+from fasttree.model._spread import spread_rows
+from fasttree.model._walk import find_stops
 from fasttree.model.nodes import Nodes
 
 
@@ -22,9 +24,9 @@ def arrivals(
     if rows is None:
         rows = np.arange(len(cells), dtype=np.uint32)
     rows = np.ascontiguousarray(rows, np.uint32)
-    stops = router.stops(cells, 0, len(rows), rows)
+    stops = find_stops(router, cells, 0, len(rows), rows)
     if router.spreads:
-        return router.spread(cells, rows, stops)
+        return spread_rows(router, cells, rows, stops)
     return np.arange(len(rows)), stops, np.ones(len(rows))
 
 

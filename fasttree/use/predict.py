@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from fasttree.encode.encoder import Encoder
 from fasttree.model._cells import Cells
-from fasttree.model._routing import Router
+from fasttree.model._router import Router
+from fasttree.model._spread import blend_answers
+from fasttree.model._walk import find_stops
 from fasttree.model.fitted import Model, winning_classes
 from fasttree.model.nodes import SPREAD, read_only
 from fasttree.model.schema import Label
@@ -89,18 +91,18 @@ class Predictor:
         """`by_node` at each row's node; for a row that is spread, `from_blend` of its answers."""
         router, n_rows = self.router, cells.n_rows
         if n_rows <= PIECE and not router.spreads:
-            return by_node.take(router.stops(cells, 0, n_rows), 0)
+            return by_node.take(find_stops(router, cells, 0, n_rows), 0)
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
 
         def fill(start: int) -> None:
             piece = result[start : start + PIECE]
-            stops = router.stops(cells, start, len(piece))
+            stops = find_stops(router, cells, start, len(piece))
             by_node.take(stops, 0, piece, "clip")  # The default mode would buffer the output.
             if router.spreads and from_blend is not None:
                 spread = self._can_spread.take(stops).nonzero()[0]
                 if len(spread):
                     rows = (spread + start).astype(np.uint32)
-                    blend = router.blend(cells, rows, stops[spread], self.model.answers)
+                    blend = blend_answers(router, cells, rows, stops[spread], self.model.answers)
                     piece[spread] = from_blend(blend)
 
         n_threads = thread_count(n_jobs) if n_rows > PIECE else 1
