@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from bench.peers import Job, measure_fit
 from bench.results import FASTEST, OURS
@@ -24,13 +25,14 @@ class Case(NamedTuple):
     noise: float = 0.5
     weighted: bool = False
     n_threads: int | None = None
+    options: tuple = ()
 
     @property
     def peers(self):
         """LightGBM has no single tree for many classes, and takes minutes at full depth."""
         # XGBoost's takes no categories, and gigabytes when it is deep or has hundreds of classes.
         plain = self.n_classes <= 10 and self.max_depth == 10 and self.columns == "uniform"
-        if self.n_rows < LARGE or (self.n_classes > 2 and not plain):
+        if self.n_rows < LARGE or self.options or (self.n_classes > 2 and not plain):
             return ["scikit-learn"]
         quickest = self.n_classes <= 2 and self.max_depth is not None
         binned = "LightGBM" if quickest else "XGBoost"
@@ -51,11 +53,15 @@ COLUMNS = {
     "sorted": lambda X: X.astype(np.float32),
     "mostly constant": lambda X: np.where(np.arange(X.shape[1]) < 3, X, 1).astype(np.float32),
     "mostly zero": lambda X: np.where(X > 0.95, X, 0).astype(np.float32),
+    "sparse": lambda X: scipy.sparse.csc_matrix(np.where(X > 0.98, X, 0).astype(np.float32)),
+    "binary": lambda X: (X > 0.5).astype(np.float32),
+    "five-valued": lambda X: (5 * X).astype(np.int64),
     "heavy-tailed": lambda X: np.tan(np.pi * (X - 0.5)),
     "nearly equal": lambda X: 1000 + X / 10,
     "near copies": lambda X: (X[:, :1] + 1e-3 * X).astype(np.float32),
     "whole numbers": lambda X: (X * 1000).astype(np.int64),
     "missing": lambda X: np.where(X * 1e6 % 1 < 0.3, np.nan, X).astype(np.float32),
+    "20 categories": lambda X: with_categories(X, 20),
     "100 categories": lambda X: with_categories(X, 100),
     "50,000 categories": lambda X: with_categories(X, 50_000),
 }
@@ -69,6 +75,9 @@ CASES = {
     "100 rows, regression": Case(100, n_classes=0, max_depth=None),
     "100 rows, 5,000 columns": Case(100, 5000, max_depth=None),
     "1 column": Case(1_000_000, 1),
+    "1 column, 100,000 rows": Case(100_000, 1),
+    "1 column, regression": Case(n_columns=1, n_classes=0),
+    "2 columns": Case(1_000_000, 2),
     "100 columns": Case(100_000, 100),
     "5,000 columns": Case(4000, 5000),
     "a stump": Case(max_depth=1),
@@ -93,11 +102,16 @@ CASES = {
     "100 categories": Case(columns="100 categories"),
     "100 categories, 10 classes": Case(columns="100 categories", n_classes=10),
     "50,000 categories": Case(columns="50,000 categories"),
+    "sparse columns": Case(n_columns=100, columns="sparse"),
+    "five-valued columns, full depth": Case(columns="five-valued", max_depth=None),
+    "one column drawn for each node": Case(options=(("max_features", 1),)),
+    "every column monotonic": Case(n_classes=0, options=(("monotonic_cst", (1, -1) * 5),)),
+    "absolute error": Case(100_000, n_classes=0, options=(("criterion", "absolute_error"),)),
 }
 CASES |= {
     f"{name} columns": Case(columns=name)
     for name in COLUMNS
-    if name not in ("uniform", "missing") and "categories" not in name
+    if name not in ("uniform", "missing", "sparse") and "categories" not in name
 }
 TENTHS = {"1 million rows": "100,000 rows", "10 million rows": "1 million rows"}
 
@@ -119,7 +133,7 @@ def job_of(case):
         y = np.searchsorted(np.quantile(y, shares), y)
     weights = rng.lognormal(size=case.n_rows) if case.weighted else None
     data = Workload(COLUMNS[case.columns](X), y)
-    return Job(data, case.max_depth, not case.n_classes, weights, case.n_threads)
+    return Job(data, case.max_depth, not case.n_classes, weights, case.n_threads, case.options)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +141,9 @@ def job_of(case):
 )
 def test_sweep(measure, sized, name, who):
     case = CASES[name]
-    targets = {"scikit-learn": 10, FASTEST: 1} if case.n_rows >= LARGE else {"scikit-learn": 1}
+    targets = {"scikit-learn": 10 if case.n_rows >= LARGE else 1}
+    if case.peers != ["scikit-learn"]:
+        targets[FASTEST] = 1
     job = job_of(case._replace(n_rows=sized(case.n_rows)))
     measure_fit(measure, f"sweep: {name}", job, targets)
     if who == OURS and (tenth := measure.earlier(f"sweep: {TENTHS.get(name)}", OURS)):

@@ -21,6 +21,7 @@ class Job:
     regression: bool = False
     weights: np.ndarray | None = None
     n_threads: int | None = None
+    options: tuple[tuple[str, Any], ...] = ()  # that only fasttree and scikit-learn take
 
     @property
     def threads(self) -> int:
@@ -55,7 +56,9 @@ def measure_fit(
 
 def ours(job: Job) -> Learner:
     kind = fasttree.CARTRegressor if job.regression else fasttree.CARTClassifier
-    estimator = kind(pruning="none", max_depth=job.max_depth, n_jobs=job.n_threads)
+    estimator = kind(
+        pruning="none", max_depth=job.max_depth, n_jobs=job.n_threads, **dict(job.options)
+    )
     return Learner(
         lambda X: estimator.fit(X, job.data.y, sample_weight=job.weights),
         lambda model: model.get_n_leaves(),
@@ -66,7 +69,7 @@ def scikit_learn(job: Job) -> Learner:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     kind = DecisionTreeRegressor if job.regression else DecisionTreeClassifier
-    estimator = kind(max_depth=job.max_depth, random_state=0)
+    estimator = kind(max_depth=job.max_depth, random_state=0, **dict(job.options))
     return Learner(
         lambda X: estimator.fit(X, job.data.y, sample_weight=job.weights),
         lambda model: int(model.get_n_leaves()),
@@ -76,7 +79,7 @@ def scikit_learn(job: Job) -> Learner:
 
 def category_codes(X: Any) -> Any:
     """For the peers that take only numbers."""
-    if isinstance(X, np.ndarray):
+    if not isinstance(X, pd.DataFrame):
         return X
     coded = {name: X[name].cat.codes for name in X.select_dtypes("category")}
     return X.assign(**coded).to_numpy(np.float32)
