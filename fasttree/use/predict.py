@@ -18,6 +18,7 @@ from fasttree.model.schema import Label
 from fasttree.threads import thread_count, thread_map
 
 PIECE = 65_536  # rows in one task; their nodes stay in cache until they are looked up
+THREADED_ROWS = 32_768
 
 
 def label_array(labels: tuple[Label, ...]) -> NDArray[Any]:
@@ -90,12 +91,14 @@ class Predictor:
     ) -> NDArray[Any]:
         """`by_node` at each row's node; for a row that is spread, `from_blend` of its answers."""
         router, n_rows = self.router, cells.n_rows
-        if n_rows <= PIECE and not router.spreads:
+        if n_rows <= THREADED_ROWS and not router.spreads:
             return by_node.take(find_stops(router, cells, 0, n_rows), 0)
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
+        n_threads = thread_count(n_jobs) if n_rows > THREADED_ROWS else 1
+        size = PIECE if n_threads == 1 else min(PIECE, max(n_rows // (4 * n_threads) + 1, 8192))
 
         def fill(start: int) -> None:
-            piece = result[start : start + PIECE]
+            piece = result[start : start + size]
             stops = find_stops(router, cells, start, len(piece))
             by_node.take(stops, 0, piece, "clip")  # The default mode would buffer the output.
             if router.spreads and from_blend is not None:
@@ -105,6 +108,5 @@ class Predictor:
                     blend = blend_answers(router, cells, rows, stops[spread], self.model.answers)
                     piece[spread] = from_blend(blend)
 
-        n_threads = thread_count(n_jobs) if n_rows > PIECE else 1
-        thread_map(fill, range(0, n_rows, PIECE), n_threads)
+        thread_map(fill, range(0, n_rows, size), n_threads)
         return result

@@ -11,7 +11,7 @@ from libc.string cimport memset
 
 from fasttree._hints cimport rarely
 from fasttree.model._cells cimport Cells, column_gather, column_slice
-from fasttree.grow.blocks._grid cimport GRID, MISSING_POINT, fit_scale, grid_points
+from fasttree.grow.blocks._grid cimport GRID, HALF_GRID, MISSING_POINT, fit_scale, grid_points
 from fasttree.grow.search._memory cimport Buffer, reserve
 
 import numpy as np
@@ -44,7 +44,7 @@ cdef class Buckets:
         lows, highs = np.min(spans, axis=0)[:, 0], np.max(spans, axis=0)[:, 1]
         starts = self.arrays[5][:self.n_features]
         is_exact = np.logical_and.reduceat(lows >= highs, starts)
-        is_exact &= np.logical_or.reduceat(lows == highs, starts)  # or it was not watched
+        is_exact &= self.arrays[2] <= MAX_BUCKETS  # or the codes say nothing
         return Buckets(*self.arrays[:3], np.where(lows == highs, lows, NAN), is_exact)
 
     def tell_all(self):
@@ -56,13 +56,13 @@ cdef class Buckets:
         result = np.tile([INFINITY, -INFINITY], (self.n_slots, 1))
         cdef double[:, ::1] spans = result
         cdef double values[CHUNK]
-        cdef Py_ssize_t feature, n, slot
+        cdef Py_ssize_t feature, n
         with nogil:
             for feature in range(self.n_features):
-                if cells.views[feature].n_categories > 0 and not is_wide(self, feature):
-                    for n in range(self.n_buckets[feature]):
-                        slot = self.first_slot[feature] + n
-                        spans[slot, 0] = spans[slot, 1] = n
+                start_spans(
+                    self, feature, cells.views[feature].n_categories > 0,
+                    &spans[self.first_slot[feature], 0],
+                )
             while start < end:
                 n = min(end - start, CHUNK)
                 for feature in range(self.n_features):
@@ -85,6 +85,22 @@ cdef class Buckets:
 cdef const void* address(array) except NULL:
     cdef const uint8_t[::1] view = array.reshape(-1).view(np.uint8)
     return &view[0]
+
+
+cdef void start_spans(
+    Buckets buckets, Py_ssize_t feature, bint is_categorical, double* spans
+) noexcept nogil:
+    """Those of a column whose values will not be watched."""
+    cdef const Scale* scale = &buckets.scales[feature]
+    cdef const uint8_t* center = buckets.grids + feature * GRID + HALF_GRID
+    cdef Py_ssize_t code
+    if not is_categorical and scale.repeats:
+        return
+    for code in range(buckets.n_buckets[feature]):
+        spans[2 * code] = code if is_categorical else -INFINITY
+        spans[2 * code + 1] = code if is_categorical else INFINITY
+    if not (is_categorical or scale.by_edges) and (center - 1)[0] < center[0] < center[1]:
+        spans[2 * center[0]] = spans[2 * center[0] + 1] = scale.center
 
 
 cdef void encode_numbers(
@@ -142,18 +158,19 @@ def draw_buckets(Cells cells, const uint32_t[::1] rows, int32_t most, features):
                 scale = <Scale*>&scales[j, 0]
                 column_gather(&cells.views[first + j], &rows[0], n, values)
                 fit_scale(values, n, scale, points, scratch)
-                n_buckets[j] = fill_grid(points, n, most, &grids[j, 0], &scale.repeats)
+                n_buckets[j] = fill_grid(points, n, most, &grids[j, 0], scale)
     return result
 
 
 cdef int32_t fill_grid(
-    const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid, bint* repeats
+    const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid, Scale* scale
 ) noexcept nogil:
     """Joins the points into at most `most` buckets, as small as can be. Says how many."""
     cdef uint32_t counts[GRID]
     cdef uint16_t taken[GRID]
     cdef uint16_t starts[2 * GRID]
     cdef Py_ssize_t i, n_taken = 0, n_starts, size = 1, point = 0, largest = 0, n_spread = 0
+    cdef Py_ssize_t n_unsure = 0
     memset(counts, 0, sizeof(counts))
     for i in range(n):
         counts[points[i]] += 1
@@ -161,9 +178,10 @@ cdef int32_t fill_grid(
         taken[n_taken] = i
         n_taken += counts[i] > 0
     for i in range(n_taken):
-        largest = max(largest, counts[taken[i]])
+        if scale.by_edges or taken[i] != HALF_GRID:  # The centre's point has one value for sure.
+            largest, n_unsure = max(largest, counts[taken[i]]), n_unsure + counts[taken[i]]
         n_spread += min(counts[taken[i]], n // most)
-    repeats[0] = 4 * n_taken < n - counts[MISSING_POINT] or largest > n // 32
+    scale.repeats = 4 * n_taken < n_unsure or largest > n // 32
     if n_taken > most:
         size = max(1, n_spread // most)
     while True:

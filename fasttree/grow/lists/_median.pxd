@@ -12,7 +12,8 @@ cdef struct Link:
 
 # What the first so many rows of a sequence amount to.
 cdef struct Prefix:
-    double loss, median, weight
+    double loss, weight
+    double median  # only for monotonic constraints
 
 
 @cython.final
@@ -37,6 +38,7 @@ cdef class Medians:
         double* summary,
     ) except -1 nogil
     cdef void measure(self, Py_ssize_t n_taking_part) noexcept nogil
+    cdef double gain_of(self, const Scan* scan, Py_ssize_t n_left) noexcept nogil
     cdef Cut* offer_first(
         self, const Scan* scan, Py_ssize_t n_left, Py_ssize_t position
     ) noexcept nogil

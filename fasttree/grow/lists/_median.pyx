@@ -69,11 +69,15 @@ cdef class Medians:
         cdef Py_ssize_t i, last = n_taking_part - 1
         cdef int32_t* sequence = self.sequence
         memcpy(self.links, self.chain, (self.n + 2) * sizeof(Link))
-        measure_prefixes(self.links, sequence, self.n, self.lefts)
+        measure_prefixes(self.links, sequence, self.n, self.lefts, self.search.constrained)
         for i in range(n_taking_part // 2):
             sequence[i], sequence[last - i] = sequence[last - i], sequence[i]
         memcpy(self.links, self.chain, (self.n + 2) * sizeof(Link))
-        measure_prefixes(self.links, sequence, self.n, self.rights)
+        measure_prefixes(self.links, sequence, self.n, self.rights, self.search.constrained)
+
+    cdef inline double gain_of(self, const Scan* scan, Py_ssize_t n_left) noexcept nogil:
+        cdef Py_ssize_t n = <Py_ssize_t>scan.total[ROWS]
+        return self.lefts[n].loss - self.lefts[n_left].loss - self.rights[n - n_left].loss
 
     cdef Cut* offer_first(
         self, const Scan* scan, Py_ssize_t n_left, Py_ssize_t position
@@ -81,7 +85,7 @@ cdef class Medians:
         cdef Py_ssize_t n = <Py_ssize_t>scan.total[ROWS]
         cdef const Prefix* left = &self.lefts[n_left]
         cdef const Prefix* right = &self.rights[n - n_left]
-        cdef double gain = self.lefts[n].loss - left.loss - right.loss, center = self.search.center
+        cdef double gain = self.gain_of(scan, n_left), center = self.search.center
         cdef double sums[2]
         if gain * scan.credit < gain_needed(self.search, scan.feature):
             return NULL
@@ -93,12 +97,14 @@ cdef class Medians:
     cdef void sweep(self, const Scan* scan, const Run* run) noexcept nogil:
         """The run's order goes on, past its known rows, with the missing ones."""
         cdef Py_ssize_t i, n = self.n, start = n - run.n if scan.missing_left else 0
-        cdef double below, above
+        cdef double below, above, needed = gain_needed(self.search, scan.feature)
         cdef Cut* cut
         for i in range(n):
             self.sequence[i + start - (n if i + start >= n else 0)] = self.ranks[run.order[i]]
         self.measure(<Py_ssize_t>scan.total[ROWS])
         for i in range(1, run.n):
+            if self.gain_of(scan, start + i) * scan.credit < needed:
+                continue
             below, above = run.values[run.order[i - 1]], run.values[run.order[i]]
             if below < above:
                 cut = self.offer_first(scan, start + i, threshold_position(scan, start + i))
@@ -172,7 +178,7 @@ cdef inline double median_at(
 
 
 cdef void measure_prefixes(
-    Link* links, const int32_t* sequence, Py_ssize_t n, Prefix* prefixes
+    Link* links, const int32_t* sequence, Py_ssize_t n, Prefix* prefixes, bint with_medians
 ) noexcept nogil:
     cdef double total = 0, amount = 0, lower = 0, lower_amount = 0, half, is_lower
     cdef int32_t rank, middle = 1
@@ -192,7 +198,7 @@ cdef void measure_prefixes(
             link = &links[middle]
             lower, lower_amount = lower - link.weight, lower_amount - link.weight * link.target
         prefixes[length].weight = total
-        prefixes[length].median = median_at(links, middle, n, lower, total)
+        prefixes[length].median = median_at(links, middle, n, lower, total) if with_medians else 0
         prefixes[length].loss = (
             amount - 2 * lower_amount - links[middle].target * (total - 2 * lower)
         )
