@@ -56,8 +56,8 @@ class SpreadGrower:
 
     def _node_rows(self, n_rows: int) -> int:
         """Nodes must fit a task, and be many enough to share evenly among the threads."""
-        n_threads = self.table.workers.n_threads
-        shared = n_rows if n_threads == 1 else n_rows * 2 // (3 * n_threads)
+        n_threads, n_waves = self.table.workers.n_threads, self._room.n_waves
+        shared = n_rows if n_threads == 1 else int(n_rows / (max(n_waves, 1.5) * n_threads))
         least = LEAST_SHARED_CELLS // len(self.table.schema.features)
         return min(self._room.grown_rows, max(shared, least, 1))
 

@@ -54,29 +54,33 @@ def grow_subtrees(
     room: Room,
     progress: Callable[[float], None],
 ) -> list[Piece]:
-    workers = table.workers
-    bundles = bundled(subtrees, room.grown_rows, workers.n_threads)
-    excerpts = workers.deal(
-        [partial(_excerpt, [s.place["index"] for s in bundle]) for bundle in bundles],
-        table.sizes,
-        table.tables,
-        states,
-    )
-    pieces = workers.spread(
-        [partial(_grow, rules, root_weight, room, *keyed) for keyed in enumerate(bundles)],
-        excerpts,
-        repeat(table.shared_schema),
-    )
-    del excerpts  # Dask frees each as soon as its subtrees are grown.
-    for n_done, _ in enumerate(workers.finishing(pieces), 1):
-        progress(n_done / len(pieces))
-    return [piece for some in workers.fetch_all(pieces) for piece in some]
+    workers, pieces = table.workers, []
+    bundles = list(enumerate(bundled(subtrees, room.grown_rows, workers.n_threads * room.n_waves)))
+    size = max(workers.n_threads, -(-len(bundles) // room.n_waves))
+    for start in range(0, len(bundles), size):
+        wave = bundles[start : start + size]
+        excerpts = workers.deal(
+            [partial(_excerpt, [s.place["index"] for s in bundle]) for _, bundle in wave],
+            table.sizes,
+            table.tables,
+            states,
+        )
+        grown = workers.spread(
+            [partial(_grow, rules, root_weight, room, *keyed) for keyed in wave],
+            excerpts,
+            repeat(table.shared_schema),
+        )
+        del excerpts  # Dask frees each as soon as its subtrees are grown.
+        for n_done, _ in enumerate(workers.finishing(grown), start + 1):
+            progress(n_done / len(bundles))
+        pieces += [piece for some in workers.fetch_all(grown) for piece in some]
+    return pieces
 
 
-def bundled(subtrees: Sequence[Subtree], most_rows: int, n_threads: int) -> list[list[Subtree]]:
-    """Bundles of about equal size, of at most `most_rows`, the same number for each thread."""
+def bundled(subtrees: Sequence[Subtree], most_rows: int, n_shares: int) -> list[list[Subtree]]:
+    """Of about equal size, at most `most_rows`, as many for each share; the largest first."""
     n_rows = sum(subtree.n_rows for subtree in subtrees)
-    n_bundles = n_threads * -(-n_rows // (most_rows * n_threads))
+    n_bundles = n_shares * -(-n_rows // (most_rows * n_shares))
     bundles: list[list[Subtree]] = [[] for _ in range(n_bundles)]
     loads = [(0, k) for k in range(n_bundles)]
     for subtree in sorted(subtrees, key=lambda subtree: -subtree.n_rows):
@@ -86,7 +90,7 @@ def bundled(subtrees: Sequence[Subtree], most_rows: int, n_threads: int) -> list
         load, k = loads[0]
         heapq.heapreplace(loads, (load + subtree.n_rows, k))
         bundles[k].append(subtree)
-    return [bundle for bundle in bundles if bundle]
+    return [bundles[k] for load, k in sorted(loads, reverse=True) if load]
 
 
 def _excerpt(nodes: Sequence[int], table: Table, state: State | Sample) -> Excerpt:

@@ -72,6 +72,7 @@ class Venue:
                 ) from error
 
     def _client(self, stack: ExitStack) -> Any:
+        import dask
         from distributed import Client, LocalCluster, get_client
 
         if self.scheduler is not None:
@@ -86,6 +87,8 @@ class Venue:
                 return get_client()
             except ValueError:
                 pass
+        # Only a dashboard would show what Dask's profiler finds.
+        stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
         # A worker runs any code that it is sent, so nothing may listen beyond this machine.
         cluster = LocalCluster(
             n_workers=self.workers or 1,

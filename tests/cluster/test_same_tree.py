@@ -158,6 +158,21 @@ def test_partitions_that_spill_to_disk_change_nothing(client):
     assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", **options))
 
 
+def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
+    monkeypatch.setattr("fasttree.cluster.grower.LEAST_SHARED_CELLS", 0)
+    frame, deal, n_excerpts = table(10, 3000, missing=0.1), Workers.deal, []
+
+    def counted(workers, functions, *arguments):
+        if functions[0].func.__name__ == "_excerpt":
+            n_excerpts.append(len(functions))
+        return deal(workers, functions, *arguments)
+
+    monkeypatch.setattr(Workers, "deal", counted)
+    tree = fasttree.train(spread(frame), "y", pruning="none")
+    assert_identical(tree, fasttree.train(frame, "y", pruning="none"))
+    assert len(n_excerpts) == 3
+
+
 def test_bundles_hold_every_subtree_and_fit_a_task():
     subtrees = [Subtree({"index": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
     bundles = bundled(subtrees, 100, 2)

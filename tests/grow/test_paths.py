@@ -120,6 +120,24 @@ def test_excerpts_of_excerpts_keep_their_rows(missing):
     check(table, {"max_depth": 8, "missing": missing})
 
 
+@pytest.mark.parametrize("kinds", [["normal"], ["skewed", "category"]])
+@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("squared_error", 0)])
+def test_a_narrow_table_is_bucketed_again_for_each_subtree(criterion, n_classes, kinds):
+    table = random_table(13, 140_000, n_classes, kinds, 0.02, "real")
+    rules = {"criterion": criterion, "max_depth": 7}
+    check(table, rules)
+    one, three = (grown_nodes(*table, rules, n_threads=n)[0].arrays() for n in (1, 3))
+    np.testing.assert_equal(one, three)
+
+
+@pytest.mark.parametrize("n_others", [3, 2000])
+def test_a_column_of_zeros_but_for_some_rows(n_others):
+    X, y, _ = random_table(14, 40_000, kinds=["normal"] * 3)
+    rare = np.flatnonzero(y == "class01")[:n_others]
+    X["normal0"] = np.where(X.index.isin(rare), X["normal0"], [0.0, -0.0] * 20_000)
+    check((X, y, None), {"max_depth": 8})
+
+
 def test_a_signal_narrower_than_a_bucket_is_found():
     X, y, _ = random_table(0, 50_000, kinds=["normal"] * 2)
     rank = X["normal1"].rank()

@@ -2,12 +2,17 @@
 
 from fasttree.grow.blocks._block cimport Block, RowSet
 from fasttree.grow.search._memory cimport Buffer
-from fasttree.model._impurity cimport Criterion
+from fasttree.model._impurity cimport SQUARED_ERROR, Criterion
 
 # What a histogram's numbers are relative to. One got by subtraction keeps its ancestor's.
 cdef struct Basis:
     double center  # of the targets
     double scale  # the size of the sums that were counted, which rounding is a share of
+
+
+cdef inline bint counts_from_mean(Criterion criterion) noexcept nogil:
+    """Otherwise the centre is 0."""
+    return criterion == SQUARED_ERROR
 
 
 cdef int count_rows(

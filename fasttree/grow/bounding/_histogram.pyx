@@ -18,7 +18,7 @@ from fasttree.grow.search._sums cimport (
     WEIGHT,
     classifies,
 )
-from fasttree.model._impurity cimport POISSON, SQUARED_ERROR
+from fasttree.model._impurity cimport POISSON
 
 cdef enum:
     TILE = 64  # columns counted together: a cache line of codes
@@ -30,7 +30,7 @@ cdef enum:
 
 
 cdef Basis basis_for(Criterion criterion, const double* summary) noexcept nogil:
-    if criterion == SQUARED_ERROR:
+    if counts_from_mean(criterion):
         return Basis(summary[ESTIMATE], summary[LOSS])
     return Basis(0, summary[WEIGHT] * (summary[ESTIMATE] if criterion == POISSON else 1))
 

@@ -13,7 +13,13 @@ from fasttree.grow.blocks._block cimport Block, RowSet, Targets, merge_summary, 
 from fasttree.grow.blocks._buckets cimport Buckets
 from fasttree.grow.blocks._divide cimport branch_shares, divide_rows, spread_weight, spreads
 from fasttree.grow.bounding._bucket_search cimport BucketSearch
-from fasttree.grow.bounding._histogram cimport Basis, basis_for, basis_serves, count_rows
+from fasttree.grow.bounding._histogram cimport (
+    Basis,
+    basis_for,
+    basis_serves,
+    count_rows,
+    counts_from_mean,
+)
 from fasttree.grow.bounding._pick cimport Parcel, Wanted, open_parcel, pick_rows
 from fasttree.grow.driving._piece cimport Piece, new_piece
 from fasttree.grow.search._choose cimport choose
@@ -129,6 +135,9 @@ cdef class LargeNode:
         if self.piece is not None:
             self.piece.set_summary(&place, &summary[0])
         return self.search.open(&place, &self.summary[0])
+
+    def counts_from_mean(self):
+        return counts_from_mean(self.search.criterion)
 
     def fresh_basis(self):
         return basis_for(self.search.criterion, &self.summary[0])

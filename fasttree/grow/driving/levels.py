@@ -112,7 +112,7 @@ def grow_levels(
     shards: Shards, root: Place, new_node: Callable[[], LargeNode], max_depth: float, most_rows: int
 ) -> None:
     """Splits nodes until each is a leaf, or has at most `most_rows` rows and is handed over."""
-    level = [Open(root, shards.visit({0: Visit([0])})[0].summaries[0])]
+    level = [open_root(shards, root, new_node())]
     while level:
         searches: list[tuple[Open, LargeNode]] = []
         for node in level:
@@ -129,6 +129,15 @@ def grow_levels(
         searches = survey(shards, searches)
         shards.refine(searches)
         level = split(shards, searches, max_depth, 0 if shards.hands_over_histograms else most_rows)
+
+
+def open_root(shards: Shards, root: Place, search: LargeNode) -> Open:
+    """Counted in the same pass that sums it up, unless counting needs its mean."""
+    sums = shards.visit({0: Visit([0], None, None if search.counts_from_mean() else 0)})[0]
+    node = Open(root, sums.summaries[0], sums.histogram)
+    if node.histogram is not None and search.open(root, node.summary):
+        node.basis = search.fresh_basis()
+    return node
 
 
 def count(shards: Shards, nodes: list[Open]) -> None:

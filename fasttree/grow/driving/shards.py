@@ -1,6 +1,6 @@
 """Shards of a table in memory, so that all threads can work on one large node."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from itertools import pairwise
