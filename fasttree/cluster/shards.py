@@ -5,9 +5,10 @@ worker. The driver gets a histogram for each node, and the best cuts.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ from fasttree.model.schema import Schema
 
 # A partition's rows of each node, and its sums from the last visit.
 State = tuple[dict[int, Sample], dict[int, Sums]]
+Answers = dict[int, dict[int, Sums]]  # by partition, then by node
 Batch = tuple[Open, bytes]  # some of a node's wanted buckets
 
 LEAST_JOB_ROWS = 1 << 17
@@ -104,7 +106,7 @@ class SpreadShards:
         on_visit: Callable[[], None],
     ) -> None:
         self.handed: list[Open] = []
-        self.states = sample.samples
+        self.states: list[Future] = sample.samples
         self._table, self._bucketed, self._rules = table, bucketed, rules
         self._n_rows, self._weight = len(sample), sample.weight
         self._room, self._on_visit = room, on_visit
@@ -115,10 +117,10 @@ class SpreadShards:
             return {}
         workers, closed, self._closed = self._table.workers, self._closed, []
         step = partial(_visit, self._rules.criterion, visits, closed)
-        self.states = workers.each(step, *self._partitions())
-        sums = workers.fetch(workers.fold(_add_sums, workers.item(1, self.states)))
+        (self.states,) = workers.deal([step], *self._partitions(), for_kernels=True)
+        answers = workers.fetch(workers.fold(_pool, workers.each(_answers, self.states)))
         self._on_visit()
-        return sums
+        return {node: add_up(sums[node] for sums in answers.values()) for node in visits}
 
     def refine(self, searches: Searches) -> None:
         workers = self._table.workers
@@ -136,8 +138,12 @@ class SpreadShards:
                 for (node, _), cuts in zip(job, found, strict=True):
                     by_node[node.index].adopt(cuts)
 
-    def can_hand_over(self, node: Open) -> bool:
-        return node.n_rows <= self._room.listed_rows
+    def hands_over_early(self, node: Open, search: LargeNode) -> bool:
+        """Moving a cell of each row, at every level, costs more than moving the rows once."""
+        if node.n_rows <= self._room.listed_rows and search.lists_are_quicker():
+            return True
+        share = self._n_rows // (2 * self._table.workers.n_threads)
+        return node.n_rows <= min(self._room.grown_rows, share, search.n_wanted_cells())
 
     def hand_over(self, node: Open) -> None:
         self.handed.append(Open(node.place, node.summary))
@@ -146,14 +152,15 @@ class SpreadShards:
         self._closed.append(node.index)
 
     def _partitions(self) -> tuple[Any, ...]:
-        bucketed = self._bucketed
-        return self._table.tables, repeat(bucketed.shared_buckets), bucketed.codes, self.states
+        """Their sizes, and what a task needs of each."""
+        table, bucketed = self._table, self._bucketed
+        buckets = [bucketed.shared_buckets] * len(table.tables)
+        return table.sizes, table.tables, buckets, bucketed.codes, self.states
 
     def _sweep(self, jobs: list[list[Batch]]) -> list[Future]:
         workers, criterion = self._table.workers, self._rules.criterion
         picked = workers.deal(
             [partial(_pick, criterion, [(n.index, batch) for n, batch in job]) for job in jobs],
-            self._table.sizes,
             *self._partitions(),
         )
         return workers.spread(
@@ -203,8 +210,22 @@ def _visit(
     return samples, sums
 
 
-def _add_sums(parts: list[dict[int, Sums]]) -> dict[int, Sums]:
-    return {node: add_up(part[node] for part in parts) for node in parts[0]}
+def _answers(states: Mapping[int, State]) -> Answers:
+    return _pool([{partition: sums for partition, (_, sums) in states.items()}])
+
+
+def _pool(parts: list[Answers]) -> Answers:
+    """Adds the histograms up, as the first partition's. The summaries, which the model keeps,
+    stay apart to be added in order, so that they do not depend on which worker held what.
+    """
+    given = dict(sorted((item for part in parts for item in part.items()), key=itemgetter(0)))
+    pooled = {
+        partition: {node: replace(each, histogram=None) for node, each in sums.items()}
+        for partition, sums in given.items()
+    }
+    for node, first in pooled[min(pooled)].items():
+        first.histogram = add_up(sums[node] for sums in given.values()).histogram
+    return pooled
 
 
 def _pick(

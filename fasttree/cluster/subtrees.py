@@ -11,6 +11,7 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
+from fasttree.cluster.parcel import ALIGNMENT
 from fasttree.cluster.room import Room
 from fasttree.cluster.shards import State, node_samples
 from fasttree.cluster.table import SpreadTable
@@ -97,8 +98,27 @@ def _excerpt(nodes: Sequence[int], table: Table, state: State | Sample) -> Excer
     by_node = node_samples(state)
     samples = [by_node[node] for node in nodes]
     rows = np.concatenate([sample.rows for sample in samples], dtype=np.intp)
-    columns = [array.take(rows, mode="clip") for array in [*table.cells.arrays, table.targets]]
+    arrays = [*table.cells.arrays, table.targets]
+    columns = _empty_columns([array.dtype for array in arrays], len(rows))
+    for array, column in zip(arrays, columns, strict=True):
+        array.take(rows, out=column, mode="clip")
     return Excerpt(columns, [sample.weights for sample in samples], list(map(len, samples)))
+
+
+def _empty_columns(dtypes: Sequence[np.dtype[Any]], n_rows: int) -> list[NDArray[Any]]:
+    """In one block, which NumPy backs with huge pages. Faulting in small ones is far slower."""
+    sizes = [-(-dtype.itemsize * n_rows // ALIGNMENT) * ALIGNMENT for dtype in dtypes]
+    parts = np.split(np.empty(sum(sizes), np.uint8), np.cumsum(sizes[:-1]))
+    return [part.view(dtype)[:n_rows] for part, dtype in zip(parts, dtypes, strict=True)]
+
+
+def _joined_table(excerpts: list[Excerpt], schema: Schema) -> Table:
+    by_column = list(zip(*(excerpt.columns for excerpt in excerpts), strict=True))
+    n_rows = sum(map(len, by_column[0]))
+    columns = _empty_columns([np.result_type(*{p.dtype for p in c}) for c in by_column], n_rows)
+    for parts, column in zip(by_column, columns, strict=True):
+        np.concatenate(parts, out=column)
+    return Table(schema, Cells(columns[:-1], schema.features, n_rows), columns[-1])
 
 
 def joined_weights(
@@ -122,14 +142,12 @@ def _grow(
     """A few subtrees at a time, as a compact table of their own, whose buckets fit them."""
     filled = np.cumsum([subtree.n_rows for subtree in bundle]) * len(schema.features)
     ends = np.flatnonzero(np.diff(filled // TABLE_CELLS, append=-1)) + 1
-    pieces = []
+    pieces, cutoffs = [], Cutoffs(listed_rows=room.listed_rows)
     for start, end in pairwise([0, *ends.tolist()]):
         some = [excerpt.of_nodes(start, end) for excerpt in excerpts]
-        *arrays, targets = map(np.concatenate, zip(*(e.columns for e in some), strict=True))
-        table = Table(schema, Cells(arrays, schema.features, len(targets)), targets)
-        grower = Grower(table, rules, cutoffs=Cutoffs(listed_rows=room.listed_rows))
+        grower = Grower(_joined_table(some, schema), rules, cutoffs=cutoffs)
         pieces.append(grower.grow_piece((key, start), _tasks(bundle[start:end], some), root_weight))
-        del arrays, targets, table, grower  # before the next are made
+        del grower  # before the next table is made
     return pieces
 
 

@@ -21,6 +21,7 @@ from fasttree.cluster.parcel import Parcel
 Function = Callable[..., Any]
 
 FAN_IN = 8
+MOST_GROUPED = 16  # partitions; however small, each has histograms of full size
 # Dask lets results fill 60 to 70% of a worker, and kills it at 95%. A task's own share of this
 # is about half; the rest is its inputs.
 TASK_SHARE = 0.25
@@ -53,6 +54,14 @@ def _opened(argument: Any) -> Any:
 
 class ByPartition(dict[int, Any]):
     """Their order is restored on arrival, so no sum depends on which worker held what."""
+
+
+class Grouped(list[Future]):
+    """Futures that each hold the results of a group of partitions, `ByPartition`."""
+
+    def __init__(self, futures: Iterable[Future], groups: list[list[int]]) -> None:
+        super().__init__(futures)
+        self.groups = groups
 
 
 def _for_each(function: Function, partitions: Sequence[int], *arguments: list[Any]) -> ByPartition:
@@ -91,7 +100,7 @@ class Workers:
 
     def each(self, function: Function, *arguments: Iterable[Any]) -> list[Future]:
         """`map`, as tasks. Some argument may be endless."""
-        rows = list(zip(*arguments, strict=False))
+        rows = list(zip(*map(_plain, arguments), strict=False))
         name = _unique_name(function)
         keys = [(name, i) for i in range(len(rows))]
         return self._submit([Call(function)] * len(rows), rows, keys)
@@ -116,36 +125,43 @@ class Workers:
         return self.each(itemgetter(index), results)
 
     def deal(
-        self, functions: Sequence[Function], sizes: Sequence[int], *arguments: Iterable[Future]
-    ) -> list[list[Future]]:
+        self,
+        functions: Sequence[Function],
+        sizes: Sequence[int],
+        *arguments: Sequence[Future],
+        for_kernels: bool = False,
+    ) -> list[Grouped]:
         """For each function, futures that a task receives as the list of all partitions' results.
 
-        There would be a task for each function and partition. To have fewer, one takes several
-        partitions of a worker, by their `sizes` in bytes. Their tasks run one after another, so
-        that partitions which have spilled are loaded once.
+        There would be a task for each function and partition. To have fewer, one takes a group of
+        a worker's partitions, by their `sizes` in bytes. A group's tasks run one after another, so
+        that partitions which have spilled are loaded once. An argument has a future for each
+        partition, or came from an earlier deal, whose groups are then kept.
         """
-        rows = list(zip(sizes, *arguments, strict=False))
-        groups = self._neighbours([row[1] for row in rows], sizes)
+        earlier = [argument.groups for argument in arguments if isinstance(argument, Grouped)]
+        groups = earlier[0] if earlier else self._neighbours(arguments[0], sizes)
         inputs = [
-            [[*column] for column in zip(*(rows[k][1:] for k in g), strict=True)] for g in groups
+            [[a[i]] if isinstance(a, Grouped) else [a[k] for k in group] for a in arguments]
+            for i, group in enumerate(groups)
         ]
         # With a name for each function, Dask never takes these for tasks that may run anywhere.
         names = [_unique_name(function) for function in functions]
         futures = self._submit(
-            [Call(partial(_for_each, f, group), False) for group in groups for f in functions],
+            [Call(partial(_for_each, f, g), for_kernels) for g in groups for f in functions],
             [columns for columns in inputs for _ in functions],
             [(name, i) for i in range(len(groups)) for name in names],
         )
-        return [futures[k :: len(functions)] for k in range(len(functions))]
+        return [Grouped(futures[k :: len(functions)], groups) for k in range(len(functions))]
 
-    def _neighbours(self, partitions: list[Future], sizes: Sequence[int]) -> list[list[int]]:
-        holders = self.client.who_has(partitions)
+    def _neighbours(self, partitions: Sequence[Future], sizes: Sequence[int]) -> list[list[int]]:
+        holders = self.client.who_has(list(partitions))
         most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
         groups: list[list[int]] = []
         last: dict[Any, list[int]] = {}
         for k, partition in enumerate(partitions):
             holder = min(holders.get(partition.key) or [k])
-            if holder not in last or sizes[k] + sum(sizes[j] for j in last[holder]) > most:
+            group = last.get(holder, [])
+            if not 0 < len(group) < MOST_GROUPED or sum(sizes[j] for j in [*group, k]) > most:
                 groups.append([])
                 last[holder] = groups[-1]
             last[holder].append(k)
@@ -165,6 +181,7 @@ class Workers:
             )
         ]
         priority = next(self._priorities)
+        rows = zip(functions, *map(_plain, arguments), strict=False)
         with dask.config.set(LARGE_CONSTANTS):
             return [
                 self.client.submit(
@@ -176,7 +193,7 @@ class Workers:
                     workers=addresses[k % len(addresses)] if addresses else None,
                     allow_other_workers=bool(addresses),
                 )
-                for k, (function, *row) in enumerate(zip(functions, *arguments, strict=False))
+                for k, (function, *row) in enumerate(rows)
             ]
 
     def fold(self, combine: Function, results: Sequence[Future], fan_in: int = FAN_IN) -> Future:
@@ -206,6 +223,11 @@ class Workers:
         columns = zip(*rows, strict=True)
         priority = next(self._priorities)
         return self.client.map(_run, calls, *columns, key=keys, pure=False, priority=priority)
+
+
+def _plain(arguments: Iterable[Any]) -> Iterator[Any]:
+    """Dask looks for futures in a list, but not in a subclass."""
+    return (list(each) if isinstance(each, Grouped) else each for each in arguments)
 
 
 def _unique_name(function: Function) -> str:

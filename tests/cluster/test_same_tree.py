@@ -162,10 +162,10 @@ def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
     monkeypatch.setattr("fasttree.cluster.grower.LEAST_SHARED_CELLS", 0)
     frame, deal, n_excerpts = table(10, 3000, missing=0.1), Workers.deal, []
 
-    def counted(workers, functions, *arguments):
+    def counted(workers, functions, *arguments, **options):
         if functions[0].func.__name__ == "_excerpt":
             n_excerpts.append(len(functions))
-        return deal(workers, functions, *arguments)
+        return deal(workers, functions, *arguments, **options)
 
     monkeypatch.setattr(Workers, "deal", counted)
     tree = fasttree.train(spread(frame), "y", pruning="none")

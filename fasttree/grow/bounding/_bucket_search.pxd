@@ -34,6 +34,7 @@ cdef class BucketSearch:
     cdef int survey(
         self, const double* histogram, Basis basis, const double* summary
     ) except -1 nogil
+    cdef double n_wanted_cells(self) noexcept nogil
     cdef bint lists_are_quicker(self) noexcept nogil
     cdef Py_ssize_t next_batch(self) noexcept nogil
     cdef int refine(

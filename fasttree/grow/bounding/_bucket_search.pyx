@@ -227,20 +227,24 @@ cdef class BucketSearch:
                 self.want(feature, bucket, INFINITY)
         return 0
 
+    cdef double n_wanted_cells(self) noexcept nogil:
+        """After `survey`: how many step 3 would ask for, at most."""
+        cdef const Wanted* wanted
+        cdef double n = 0
+        cdef Py_ssize_t i
+        for i in range(self.n_wanted):
+            wanted = &self.wanted[i]
+            if not wanted.bound < gain_needed(self.search, wanted.feature):
+                n += self.slot(wanted.feature, wanted.bucket)[ROWS]
+        return n
+
     cdef bint lists_are_quicker(self) noexcept nogil:
         """After `survey`: whether the bounds ruled out so little, as on pure noise, that sorting
         everything once beats picking this much at every level.
         """
         cdef double n_cells = self.search.total[ROWS] * (self.search.n_features + 4)
-        cdef double n_levels = self.search.max_depth - self.search.place.depth
-        cdef const Wanted* wanted
-        cdef double n_rows = 0
-        cdef Py_ssize_t i
-        for i in range(self.n_wanted):
-            wanted = &self.wanted[i]
-            if not wanted.bound < gain_needed(self.search, wanted.feature):
-                n_rows += self.slot(wanted.feature, wanted.bucket)[ROWS]
-        return n_cells < MAX_LISTED_CELLS and n_rows > n_cells * (0.08 + 0.3 / n_levels)
+        cdef double share = 0.08 + 0.3 / (self.search.max_depth - self.search.place.depth)
+        return n_cells < MAX_LISTED_CELLS and self.n_wanted_cells() > share * n_cells
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
         """Points `batch` at buckets that could still win, and says how many."""

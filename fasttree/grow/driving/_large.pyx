@@ -150,6 +150,9 @@ cdef class LargeNode:
         with nogil:
             self.bucket_search.survey(&histogram[0], basis, &self.summary[0])
 
+    def n_wanted_cells(self):
+        return self.bucket_search.n_wanted_cells()
+
     def lists_are_quicker(self):
         return self.bucket_search.lists_are_quicker()
 

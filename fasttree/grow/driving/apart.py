@@ -38,9 +38,7 @@ class ApartBuilder:
         self._weight_before, self._builder = self.weight_done, None
         key = task.piece, task.place["index"]
         builder = self._new_builder(key, Table(table.schema, cells, table.targets.take(rows)))
-        builder.start(
-            Task(np.arange(len(rows), dtype=np.uint32), task.weights, task.piece, task.place)
-        )
+        builder.start(task._replace(rows=np.arange(len(rows), dtype=np.uint32), histogram=None))
         self._builder = builder
         self.pieces.append(builder.piece)
 

@@ -98,8 +98,8 @@ class Shards(Protocol):
     def refine(self, searches: Searches) -> None:
         """Ends each search, with the rows that it asks for."""
 
-    def can_hand_over(self, node: Open) -> bool:
-        """Whether one place could hold this large node, as sorted lists."""
+    def hands_over_early(self, node: Open, search: LargeNode) -> bool:
+        """Whether bounds ruled out so little that this large node is best grown in one place."""
 
     def hand_over(self, node: Open) -> None:
         """The node is small enough to be grown in one place."""
@@ -149,13 +149,13 @@ def count(shards: Shards, nodes: list[Open]) -> None:
 
 
 def survey(shards: Shards, searches: Searches) -> list[tuple[Open, LargeNode]]:
-    """The searches that go on here. Where bounds rule little out, sorted lists are quicker."""
+    """The searches that go on here."""
     kept = []
     for node, search in searches:
         assert node.histogram is not None
         assert node.basis is not None
         search.survey(node.histogram, node.basis)
-        if search.lists_are_quicker() and shards.can_hand_over(node):
+        if shards.hands_over_early(node, search):
             shards.hand_over(node)
         else:
             kept.append((node, search))

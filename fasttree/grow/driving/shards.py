@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree.encode.table import Sample
 from fasttree.grow.blocks._block import Block
-from fasttree.grow.driving._large import pick_shard
+from fasttree.grow.driving._large import LargeNode, pick_shard
 from fasttree.grow.driving.levels import Open, Searches, Sums, Visit, add_up
 from fasttree.grow.driving.task import Task
 from fasttree.grow.search._signals import Signals
@@ -64,8 +64,8 @@ class LocalShards:
     def close(self, node: Open) -> None:
         del self._samples[node.index]
 
-    def can_hand_over(self, node: Open) -> bool:
-        return True
+    def hands_over_early(self, node: Open, search: LargeNode) -> bool:
+        return search.lists_are_quicker()
 
     def hand_over(self, node: Open) -> None:
         parts = self._samples.pop(node.index)
