@@ -246,7 +246,8 @@ def _arrow_frame(data: Any) -> Frame:
 
 
 def _pandas_frame(frame: Any) -> Frame:
-    names, matrix = tuple(map(str, frame.columns.tolist())), None
+    labels = frame.columns.tolist()
+    names = tuple(map(str, labels))
     if frame.size <= COPIED_CELLS:
         dtypes = set(frame.dtypes.tolist())
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
@@ -254,7 +255,13 @@ def _pandas_frame(frame: Any) -> Frame:
             exact = len(dtypes) == 1 or not (np.abs(matrix) >= 2**53).any()
             if exact:
                 return Frame(names, len(frame), lambda j: Numbers(matrix[:, j]), True, matrix)
-    return Frame(names, len(frame), lambda j: _pandas_values(frame.iloc[:, j]))
+    # Finding a column by its label takes half as long, where the label can mean nothing else.
+    by_label = all(type(label) is str for label in labels) and frame.columns.is_unique
+
+    def read(position: int) -> Values:
+        return _pandas_values(frame[names[position]] if by_label else frame.iloc[:, position])
+
+    return Frame(names, len(frame), read)
 
 
 def _pandas_values(series: Any) -> Values:

@@ -40,7 +40,7 @@ THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BRIEF_CELLS = 1 << 22  # No step on a table this small takes long enough to delay a Ctrl-C.
 BUCKETED_ROWS = 2000
 UNCACHED_ROWS = 50_000
-MAX_SHARDS = 16
+MAX_SHARDS = 64  # so that a shard of a vast table stays in cache while its nodes take turns
 VAST_CELLS = 1 << 27  # from here, smaller tasks keep the memory of their excerpts down
 
 
@@ -199,7 +199,7 @@ class Grower:
         while n_shards < MAX_SHARDS and 2 * n_shards * least_rows <= n_rows:
             n_shards *= 2
         # Just over a half, a quarter or an eighth, so that even splits take no extra level.
-        n_tasks = 8 if n_rows * n_columns > VAST_CELLS else max(n_shards // 4, 2)
+        n_tasks = 8 if n_rows * n_columns > VAST_CELLS else min(max(n_shards // 4, 2), 4)
         return n_shards, n_rows * 9 // (8 * n_tasks)
 
 

@@ -28,6 +28,7 @@ cdef enum:
     AHEAD = 16
     CHUNK = 1024
     THINNED = 3  # A node with a third of its excerpt's rows gets its own.
+    LEAST_PARTS = 7  # No excerpt is larger than such a part of the table, to spare memory.
     CACHED_CELLS = 1 << 19
 
 
@@ -66,7 +67,7 @@ cdef class Block:
     cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil:
         """For all the excerpts of a subtree. Those of the last one are lost."""
         cdef Py_ssize_t size = 0
-        n_rows = min(n_rows, self.whole.n_rows // THINNED)
+        n_rows = min(n_rows, self.whole.n_rows // LEAST_PARTS)
         while self.whole.codes != NULL and n_rows > 0:
             size += self.excerpt_size(n_rows)
             n_rows //= THINNED
@@ -74,7 +75,8 @@ cdef class Block:
         return 0
 
     cdef inline Py_ssize_t excerpt_size(self, Py_ssize_t n_rows) noexcept nogil:
-        return (n_rows * (12 + self.n_features) + 63) // 64 * 64
+        cdef Py_ssize_t target_size = 4 if classifies(self.targets.criterion) else 8
+        return (n_rows * (target_size + 4 + self.n_features) + 63) // 64 * 64
 
     cdef void turn_to(self, const Excerpt* excerpt) noexcept nogil:
         self.codes, self.targets, self.origins = excerpt.codes, excerpt.targets, excerpt.origins
@@ -85,15 +87,17 @@ cdef class Block:
         Scattered, each row's codes cost a trip to memory at every level. Together they stream,
         and soon stay in cache. Few cells are read, so those stay put.
         """
-        if THINNED * items.n > excerpt.n_rows or excerpt.n_rows * self.n_features < CACHED_CELLS:
+        if THINNED * items.n > excerpt.n_rows or LEAST_PARTS * items.n > self.whole.n_rows:
+            return
+        if excerpt.n_rows * self.n_features < CACHED_CELLS:
             return
         cdef Excerpt source = excerpt[0]
         cdef Py_ssize_t i, row, n = items.n, stride = self.n_features
         cdef double* values = <double*>(<char*>self.memory.data + source.end)
         cdef int32_t* labels = <int32_t*>values
-        cdef uint32_t* origins = <uint32_t*>(values + n)
-        cdef uint8_t* codes = <uint8_t*>(origins + n)
         cdef bint labelled = classifies(source.targets.criterion)
+        cdef uint32_t* origins = <uint32_t*>(labels + n) if labelled else <uint32_t*>(values + n)
+        cdef uint8_t* codes = <uint8_t*>(origins + n)
         for i in range(n):
             row = items.rows[min(i + AHEAD, n - 1)]
             prefetch(source.codes + row * stride)

@@ -61,7 +61,7 @@ cdef Py_ssize_t pack(
     Buffer out,
 ) except -1 nogil:
     """Sorts the rows that were found by their buckets, whose `counts` are used up."""
-    cdef Py_ssize_t i, at, size = 8 * (3 + n_wanted + (2 + (items.weights != NULL)) * n)
+    cdef Py_ssize_t i, at, ahead, size = 8 * (3 + n_wanted + (2 + (items.weights != NULL)) * n)
     cdef int64_t* packed = <int64_t*>reserve(out, size)
     cdef int64_t* cursors = counts
     cdef Targets targets = block.targets
@@ -72,11 +72,14 @@ cdef Py_ssize_t pack(
     for i in range(n_wanted):
         parcel.starts[i + 1], cursors[i] = parcel.starts[i] + counts[i], parcel.starts[i]
     for i in range(n):
+        ahead = items.rows[found[min(i + WORD, n - 1)].position]
         at = cursors[found[i].wanted]
         cursors[found[i].wanted], parcel.values[at] = at + 1, found[i].value
         if targets.labels != NULL:
+            prefetch(targets.labels + ahead)
             parcel.labels[at] = targets.labels[items.rows[found[i].position]]
         else:
+            prefetch(targets.values + ahead)
             parcel.targets[at] = targets.values[items.rows[found[i].position]]
         if items.weights != NULL:
             parcel.weights[at] = items.weights[found[i].position]

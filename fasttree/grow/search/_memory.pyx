@@ -11,11 +11,15 @@ cdef extern from *:
     #include <sys/mman.h>
     #define fasttree_use_huge_pages(at, size) \
         madvise((at) - (size_t)(at) % 4096, (size) + (size_t)(at) % 4096, MADV_HUGEPAGE)
+    #define fasttree_give_back(at, size) \
+        madvise((at) + -(size_t)(at) % 4096, ((size) / 4096 - 1) * 4096, MADV_DONTNEED)
     #else
+    #define fasttree_give_back(at, size)
     #define fasttree_use_huge_pages(at, size)
     #endif
     """
     void use_huge_pages "fasttree_use_huge_pages"(char* at, size_t size) noexcept nogil
+    void give_back "fasttree_give_back"(char* at, size_t size) noexcept nogil
 
 cdef enum:
     LINE = 64  # Data starts at a cache line, so that no sums straddle two.
@@ -45,4 +49,6 @@ cdef class Buffer:
         PyBuffer_FillInfo(view, self, self.data, self.size, False, flags)
 
     def __dealloc__(self):
+        if self.size >= HUGE:  # malloc would keep it for this thread, while the next step needs more
+            give_back(self.block, self.size)
         free(self.block)
