@@ -102,9 +102,16 @@ CASES = {
     "100 categories": Case(columns="100 categories"),
     "100 categories, 10 classes": Case(columns="100 categories", n_classes=10),
     "50,000 categories": Case(columns="50,000 categories"),
+    "50,000 categories, 10 classes": Case(100_000, columns="50,000 categories", n_classes=10),
     "sparse columns": Case(n_columns=100, columns="sparse"),
     "five-valued columns, full depth": Case(columns="five-valued", max_depth=None),
+    "binary columns, full depth": Case(100_000, 30, columns="binary", max_depth=None),
+    "mostly zero columns, full depth": Case(100_000, columns="mostly zero", max_depth=None),
+    "1 column, regression, full depth": Case(100_000, 1, n_classes=0, max_depth=None),
     "one column drawn for each node": Case(options=(("max_features", 1),)),
+    "one column drawn, regression, full depth": Case(
+        100_000, n_classes=0, max_depth=None, options=(("max_features", 1),)
+    ),
     "every column monotonic": Case(n_classes=0, options=(("monotonic_cst", (1, -1) * 5),)),
     "absolute error": Case(100_000, n_classes=0, options=(("criterion", "absolute_error"),)),
 }

@@ -1,6 +1,8 @@
 """Where a table in parts is worked on, and what cannot be done there."""
 
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
@@ -90,19 +92,20 @@ class Venue:
         # Only a dashboard would show what Dask's profiler finds.
         stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
         # A worker runs any code that it is sent, so nothing may listen beyond this machine.
-        cluster = LocalCluster(
-            n_workers=self.workers or 1,
-            processes=self.workers is not None,
-            threads_per_worker=max(1, thread_count() // (self.workers or 1)),
-            memory_limit=self._bytes_each(),
-            host=LOOPBACK,
-            protocol="tcp",
-            dashboard_address=f"{LOOPBACK}:0",
-            worker_dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
-        return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        with ignoring_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=self.workers or 1,
+                processes=self.workers is not None,
+                threads_per_worker=max(1, thread_count() // (self.workers or 1)),
+                memory_limit=self._bytes_each(),
+                host=LOOPBACK,
+                protocol="tcp",
+                dashboard_address=f"{LOOPBACK}:0",
+                worker_dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
 
     def _bytes_each(self) -> int:
         from dask.utils import parse_bytes
@@ -120,6 +123,18 @@ class Venue:
                 f"got {self.memory_limit!r:.80}."
             )
         return limit
+
+
+@contextmanager
+def ignoring_ctrl_c() -> Iterator[None]:
+    """Dask can hang if it is interrupted as it starts. Its workers inherit the deafness, and so
+    leave it to this process to stop them.
+    """
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler or signal.SIG_DFL)
+        yield
 
 
 def refuse_inexact(parameters: Parameters) -> None:

@@ -104,6 +104,8 @@ def object_values(cells: NDArray[Any]) -> Values:
 
 def object_labels(cells: Iterable[Any], codes: NDArray[Any] | None = None) -> Labels:
     """From Python objects, which are the cells or what `codes` index. Equal ones are merged."""
+    if codes is not None and isinstance(cells, list) and are_distinct_texts(cells):
+        return Labels(codes, cells)
     found: dict[Label, int] = {}
     merged = [
         -1 if label is None else found.setdefault(label, len(found))
@@ -114,6 +116,10 @@ def object_labels(cells: Iterable[Any], codes: NDArray[Any] | None = None) -> La
     elif len(found) < len(merged):
         codes = np.array([*merged, -1], np.int32)[codes]
     return Labels(codes, list(found))
+
+
+def are_distinct_texts(cells: list[Any]) -> bool:
+    return set(map(type, cells)) == {str} and len(set(cells)) == len(cells)
 
 
 def as_labels(values: Values) -> Labels:

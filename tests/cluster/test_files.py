@@ -1,6 +1,7 @@
 """Files that workers read in parts give the tree that the whole file gives."""
 
 import gzip
+import signal
 import subprocess
 import sys
 
@@ -101,6 +102,22 @@ def test_the_command_starts_its_own_workers(tmp_path):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert_identical(fasttree.load(model), fasttree.train(path, "y", max_depth=4))
+
+
+def test_ctrl_c_cannot_catch_a_local_cluster_half_started(monkeypatch):
+    import distributed
+
+    start, handler = distributed.LocalCluster, signal.getsignal(signal.SIGINT)
+
+    def interrupted(**options):
+        signal.raise_signal(signal.SIGINT)
+        return start(**options)
+
+    monkeypatch.setattr(distributed, "LocalCluster", interrupted)
+    with Venue(workers=1).connected() as workers:
+        assert signal.getsignal(signal.SIGINT) is handler
+        handlers = workers.client.run(signal.getsignal, signal.SIGINT)
+    assert list(handlers.values()) == [signal.SIG_IGN]
 
 
 def test_a_local_cluster_listens_on_loopback_alone(client):

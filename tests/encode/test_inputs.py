@@ -197,6 +197,18 @@ def test_numbers_and_dates_of_mixed_types_keep_their_order(cells):
     assert tree.predict({"x": cells}).tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [["a", "b"], [1, 0], ["1", 0], pd.Index([pd.NA, "b"], object), [("a", "b"), ("a", "c")]],
+)
+def test_pandas_columns_under_labels_of_any_type(labels):
+    frame = pd.DataFrame({"text": list("pqpq"), "number": [1, 2, 3, 4]})
+    frame.columns = pd.Index(labels)
+    tree = grown(frame, [0, 0, 1, 1])
+    assert (tree.nodes.feature[0], tree.nodes.threshold[0]) == (1, 2.5)
+    assert tree.predict(frame.iloc[::-1, ::-1]).tolist() == [1, 1, 0, 0]
+
+
 def test_a_pandas_index_in_an_arrow_table_is_no_feature():
     table = pa.Table.from_pandas(pd.DataFrame({"x": [1, 2, 3]}, index=[7, 3, 4]))
     assert (table.num_columns, grown(table, [0, 1, 0]).feature_names) == (2, ["x"])

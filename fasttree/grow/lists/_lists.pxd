@@ -68,6 +68,7 @@ cdef class Lists:
     cdef int divide(
         self, const Listed* node, const Cut* cut, const double* values, Listed* children
     ) except -1 nogil
+    cdef void mark_moved(self, const Listed* kept, const Listed* moved) noexcept nogil
     cdef void divide_lists(
         self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
     ) noexcept nogil

@@ -183,17 +183,17 @@ cdef class Lists:
         cdef Py_ssize_t i, group, n = node.n, n_second = 0, n_spread = 0
         cdef Cut own = cut[0]  # a copy cannot be changed by the stores below
         cdef double shares[2]
-        cdef uint32_t item
+        branch_shares(cut, shares)
+        cdef int heavier = shares[1] > shares[0]  # nearly always the larger too
         for i in range(n):
             group = group_of(&own, branch_of(&own.split, values[items[i]]))
-            sides[items[i]] = group + 1
+            sides[items[i]] = KEPT | MOVED if group == 2 else 1 + (group ^ heavier)
             n_second, n_spread = n_second + (group & 1), n_spread + (group >> 1)
         cdef int larger = 2 * n_second > n - n_spread
-        if larger == 1:
+        if larger != heavier:
             for i in range(n):
                 group = sides[items[i]]
                 sides[items[i]] = (group >> 1) | (group & 1) << 1
-        branch_shares(cut, shares)
         for i in range(2):
             children[i] = node[0]
             children[i].n = n_second + n_spread if i == 1 else n - n_second
@@ -217,15 +217,20 @@ cdef class Lists:
             self.store_memory, (moved.store_top + OVERRUN) * sizeof(uint32_t)
         )
         divide_list(self.store + node.start, n, sides, self.store + moved.start)
-        if self.n_items < 512 * n:
+        return larger
+
+    cdef void mark_moved(self, const Listed* kept, const Listed* moved) noexcept nogil:
+        """Between `divide` and `divide_lists`."""
+        cdef Py_ssize_t i
+        cdef uint32_t item
+        if self.n_items < 512 * kept.n:
             memset(self.moved_bits, 0, (self.n_items // 32 + 1) * sizeof(uint32_t))
         else:
-            for i in range(n - moved.n):
-                self.moved_bits[self.store[node.start + i] >> 5] = 0
+            for i in range(kept.n):
+                self.moved_bits[self.store[kept.start + i] >> 5] = 0
         for i in range(moved.n):
             item = self.store[moved.start + i]
             self.moved_bits[item >> 5] |= 1U << (item & 31)
-        return larger
 
     cdef void divide_lists(
         self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end

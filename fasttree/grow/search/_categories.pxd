@@ -15,6 +15,7 @@ cdef class Groups:
     cdef uint32_t* order
     cdef uint8_t* on_left
     cdef double* left
+    cdef double* further  # `left`, a stretch of groups later
     cdef Scan scan
     cdef Buffer memory, scratch
 
@@ -27,6 +28,7 @@ cdef class Groups:
     cdef void offer_each(self) noexcept nogil
     cdef void offer_all_subsets(self) noexcept nogil
     cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil
+    cdef bint passes_over(self, Py_ssize_t start) noexcept nogil
     cdef void describe_prefix(self, Cut* cut, Py_ssize_t length) noexcept nogil
     cdef void describe(self, Cut* cut) noexcept nogil
 

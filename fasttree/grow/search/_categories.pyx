@@ -9,6 +9,7 @@ from fasttree.grow.search._search cimport (
     AS_MULTIWAY,
     AS_ONE_VS_REST,
     BY_C45,
+    gain_needed,
     has_no_counts,
     heaviest,
 )
@@ -34,6 +35,7 @@ cdef enum:
     MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
     MAX_ORDERINGS = 8
     AMPLE_ROWS = 10  # for each category
+    STRETCH = 32  # groups whose prefixes are bounded together
 
 
 @cython.final
@@ -45,8 +47,8 @@ cdef class Groups:
 
     cdef int clear(self, Py_ssize_t capacity) except -1 nogil:
         cdef Py_ssize_t room = capacity + 1, width = self.search.width
-        self.left = <double*>reserve(self.memory, (room + 1) * (width + 3) * sizeof(double))
-        self.sums = self.left + width
+        self.left = <double*>reserve(self.memory, (room + 2) * (width + 3) * sizeof(double))
+        self.further, self.sums = self.left + width, self.left + 2 * width
         self.keys = self.sums + room * width
         self.codes = <int32_t*>(self.keys + room)
         self.order = <uint32_t*>(self.codes + room)
@@ -206,21 +208,42 @@ cdef class Groups:
 
     cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil:
         """Orders the groups by their sum `by` per unit of weight, and offers each prefix."""
-        cdef Py_ssize_t i, length = 0, width = self.search.width
+        cdef Py_ssize_t i, start = 0, length = 0, width = self.search.width
         cdef Cut* cut
         cdef Cut* best = NULL
         for i in range(self.n):
             self.keys[i] = self.sums[i * width + by] / self.sums[i * width + WEIGHT]
         order_by_value(self.keys, self.n, self.order, self.scratch)
         sums_clear(self.left, width)
-        for i in range(self.n - 1):
-            sums_add(self.left, self.sums + self.order[i] * width, width)
-            cut = self.search.offer(&self.scan, self.left, ordering * self.n + i)
-            if cut != NULL:
-                best, length = cut, i + 1
+        while start < self.n - 1:
+            if width == PAIR_WIDTH or start + STRETCH >= self.n or not self.passes_over(start):
+                for i in range(start, min(start + STRETCH, self.n - 1)):
+                    sums_add(self.left, self.sums + self.order[i] * width, width)
+                    cut = self.search.offer(&self.scan, self.left, ordering * self.n + i)
+                    if cut != NULL:
+                        best, length = cut, i + 1
+            start += STRETCH
         if best != NULL:
             self.describe_prefix(best, length)
         return 0
+
+    cdef bint passes_over(self, Py_ssize_t start) noexcept nogil:
+        """Steps past a stretch of groups if no cut in it could win, even were they all pure."""
+        cdef Py_ssize_t i, width = self.search.width
+        cdef double* right = self.search.right
+        sums_copy(self.further, self.left, width)
+        for i in range(start, start + STRETCH):
+            sums_add(self.further, self.sums + self.order[i] * width, width)
+        sums_combine(right, self.scan.total, -1, self.further, width)
+        cdef double bound = (
+            self.scan.cost
+            - sums_cost(self.search.criterion, self.left, width)
+            - sums_cost(self.search.criterion, right, width)
+        )
+        if not bound * self.scan.credit < gain_needed(self.search, self.scan.feature):
+            return False
+        sums_copy(self.left, self.further, width)
+        return True
 
     cdef void describe_prefix(self, Cut* cut, Py_ssize_t length) noexcept nogil:
         cdef Py_ssize_t i

@@ -49,6 +49,6 @@ cdef class Buffer:
         PyBuffer_FillInfo(view, self, self.data, self.size, False, flags)
 
     def __dealloc__(self):
-        if self.size >= HUGE:  # malloc would keep it for this thread, while the next step needs more
+        if self.size >= HUGE:  # malloc would keep it for this thread, unused
             give_back(self.block, self.size)
         free(self.block)
