@@ -251,3 +251,11 @@ def test_stored_cells_alone_give_the_dense_tree(rules, n_rows, weighted):
     ours, expected = (nested(Grower(t, rules, 2).grow(sample), t.schema) for t in (sparse, dense))
     assert expected.split is not None
     assert_same_tree(ours, expected)
+
+
+def test_rounding_does_not_order_categories_with_equal_shares():
+    """Counts that come from subtraction give an absent class a hair more or less than nothing."""
+    kinds = ["category", "tied", "text", "ordered", "constant"]
+    table = random_table(385, 20_000, 10, kinds, 0.1, "whole", n_categories=2000)
+    rules = {"criterion": "gain_ratio", "max_depth": 6, "missing": "fractional"}
+    assert_same_tree(grown(*table, rules), grown(*table, rules, PATHS["sorted lists"]))

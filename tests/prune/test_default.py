@@ -259,7 +259,7 @@ def test_unusable_divisions_are_refused(parameters, message):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends itself SIGINT")
-def test_ctrl_c_cancels_the_running_folds():
+def test_ctrl_c_cancels_the_running_folds(request):
     cancelled, started = threading.Event(), []
 
     def score(fold, n_threads):
@@ -270,6 +270,8 @@ def test_ctrl_c_cancels_the_running_folds():
         cancelled.wait(20)
         raise CancelledError
 
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         fit._side_by_side(score, list(range(10)), 2, cancelled.set)
     assert cancelled.is_set()

@@ -92,7 +92,7 @@ def group_subsets(groups, n_classes, criterion):
     else:
         by_classes = sorted(present, key=lambda k: -totals[k])[:MOST_CLASSES_ORDERED_BY]
     shares = [[w / weight_of(group) for w in class_weights(group, n_classes)] for group in groups]
-    return [subset for k in by_classes for subset in prefixes([share[k] for share in shares])]
+    return [subset for k in by_classes for subset in prefixes([round(s[k], 11) for s in shares])]
 
 
 def prefixes(keys):

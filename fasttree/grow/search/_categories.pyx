@@ -35,6 +35,7 @@ cdef enum:
     MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
     MAX_ORDERINGS = 8
     AMPLE_ROWS = 10  # for each category
+    SHARE_OFFSET = 3 << 15  # Adding it keeps 36 bits of a share, so that equal shares stay equal.
     STRETCH = 32  # groups whose prefixes are bounded together
 
 
@@ -172,7 +173,7 @@ cdef class Groups:
         cdef Py_ssize_t group
         cdef Cut* cut
         cdef Cut* best = NULL
-        for group in range(self.n):
+        for group in range(self.n if self.n > 2 else 1):  # Of two, each is the other's rest.
             cut = self.search.offer(&self.scan, self.sums + group * self.search.width, group)
             best = best if cut == NULL else cut
         if best == NULL:
@@ -211,8 +212,9 @@ cdef class Groups:
         cdef Py_ssize_t i, start = 0, length = 0, width = self.search.width
         cdef Cut* cut
         cdef Cut* best = NULL
+        cdef double offset = SHARE_OFFSET if classifies(self.search.criterion) else 0
         for i in range(self.n):
-            self.keys[i] = self.sums[i * width + by] / self.sums[i * width + WEIGHT]
+            self.keys[i] = offset + self.sums[i * width + by] / self.sums[i * width + WEIGHT]
         order_by_value(self.keys, self.n, self.order, self.scratch)
         sums_clear(self.left, width)
         while start < self.n - 1:
