@@ -1,6 +1,7 @@
 """Where a table in parts is worked on, and what cannot be done there."""
 
 import logging
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -91,8 +92,9 @@ class Venue:
                 pass
         # Only a dashboard would show what Dask's profiler finds.
         stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
-        # A worker runs any code that it is sent, so nothing may listen beyond this machine.
+        stack.enter_context(forgetting_worker_variables())
         with ignoring_ctrl_c():
+            # A worker runs any code that it is sent, so nothing may listen beyond this machine.
             cluster = LocalCluster(
                 n_workers=self.workers or 1,
                 processes=self.workers is not None,
@@ -123,6 +125,20 @@ class Venue:
                 f"got {self.memory_limit!r:.80}."
             )
         return limit
+
+
+@contextmanager
+def forgetting_worker_variables() -> Iterator[None]:
+    """Dask sets them in this process, where OMP_NUM_THREADS=1 would slow every later fit."""
+    import dask
+
+    names = {"PYTHONHASHSEED", *dask.config.get("distributed.nanny.pre-spawn-environ")}
+    unset = names - os.environ.keys()
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 @contextmanager

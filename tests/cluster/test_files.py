@@ -1,6 +1,7 @@
 """Files that workers read in parts give the tree that the whole file gives."""
 
 import gzip
+import os
 import signal
 import subprocess
 import sys
@@ -118,6 +119,16 @@ def test_ctrl_c_cannot_catch_a_local_cluster_half_started(monkeypatch):
         assert signal.getsignal(signal.SIGINT) is handler
         handlers = workers.client.run(signal.getsignal, signal.SIGINT)
     assert list(handlers.values()) == [signal.SIG_IGN]
+
+
+def test_a_local_cluster_leaves_later_fits_their_threads(monkeypatch):
+    for name in "OMP_NUM_THREADS", "PYTHONHASHSEED":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("MKL_NUM_THREADS", "3")
+    before = dict(os.environ)
+    with Venue(workers=1).connected() as workers:
+        assert list(workers.client.run(os.getenv, "OMP_NUM_THREADS").values()) == ["1"]
+    assert dict(os.environ) == before
 
 
 def test_a_local_cluster_listens_on_loopback_alone(client):
