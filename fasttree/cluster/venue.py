@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fasttree.cluster.workers import Workers
 
 LOOPBACK = "127.0.0.1"
-LEAST_MEMORY = 400_000_000  # A worker takes about half of this before it holds a row.
+LEAST_MEMORY = 400_000_000  # A worker takes over half of this before it holds a row.
 
 
 @dataclass(frozen=True)

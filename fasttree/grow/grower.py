@@ -41,7 +41,7 @@ BRIEF_CELLS = 1 << 22  # No step on a table this small takes long enough to dela
 BUCKETED_ROWS = 2000
 UNCACHED_ROWS = 50_000
 MAX_SHARDS = 64  # so that a shard of a vast table stays in cache while its nodes take turns
-VAST_CELLS = 1 << 27  # from here, smaller tasks keep the memory of their excerpts down
+VAST_CELLS = 1 << 27  # from here, smaller tasks keep each thread's scratch memory down
 
 
 class Grower:

@@ -5,7 +5,7 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from fasttree.grow.search._screen cimport Screen, passes
-from fasttree.grow.search._search cimport Scan, Search
+from fasttree.grow.search._search cimport Scan, Search, gain_of_sides
 from fasttree.grow.search._sums cimport (
     AMOUNT,
     CLASSES,
@@ -15,7 +15,6 @@ from fasttree.grow.search._sums cimport (
     classifies,
     pair_cost,
     sums_combine,
-    sums_cost,
 )
 from fasttree.model._impurity cimport GINI, POISSON, Criterion, portable_log2
 
@@ -163,9 +162,4 @@ cdef inline double many_class_bound(
         else:
             loss = -portable_log2(max(1 - min(lack_left, lack_right), 1e-15))
         inside += moved * loss
-    return (
-        scan.cost
-        - sums_cost(search.criterion, left, width)
-        - sums_cost(search.criterion, right, width)
-        - inside
-    )
+    return gain_of_sides(search, scan, left, right) - inside

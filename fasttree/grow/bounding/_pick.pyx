@@ -12,7 +12,7 @@ cdef enum:
     WORD = 64  # rows that are marked together
 
 cdef struct Request:
-    Py_ssize_t feature, first, end  # its buckets among the wanted
+    Py_ssize_t feature
     uint8_t is_wanted[256]
     int32_t wanted[256]
 
@@ -96,10 +96,9 @@ cdef Py_ssize_t make_requests(
         if i == 0 or wanted[i].feature != wanted[i - 1].feature:
             n += 1
             request = <Request*>reserve(out, n * sizeof(Request)) + n - 1
-            request.feature, request.first = wanted[i].feature, i
+            request.feature = wanted[i].feature
             memset(request.is_wanted, 0, 256)
         request.is_wanted[wanted[i].bucket], request.wanted[wanted[i].bucket] = True, i
-        request.end = i + 1
     return n
 
 

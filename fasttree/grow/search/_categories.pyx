@@ -10,6 +10,7 @@ from fasttree.grow.search._search cimport (
     AS_ONE_VS_REST,
     BY_C45,
     gain_needed,
+    gain_of_sides,
     has_no_counts,
     heaviest,
 )
@@ -237,11 +238,7 @@ cdef class Groups:
         for i in range(start, start + STRETCH):
             sums_add(self.further, self.sums + self.order[i] * width, width)
         sums_combine(right, self.scan.total, -1, self.further, width)
-        cdef double bound = (
-            self.scan.cost
-            - sums_cost(self.search.criterion, self.left, width)
-            - sums_cost(self.search.criterion, right, width)
-        )
+        cdef double bound = gain_of_sides(self.search, &self.scan, self.left, right)
         if not bound * self.scan.credit < gain_needed(self.search, self.scan.feature):
             return False
         sums_copy(self.left, self.further, width)

@@ -5,7 +5,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from fasttree.grow.search._memory cimport Buffer
-from fasttree.grow.search._sums cimport AMOUNT, ROWS
+from fasttree.grow.search._sums cimport AMOUNT, ROWS, sums_cost
 from fasttree.model._branch cimport Split
 from fasttree.model._impurity cimport POISSON, Criterion
 
@@ -130,6 +130,17 @@ cdef inline int64_t threshold_position(const Scan* scan, double left_rows) noexc
 cdef inline bint has_no_counts(Search search, const Scan* scan, const double* side) noexcept nogil:
     """A Poisson branch of zeros alone would predict 0, whose deviance can be infinite."""
     return search.criterion == POISSON and side[AMOUNT] <= 1e-12 * scan.total[AMOUNT]
+
+
+cdef inline double gain_of_sides(
+    Search search, const Scan* scan, const double* left, const double* right
+) noexcept nogil:
+    """Rows on neither side cost nothing, so with some left out this bounds any cut among them."""
+    return (
+        scan.cost
+        - sums_cost(search.criterion, left, search.width)
+        - sums_cost(search.criterion, right, search.width)
+    )
 
 
 cdef inline double rounding() noexcept nogil:

@@ -180,11 +180,7 @@ cdef class Search:
         """Offers the cut with these sums on its left. Returns it if it is now the best."""
         cdef double* right = self.right
         sums_combine(right, scan.total, -1, left, self.width)
-        cdef double gain = (
-            scan.cost
-            - sums_cost(self.criterion, left, self.width)
-            - sums_cost(self.criterion, right, self.width)
-        )
+        cdef double gain = gain_of_sides(self, scan, left, right)
         if gain * scan.credit < gain_needed(self, scan.feature):
             return NULL
         if has_no_counts(self, scan, left) or has_no_counts(self, scan, right):
