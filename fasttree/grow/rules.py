@@ -17,6 +17,9 @@ class Rules:
     min_samples_leaf: int = 1
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
+    # A node stays a leaf if its whole cost, over the root's weight, is below this. Pruning at an
+    # alpha of at least this much would remove any subtree there, so it need not be grown.
+    min_impurity_split: float = 0.0
     # One per feature: 1 if the estimate, or the second class's share, may only rise with it,
     # -1 if it may only fall, else 0.
     monotonic_cst: tuple[int, ...] | None = None

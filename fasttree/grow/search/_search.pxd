@@ -59,7 +59,7 @@ cdef class Search:
     cdef bint fractional, each_column, constrained
     cdef Py_ssize_t n_features, n_classes, summary_width, max_features
     cdef int64_t max_depth
-    cdef double min_rows_split, min_rows_leaf, min_weight_leaf, min_gain
+    cdef double min_rows_split, min_rows_leaf, min_weight_leaf, min_gain, min_cost
     cdef double c45_min_weight, category_penalty, design_effect, root_weight
     cdef int8_t* monotonic
     cdef int32_t* n_categories

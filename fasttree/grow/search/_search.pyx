@@ -50,6 +50,7 @@ cdef class Search:
         self.min_rows_split = max(rules.min_samples_split, 2 * rules.min_samples_leaf)
         self.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
         self.min_gain = rules.min_impurity_decrease * root_weight
+        self.min_cost = max(self.min_gain, rules.min_impurity_split * root_weight)
         self.category_penalty, self.design_effect = rules.category_penalty, rules.design_effect
 
         self.cuts = <Cut*>self.allocate((n if self.each_column else 1) * sizeof(Cut))
@@ -107,7 +108,7 @@ cdef class Search:
         else:
             largest_term = self.cost
         self.margin = TIE * self.cost + rounding() * largest_term
-        if self.cost <= self.margin or self.cost < self.min_gain - self.margin:
+        if self.cost <= self.margin or self.cost < self.min_cost - self.margin:
             return False
         self.floor = -self.margin
         if self.choice == BY_C45:
