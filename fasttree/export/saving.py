@@ -1,15 +1,14 @@
 """A model as JSON. docs/model-format.md specifies the format, and loading.py reads it."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.export.schema_json import schema_to_json
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, Test
-from fasttree.model.schema import CODED_KINDS, Column
 
 FORMAT = "fasttree"
 VERSION = 1
@@ -28,7 +27,6 @@ THRESHOLD_ARRAYS = ("threshold", "below", "above")
 
 def to_json(model: Model) -> bytes:
     """UTF-8, with one line for each entry of the first two levels."""
-    schema = model.schema
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -40,14 +38,7 @@ def to_json(model: Model) -> bytes:
             "min_samples_leaf": model.min_samples_leaf,
             "class_factors": model.class_factors,
         },
-        "schema": {
-            "features": [_column(column) for column in schema.features],
-            "target": _column(schema.target),
-            "tie_order": schema.tie_order,
-            "offered": schema.offered,
-            "named": schema.named,
-            "spelling": asdict(schema.spelling),
-        },
+        "schema": schema_to_json(model.schema),
         "pruning": dict(model.pruning),
         "nodes": _nodes(model.nodes),
     }
@@ -68,15 +59,6 @@ def _lines(entries: dict[str, str], indent: str) -> str:
 
 def _compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-
-
-def _column(column: Column) -> dict[str, Any]:
-    saved: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
-    if column.kind in CODED_KINDS:
-        saved["categories"] = column.categories
-    if column.timezone is not None:
-        saved["timezone"] = column.timezone
-    return saved
 
 
 def _nodes(nodes: Nodes) -> dict[str, Any]:

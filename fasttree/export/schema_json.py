@@ -1,0 +1,62 @@
+"""The `schema` section of a saved model, in both directions."""
+
+import math
+from dataclasses import asdict, fields
+from typing import Any
+
+from fasttree.errors import InputError
+from fasttree.export.json_fields import entry, require
+from fasttree.limits import MAX_CLASSES
+from fasttree.model.schema import CODED_KINDS, Column, Kind, Schema
+from fasttree.model.spelling import Spelling
+
+
+def schema_to_json(schema: Schema) -> dict[str, Any]:
+    return {
+        "features": [_column_to_json(column) for column in schema.features],
+        "target": _column_to_json(schema.target),
+        "tie_order": schema.tie_order,
+        "offered": schema.offered,
+        "named": schema.named,
+        "spelling": asdict(schema.spelling),
+    }
+
+
+def _column_to_json(column: Column) -> dict[str, Any]:
+    saved: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
+    if column.kind in CODED_KINDS:
+        saved["categories"] = column.categories
+    if column.timezone is not None:
+        saved["timezone"] = column.timezone
+    return saved
+
+
+def schema_from_json(saved: dict[str, Any]) -> Schema:
+    features = tuple(map(_column_from_json, entry(saved, "features", list)))
+    target = _column_from_json(entry(saved, "target", dict))
+    names = {column.name for column in features}
+    require(0 < len(features) == len(names), "there is no feature, or two have the same name")
+    require(target.kind in (Kind.NUMBER, Kind.CATEGORY), "the target is of an unknown kind")
+    n_classes = len(target.categories)
+    require(target.kind is Kind.NUMBER or 0 < n_classes <= MAX_CLASSES, "there are no classes")
+    tie_order = entry(saved, "tie_order", list, (int,))
+    require(sorted(tie_order) == [*range(n_classes)], "'tie_order' does not list each class once")
+    offered = entry(saved, "offered", list, (str,))
+    require(not offered or names <= set(offered), "'offered' lacks a feature")
+    spelt = entry(saved, "spelling", dict)
+    spelling = Spelling(**{f.name: spelt.get(f.name, f.default) for f in fields(Spelling)})
+    named = entry(saved, "named", bool)
+    return Schema(features, target, tuple(tie_order), tuple(offered), named, spelling)
+
+
+def _column_from_json(saved: Any) -> Column:
+    name, kind = entry(saved, "name", str), entry(saved, "kind", str)
+    if kind not in Kind.__members__.values():
+        raise InputError(f"column {name!r} is of an unknown kind")
+    if kind in CODED_KINDS:
+        labels = entry(saved, "categories", list, (str, bool, int, float))
+        distinct = set(labels) - {math.inf, -math.inf}
+        require(len(distinct) == len(labels), f"column {name!r} repeats a category")
+        return Column(name, Kind(kind), tuple(labels))
+    zoned = kind == Kind.DATETIME and "timezone" in saved
+    return Column(name, Kind(kind), timezone=entry(saved, "timezone", str) if zoned else None)
