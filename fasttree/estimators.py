@@ -20,7 +20,13 @@ from fasttree.encode.targets import given_values, read_weights
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.routing import visits
-from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
+from fasttree.parameters import (
+    DEFAULTS,
+    PRUNING_PARAMETERS,
+    ClassifierParameters,
+    Parameters,
+    TreeParameters,
+)
 from fasttree.recipe import features_tried
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_frame
@@ -70,7 +76,7 @@ def _estimator(cls: Class) -> Class:
 
 
 @_estimator
-class _TreeEstimator(BaseEstimator):
+class _TreeEstimator(BaseEstimator, TreeParameters):
     _algorithm: ClassVar[str] = "cart"
     _task: ClassVar[str]
 
@@ -78,32 +84,7 @@ class _TreeEstimator(BaseEstimator):
     splitter: str = "best"
     categorical_split: str = "subset"
     missing: str = "learned"
-    max_depth: int | None = None
-    min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
-    max_leaf_nodes: int | None = None
-    max_features: int | float | str | None = None
-    monotonic_cst: Any = None
-    categorical_features: Any = None
-    category_penalty: float | None = None
-    pruning: str = "auto"
-    ccp_alpha: float | None = None
-    cv: Any = None
-    se_rule: float | None = None
-    ccp_risk: str = "impurity"
-    validation_data: Any = None
-    validation_fraction: float | None = None
-    min_improvement: float = 0.0
-    prune_on_tie: bool = True
-    confidence: float = 0.25
-    subtree_raising: bool = True
-    m: float | None = None
-    critical_value: float | None = None
-    n_leaves: int | None = None
-    random_state: Any = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree and prune it.
@@ -238,10 +219,8 @@ class _TreeEstimator(BaseEstimator):
 
 
 @_estimator
-class _TreeClassifier(ClassifierMixin, _TreeEstimator):
+class _TreeClassifier(ClassifierMixin, _TreeEstimator, ClassifierParameters):
     _task: ClassVar[str] = "classification"
-
-    class_weight: Any = None
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class."""

@@ -126,14 +126,13 @@ def _parameter(default: Any, accepts: Accepts, help: str) -> Any:
     return field(default=default, metadata=metadata)
 
 
-@dataclass(frozen=True, eq=False)
-class Parameters:
-    """What the user asked for. `settled` fills in what depends on the algorithm and the task.
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeParameters:
+    """The parameters of every tree. `Parameters` and the estimators inherit these fields.
 
     Each field's metadata has its `help` text, what it `accepts`, and its `choices` if it has any.
     """
 
-    algorithm: str = _parameter("cart", one_of(*RECIPES), "The recipe that sets the defaults.")
     criterion: str | None = _parameter(
         None,
         one_of(*CLASS_CRITERIA, *REGRESSION_CRITERIA),
@@ -176,12 +175,6 @@ class Parameters:
         whole(1) | SHARE | one_of("sqrt", "log2"),
         "How many columns, drawn at random, each node tries: a count, a share, sqrt or log2.",
     )
-    class_weight: Any = _parameter(
-        None,
-        Accepts("a dict from class to a weight of at least 0", _is_class_weights)
-        | one_of("balanced"),
-        "A weight for each class, or balanced to give all classes the same total weight.",
-    )
     monotonic_cst: Any = _parameter(
         None,
         Accepts("-1, 0 or 1 for each feature, as a list or a dict by name", _is_constraints),
@@ -191,6 +184,9 @@ class Parameters:
         None,
         Accepts("a list of column names or numbers", lambda v: isinstance(v, Iterable)),
         "Further columns to treat as categories, by name or by number from 0.",
+    )
+    merge_spellings: bool = _parameter(
+        True, FLAG, "Treat labels that differ only in letter case or width as one category."
     )
     category_penalty: float | None = _parameter(
         None,
@@ -270,6 +266,25 @@ class Parameters:
         Accepts("a whole number other than 0", lambda v: _is_whole(v) and v != 0),
         "How many threads to use. The default is every usable core.",
     )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClassifierParameters(TreeParameters):
+    """The further parameters of a tree that predicts classes."""
+
+    class_weight: Any = _parameter(
+        None,
+        Accepts("a dict from class to a weight of at least 0", _is_class_weights)
+        | one_of("balanced"),
+        "A weight for each class, or balanced to give all classes the same total weight.",
+    )
+
+
+@dataclass(kw_only=True, eq=False)
+class Parameters(ClassifierParameters):
+    """What the user asked for, checked. `settled` fills in what the algorithm and task decide."""
+
+    algorithm: str = _parameter("cart", one_of(*RECIPES), "The recipe that sets the defaults.")
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
