@@ -39,11 +39,14 @@ class SpreadGrower:
         self._bucketed: Bucketed | None = None
         self._room = Room.for_table(table)
 
-    def grow(self, sample: SpreadSample, n_threads: int | None = None) -> Nodes:
+    def grow(
+        self, sample: SpreadSample, n_threads: int | None = None, rules: Rules | None = None
+    ) -> Nodes:
+        rules = rules or self.rules
         grow = partial(self._grow_with_gains, sample)
-        if self.rules.max_leaf_nodes is None:
-            return grow(self.rules)[0]
-        return grow_best_first(grow, self.rules, self.table.schema)
+        if rules.max_leaf_nodes is None:
+            return grow(rules)[0]
+        return grow_best_first(grow, rules, self.table.schema)
 
     def cancel(self) -> None:
         """Dask cancels the tasks whose futures an interrupted `grow` lets go of."""

@@ -76,9 +76,12 @@ class Grower:
         else:
             self._block = Block(table, rules.criterion)
 
-    def grow(self, sample: Sample, n_threads: int | None = None) -> Nodes:
+    def grow(
+        self, sample: Sample, n_threads: int | None = None, rules: Rules | None = None
+    ) -> Nodes:
+        """Grows a tree. `rules` replace the grower's own for this call (same criterion)."""
         n_threads = self._threads_for(len(sample), n_threads or self._n_threads)
-        rules = self.rules
+        rules = rules or self.rules
         if rules.max_leaf_nodes is None:
             nodes, _ = self.grow_with_gains(sample, n_threads, rules)
         else:
