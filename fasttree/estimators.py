@@ -13,10 +13,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Bunch, Tags
 
-from fasttree.encode.dataset import Target, check_shape, prepare_target
+from fasttree.encode.dataset import Target
 from fasttree.encode.frames import as_frame, is_partitioned
 from fasttree.encode.infer import labels_at, sorted_labels
-from fasttree.encode.targets import given_values, read_weights
+from fasttree.encode.roles import given_roles
+from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.routing import visits
@@ -31,7 +32,7 @@ from fasttree.recipe import features_tried
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_frame
 from fasttree.training.on_cluster import fit_on_cluster
-from fasttree.training.request import Request, column_roles, target_name
+from fasttree.training.request import Request
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -86,7 +87,12 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
     missing: str = "learned"
     min_samples_leaf: int | float = 1
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    # Groups that are routed to an outer splitter come here too only after `set_fit_request`.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False, "time": False}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Grow the tree and prune it.
 
         Parameters
@@ -95,12 +101,17 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
             Text, categories, dates and missing values need no preparation.
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
+        groups : array-like of shape (n_samples,) or str, optional
+            Rows of one group share a fold. A name makes that column of X the groups, and no
+            feature.
+        time : array-like of shape (n_samples,) or str, optional
+            Folds train on earlier rows and test on later ones. A name works as for `groups`.
 
         Returns
         -------
         self
         """
-        fit = self._fit(X, y, sample_weight)
+        fit = self._fit(X, given_roles(y, sample_weight=sample_weight, groups=groups, time=time))
         fit.report()
         if fit.target.n_missing:
             warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=2)
@@ -142,7 +153,7 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         from fasttree.prune.table import cost_complexity_path
 
         unpruned = {name: DEFAULTS[name] for name in PRUNING_PARAMETERS} | {"pruning": "none"}
-        fit = self._fit(X, y, sample_weight, **unpruned)
+        fit = self._fit(X, given_roles(y, sample_weight=sample_weight), **unpruned)
         alphas, impurities = cost_complexity_path(fit.model)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -172,23 +183,21 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
             tags.target_tags.positive_only = True
         return tags
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, **overrides: Any) -> Fit:
+    def _fit(self, X: Any, role_columns: dict[str, Any], **overrides: Any) -> Fit:
         if self.splitter != "best":
             raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
         given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
-        request = Request(y, sample_weight, self._task, parameters)
+        request = Request(role_columns, self._task, parameters)
         if is_partitioned(X):
             return fit_on_cluster(X, request)
-        frame = as_frame(X)
-        check_shape(frame)
-        values = given_values(y, frame.n_rows, "y")
-        if len(getattr(y, "shape", ())) == 2:
+        y = request.target
+        if is_column_key(y):
+            raise InputError(f"y must be one column of values, but its shape is (): {y!r:.60}.")
+        if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        weights = read_weights(sample_weight, frame)
-        target = prepare_target(target_name(y, frame), values, weights, self._task, parameters)
-        return fit_frame(frame, column_roles(frame, request), target, request)
+        return fit_frame(as_frame(X), request)
 
     def _record_target(self, target: Target, y: Any) -> None:
         """Sets the attributes that describe y, of which a regressor has none."""

@@ -157,6 +157,8 @@ def train_flags(parser: Parser) -> None:
     parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     add_output(parser, "save the model as JSON")
     add_common(parser, "data", "weights", "plot", "quiet")
+    parser.add_argument("--groups", metavar="COLUMN", help="rows of one group share a fold")
+    parser.add_argument("--time", metavar="COLUMN", help="folds test on later rows than they train")
     tasks = ("auto", "classification", "regression")
     parser.add_argument("--task", choices=tasks, help="by default, follows the target's values")
     add_list(parser, "--features", "COLUMN", "the only columns to learn from")

@@ -61,7 +61,7 @@ def train(arguments: Namespace) -> None:
         fit = fit_data(data, progress=progress, **flags)
     deliver(Tree(fit.model), output, plot)
     if not quiet:
-        report(summary.training_summary(fit, flags.get("sample_weight")))
+        report(summary.training_summary(fit, flags))
 
 
 def with_column_numbers(data: list[str], flags: dict[str, Any]) -> dict[str, list[str | int]]:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from fasttree.encode.arrow import arrow_values
 from fasttree.encode.infer import reason_to_leave_out
+from fasttree.encode.roles import ROLES
 from fasttree.encode.values import CellTypeError
 from fasttree.model.schema import Kind
 from fasttree.prune.record import summary_lines
@@ -108,8 +110,8 @@ def inspection(reading: Reading) -> str:
     return "\n".join(table_lines(reading, uses, exact=True))
 
 
-def training_summary(fit: Fit, weights: str | None) -> str:
-    """Of a fit on a file. `weights` is the name that the user gave for their column."""
+def training_summary(fit: Fit, flags: Mapping[str, Any]) -> str:
+    """Of a fit on a file. `flags` are those of the command, which name the columns with a role."""
     schema, reading = fit.model.schema, fit.reading
     assert reading is not None
     uses = dict.fromkeys(reading.names, "left out: as asked")
@@ -120,8 +122,10 @@ def training_summary(fit: Fit, weights: str | None) -> str:
         if feature.kind is Kind.CATEGORY and type_name(types[feature.name]) in ("number", "date"):
             uses[feature.name] = "as categories"
     uses[schema.target.name] = "target"
-    if weights is not None:
-        uses[reading.names[Names(reading.names).position(weights)]] = "weights"
+    for key in ROLES.keys() & flags.keys() - {"target"}:
+        name = reading.names[Names(reading.names).position(flags[key])]
+        use = "weights" if key == "sample_weight" else key
+        uses[name] = f"{use}, and a feature" if name in schema.feature_names else use
     lines = [*table_lines(reading, uses, exact=False), ""]
     for column in (*schema.features, schema.target):
         if pair := lookalikes(column.categories):

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any
 from uuid import uuid4
 
@@ -15,14 +14,14 @@ from distributed import Future
 from fasttree.cluster.parts import RawPartition, Selection
 from fasttree.cluster.workers import Workers
 from fasttree.encode.frames import Frame, as_frame, column_values, is_partitioned
-from fasttree.encode.targets import is_column_key, target_position
+from fasttree.encode.roles import ROLES, given_roles, role_positions
 from fasttree.encode.values import same_values
 from fasttree.errors import InputError
 from fasttree.model.schema import PLAIN_SPELLING, Schema
 
 
 class FrameSource:
-    """A target or weights that are given beside the frame come after its own columns."""
+    """Columns with a role that are given beside the frame come after its own columns."""
 
     spelling = PLAIN_SPELLING
 
@@ -61,16 +60,18 @@ class FrameSource:
 
 
 def locate(
-    source: Any, outline: Frame, target: Any, sample_weight: Any
-) -> tuple[int, int | float | None]:
-    """The target and the weights, as a `Selection` takes them."""
-    by_key = is_column_key(target)
-    position = target_position(outline, target) if by_key else source.add(target, "The target")
-    if isinstance(sample_weight, str):
-        return position, outline.index.position(sample_weight)
-    if isinstance(sample_weight, Real):
-        return position, float(sample_weight)
-    return position, None if sample_weight is None else source.add(sample_weight, "sample_weight")
+    source: Any, outline: Frame, target: Any, sample_weight: Any = None, **others: Any
+) -> tuple[int, dict[str, int | float]]:
+    """Where the target is, and the columns with other roles, as a `Selection` takes them."""
+    given = given_roles(target, sample_weight=sample_weight, **others)
+    places: dict[str, int | float] = {**role_positions(outline, given)}
+    for key, column in given.items():
+        if key not in places:
+            role = ROLES[key]
+            places[key] = (
+                float(column) if role.is_constant(column) else source.add(column, role.noun)
+            )
+    return int(places.pop("target")), places
 
 
 def is_own_column(target: Any, data: Any) -> bool:
@@ -106,7 +107,7 @@ def _joined(partition: pd.DataFrame, *columns: pd.Series) -> pd.DataFrame:
         if len(column) != len(partition):
             raise InputError(
                 f"A partition has {len(partition):,} rows, but {len(column):,} targets or "
-                "weights. Take them from one data frame."
+                "other values are given beside it. Take them from one data frame."
             )
         width = joined.shape[1]
         joined.insert(width, f"fasttree {width}", column.array, allow_duplicates=True)

@@ -1,7 +1,7 @@
 """A partition's columns as they were read, and its report on them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from fasttree.cluster.census import Census, add_censuses, take_census
 from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame
+from fasttree.encode.roles import row_arrays
 from fasttree.encode.table import Sample
 from fasttree.encode.targets import MOST_UNCLEAR_NUMBERS, encode_quantities, read_weights
-from fasttree.encode.values import Labels, Numbers, Values, as_labels, same_values
+from fasttree.encode.values import Labels, Numbers, Values, as_labels, missing_cells, same_values
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CLASSES
 from fasttree.model.schema import Column, Kind
@@ -24,6 +25,7 @@ class RawPartition:
     target: Values
     has_target: NDArray[np.bool_]
     weights: NDArray[np.float64] | None
+    row_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)  # fields of its `Table`
 
     def sample(self, factors: NDArray[np.float64] | None = None) -> Sample:
         """The rows with a target and a weight. `factors` has one for each row."""
@@ -43,14 +45,14 @@ class Selection:
 
     features: Sequence[int]
     target: int
-    weights: int | float | None  # a float is every row's weight
+    others: Mapping[str, int | float]  # for the other `ROLES`; a float is every row's value
     categorical: frozenset[int] = frozenset()
     task: str = "auto"
 
     @property
     def positions(self) -> list[int]:
-        weights = [self.weights] if isinstance(self.weights, int) else []
-        return sorted({*self.features, self.target, *weights})
+        others = [place for place in self.others.values() if isinstance(place, int)]
+        return sorted({*self.features, self.target, *others})
 
     def read(self, frame: Frame) -> RawPartition:
         features = [
@@ -60,19 +62,18 @@ class Selection:
         target = frame.values(self.target)
         if self.task == "regression":
             target = Numbers(encode_quantities(frame.names[self.target], target))
-        has_target = (
-            target.codes >= 0 if isinstance(target, Labels) else ~np.isnan(target.with_nan())
-        )
-        return RawPartition(features, target, has_target, self._read_weights(frame))
-
-    def _read_weights(self, frame: Frame) -> NDArray[np.float64] | None:
-        if not isinstance(self.weights, int):
-            return read_weights(self.weights, frame)
-        values = frame.values(self.weights)
+        has_target = ~missing_cells(target)
+        # A frame of just these columns, named by their roles, as the user's names may repeat.
+        places = {key: place for key, place in self.others.items() if isinstance(place, int)}
+        columns = [frame.values(place) for place in places.values()]
+        by_role = Frame(tuple(places), frame.n_rows, columns.__getitem__)
+        given = {**self.others, **{key: key for key in places}}
         try:
-            return read_weights("weights", Frame(("weights",), frame.n_rows, lambda _: values))
+            weights = read_weights(given.get("sample_weight"), by_role)
+            arrays = row_arrays(by_role, given, has_target)
         except InputError as error:
             raise InputError(f"In one partition, {error}") from None
+        return RawPartition(features, target, has_target, weights, arrays)
 
 
 @dataclass

@@ -231,7 +231,7 @@ def _encode(kept: Sequence[int], part: RawPartition, schema: Schema) -> Table:
         targets = encode_quantities(schema.target.name, part.target)
     else:
         targets = encode_classes(schema.target, as_labels(part.target))
-    return Table(schema, Cells(arrays, schema.features, len(targets)), targets)
+    return Table(schema, Cells(arrays, schema.features, len(targets)), targets, **part.row_arrays)
 
 
 def _weigh(factors: tuple[float, ...], part: RawPartition, table: Table) -> Sample:

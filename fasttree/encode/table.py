@@ -19,6 +19,9 @@ class Table:
     # Contiguous, one per row: int32 class indices, or float64. Read only at a sample's rows.
     # In held-out data, -1 is a class that training did not see.
     targets: NDArray[Any]
+    # One per row, if the user gave them, and likewise read only at a sample's rows.
+    groups: NDArray[np.uint64] | None = None  # a hash of the row's group; not evenly spread
+    times: NDArray[np.float64] | None = None  # larger for a later row
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,10 @@ class Labels:
 Values = Numbers | Labels
 
 
+def missing_cells(values: Values) -> NDArray[np.bool_]:
+    return values.codes < 0 if isinstance(values, Labels) else np.isnan(values.with_nan())
+
+
 def array_values(array: NDArray[Any]) -> Values:
     """From a 1-D array of booleans, numbers or times."""
     letter = array.dtype.kind

@@ -5,6 +5,7 @@ from typing import Any
 from fasttree.cluster.venue import Venue
 from fasttree.encode.encoder import refuse_options
 from fasttree.encode.frames import is_partitioned
+from fasttree.encode.roles import ROLES, given_roles
 from fasttree.encode.targets import TASKS
 from fasttree.errors import InputError
 from fasttree.parameters import Parameters
@@ -12,7 +13,7 @@ from fasttree.progress import StagedProgress
 from fasttree.read.options import is_source, take_reading_keywords
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_in_memory
-from fasttree.training.on_cluster import fit_on_cluster, with_own_column
+from fasttree.training.on_cluster import fit_on_cluster, with_own_columns
 from fasttree.training.request import Request
 from fasttree.tree import Tree
 
@@ -26,6 +27,8 @@ def train(
     features: Any = None,
     ignore: Any = (),
     sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
     **parameters: Any,
 ) -> Tree:
     """Grow a decision tree and prune it.
@@ -42,11 +45,17 @@ def train(
         "auto" follows the algorithm or the criterion, or else the target's values.
     features : list of str or int, optional
         The columns to learn from, in the order that settles ties. By default all but the target,
-        the weights and identifiers.
+        the weights, the groups, the time and identifiers.
     ignore : list of str or int
         Columns not to learn from.
     sample_weight : str or array, optional
         The column of row weights, or the weights.
+    groups : str or array, optional
+        The column that says which rows belong together, such as a customer's number, or its
+        values. Rows of one group share a fold.
+    time : str or array, optional
+        The column that puts the rows in order of time, or its values. Folds then train on earlier
+        rows and test on later ones. The column is a feature only if `features` names it.
     **parameters
         Those of `CARTClassifier` and, for a file, the options of `read_table`. To train on
         a file in parts, give a Dask `scheduler` address, or `workers` and their `memory_limit`.
@@ -68,6 +77,8 @@ def train(
         features=features,
         ignore=ignore,
         sample_weight=sample_weight,
+        groups=groups,
+        time=time,
         **parameters,
     )
     fit.report()
@@ -81,11 +92,11 @@ def fit_data(
     task: str = "auto",
     features: Any = None,
     ignore: Any = (),
-    sample_weight: Any = None,
     progress: StagedProgress | None = None,
     **keywords: Any,
 ) -> Fit:
     """`train`, with the facts for a summary instead of warnings."""
+    role_columns = given_roles(target, **{k: keywords.pop(k) for k in ROLES if k in keywords})
     venue = Venue.take(keywords) if keywords else None
     read_keywords = take_reading_keywords(keywords)
     parameters = Parameters.named(keywords)
@@ -98,8 +109,7 @@ def fit_data(
         refuse_options(read_keywords)
 
     request = Request(
-        target,
-        sample_weight,
+        role_columns,
         known_task,
         parameters,
         features,
@@ -110,5 +120,5 @@ def fit_data(
         may_hold_target=True,
     )
     if venue is not None or is_partitioned(data):
-        return fit_on_cluster(data, with_own_column(data, request), venue)
+        return fit_on_cluster(data, with_own_columns(data, request), venue)
     return fit_in_memory(data, request)

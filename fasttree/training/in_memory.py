@@ -1,79 +1,77 @@
 """Training on a table that this process holds whole."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fasttree.encode.dataset import Roles, Target, check_shape, prepare_table, prepare_target
+from fasttree.encode.dataset import check_shape, prepare_table, prepare_target
 from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import may_match_by_chance
-from fasttree.encode.targets import given_values, is_column_key, read_weights, target_position
-from fasttree.encode.values import Numbers, Values, first_numbers, same_values
+from fasttree.encode.roles import ROLES, role_positions, role_values, row_arrays
+from fasttree.encode.targets import given_values, read_weights
+from fasttree.encode.values import Numbers, Values, first_numbers, missing_cells, same_values
 from fasttree.model.schema import PLAIN_SPELLING
-from fasttree.model.spelling import Spelling
 from fasttree.read.options import is_source
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 from fasttree.training.request import Request, column_roles, read_frame, target_name
 
+if TYPE_CHECKING:
+    from fasttree.read.table import Reading
+
 
 def fit_in_memory(data: Any, request: Request) -> Fit:
     frame, reading = read_frame(data, request) if is_source(data) else (as_frame(data), None)
+    return fit_frame(frame, request, reading)
+
+
+def fit_frame(frame: Frame, request: Request, reading: "Reading | None" = None) -> Fit:
+    """`reading` says how the frame was read, if it came from a file."""
     check_shape(frame)
-    target, roles = _target_and_roles(frame, request)
-    if reading is None:
-        return fit_frame(frame, roles, target, request)
-    roles.first_in_file = 0
-    fit = fit_frame(frame, roles, target, request, reading.spelling)
-    fit.reading = reading
-    return fit
-
-
-def fit_frame(
-    frame: Frame,
-    roles: Roles,
-    target: Target,
-    request: Request,
-    spelling: Spelling = PLAIN_SPELLING,
-) -> Fit:
-    settled = request.parameters.settled(regression=target.labels is None)
-    table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
-    held_out = held_out_rows(table, target, request)
-    candidates = [frame.names[j] for j in roles.candidates]
-    model = fit_model(table, target, candidates, held_out, request, settled)
-    return Fit(model, table, target, left_out)
-
-
-def _target_and_roles(frame: Frame, request: Request) -> tuple[Target, Roles]:
-    given, sample_weight = request.target, request.sample_weight
-    taken = {frame.index.position(sample_weight)} if isinstance(sample_weight, str) else set()
-    guarded = request.guards_target(frame)
-    if guarded and (own := _own_column(given, frame)) is not None:
-        given = own
-    if is_column_key(given):
-        position = target_position(frame, given)
-        name, values = frame.names[position], frame.values(position)
-        taken.add(position)
-    else:
-        name, values = target_name(given, frame), given_values(given, frame.n_rows, "The target")
-    weights = read_weights(sample_weight, frame)
+    request = _with_own_columns(frame, request)
+    taken = role_positions(frame, request.role_columns)
+    name = frame.names[taken["target"]] if "target" in taken else target_name(request.target, frame)
+    values = role_values(frame, "target", request.target)
+    weights = read_weights(request.role_columns.get("sample_weight"), frame)
     target = prepare_target(
         name, values, weights, request.task, request.parameters, request.allow_fractions
     )
     roles = column_roles(frame, request, taken)
-    if guarded and not is_column_key(given) and _may_be_repeated(values, frame):
+    if request.guards_target(frame) and "target" not in taken and _may_be_repeated(values, frame):
         roles.target_beside = values
-    return target, roles
+    if reading is not None:
+        roles.first_in_file = 0
+
+    settled = request.parameters.settled(regression=target.labels is None)
+    spelling = PLAIN_SPELLING if reading is None else reading.spelling
+    table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
+    if len(request.role_columns) > 1:
+        table = replace(table, **row_arrays(frame, request.role_columns, ~missing_cells(values)))
+    held_out = held_out_rows(table, target, request)
+    candidates = [frame.names[j] for j in roles.candidates]
+    model = fit_model(table, target, candidates, held_out, request, settled)
+    return Fit(model, table, target, left_out, reading)
 
 
-def _own_column(target: Any, frame: Frame) -> str | None:
-    """The name, if the target is ``data[name]`` or ``data[[name]]``."""
-    name = getattr(target, "name", None)
-    if getattr(target, "shape", ())[1:] == (1,) and (alone := as_frame(target)).named:
+def _with_own_columns(frame: Frame, request: Request) -> Request:
+    """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
+    if not request.guards_target(frame):
+        return request
+    given = request.role_columns
+    own = {key: _own_column(key, column, frame) for key, column in given.items()}
+    columns = {key: given[key] if name is None else name for key, name in own.items()}
+    return replace(request, role_columns=columns)
+
+
+def _own_column(key: str, given: Any, frame: Frame) -> str | None:
+    """The name, if the array is ``data[name]`` or ``data[[name]]``."""
+    name = getattr(given, "name", None)
+    if getattr(given, "shape", ())[1:] == (1,) and (alone := as_frame(given)).named:
         name = alone.names[0]
     if not isinstance(name, str) or name not in frame.names:
         return None
-    values = given_values(target, frame.n_rows, "The target")
+    values = given_values(given, frame.n_rows, ROLES[key].noun)
     return name if same_values(values, frame.values(frame.index.position(name))) else None
 
 

@@ -48,14 +48,17 @@ def fit_on_cluster(data: Any, request: Request, venue: Venue | None = None) -> F
         return replace(fit, reading=reading, scores=scoring.evaluate(fit.model, *rows))
 
 
-def with_own_column(data: Any, request: Request) -> Request:
-    """A target that is ``data[name]`` goes by its name, or it would be a feature too."""
-    if request.features is None and is_partitioned(data) and is_partitioned(request.target):
-        from fasttree.cluster.frames import is_own_column
+def with_own_columns(data: Any, request: Request) -> Request:
+    """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
+    if request.features is not None or not is_partitioned(data):
+        return request
+    from fasttree.cluster.frames import is_own_column
 
-        if is_own_column(request.target, data):
-            return replace(request, target=request.target.name)
-    return request
+    columns = {
+        key: given.name if is_own_column(given, data) else given
+        for key, given in request.role_columns.items()
+    }
+    return replace(request, role_columns=columns)
 
 
 def _fit_source(
@@ -73,12 +76,12 @@ def _fit_source(
     from fasttree.cluster.table import Judge, prepare
 
     names, parameters = outline.names, request.parameters
-    target_at, weights_at = locate(source, outline, request.target, request.sample_weight)
+    target_at, others = locate(source, outline, **request.role_columns)
     name = names[target_at] if target_at < len(names) else target_name(request.target, outline)
-    taken = {at for at in (target_at, weights_at) if isinstance(at, int)}
+    taken = {"target": target_at} | {key: at for key, at in others.items() if isinstance(at, int)}
     roles = column_roles(outline, request, taken)
     roles.first_in_file = first_in_file
-    selection = Selection(roles.candidates, target_at, weights_at, roles.categorical, request.task)
+    selection = Selection(roles.candidates, target_at, others, roles.categorical, request.task)
     judge = Judge(
         names=names,
         named=outline.named,

@@ -1,11 +1,12 @@
 """What training is asked for, and what that means for the columns of a frame or a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fasttree.encode.dataset import Roles, find_columns
 from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.roles import ROLES
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
 from fasttree.parameters import Parameters
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
 class Request:
     """The arguments of `train`, but for the data."""
 
-    target: Any
-    sample_weight: Any
+    role_columns: Mapping[str, Any]  # a column or an array, for each of `ROLES` that was given
     task: str  # "auto" only if the target's values must decide
     parameters: Parameters
     features: Any = None
@@ -31,6 +31,10 @@ class Request:
     read_keywords: Mapping[str, Any] = field(default_factory=dict)
     progress: StagedProgress | None = None
     may_hold_target: bool = False  # of the data; an estimator's X holds only features
+
+    @property
+    def target(self) -> Any:
+        return self.role_columns["target"]
 
     def guards_target(self, frame: Frame) -> bool:
         """Unless the user chose the features, the column that the target came from is none."""
@@ -47,19 +51,20 @@ def target_name(target: Any, frame: Frame) -> str:
     return name
 
 
-def column_roles(frame: Frame, request: Request, taken: Iterable[int] = ()) -> Roles:
-    """`taken` are the columns of the target and the weights."""
+def column_roles(frame: Frame, request: Request, taken: Mapping[str, int]) -> Roles:
+    """`taken` has the position of each column that has a role, such as the target."""
     parameters, features, ignore = request.parameters, request.features, request.ignore
-    roles, barred = Roles(range(len(frame.names))), set(taken)
+    roles, barred = Roles(range(len(frame.names))), set(taken.values())
     if parameters.categorical_features is not None:
         roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
     if features is not None:
         roles.candidates, roles.chosen = find_columns(frame.index, features), True
-        for position in barred.intersection(roles.candidates):
-            raise InputError(
-                f"{frame.names[position]!r} is the target or the weights, so it cannot also be "
-                "in features."
-            )
+        for key, position in taken.items():
+            if position in roles.candidates and not ROLES[key].may_be_feature:
+                raise InputError(
+                    f"{frame.names[position]!r} is the {key}, so it cannot also be in features."
+                )
+        barred.clear()
     if not (isinstance(ignore, tuple) and not ignore):
         barred.update(find_columns(frame.index, ignore))
     if barred:
@@ -74,15 +79,18 @@ def read_frame(
     from fasttree.read.table import read_arrow
 
     parameters, features = request.parameters, request.features
-    wanted = [key for key in (request.target, request.sample_weight) if is_column_key(key)]
+    wanted = [
+        given for key, given in request.role_columns.items() if ROLES[key].names_column(given)
+    ]
     columns = [*_listed(features), *wanted]
     by_name = all(isinstance(key, str) for key in columns)
+    group_names = [name for name in [request.role_columns.get("groups")] if isinstance(name, str)]
     reading = read_arrow(
         source,
         ReadOptions(**request.read_keywords),
         columns=list(dict.fromkeys(columns)) if features is not None and by_name else None,
         ignore=[name for name in _names(request.ignore) if name not in wanted],
-        categorical=_names(parameters.categorical_features),
+        categorical=_names(parameters.categorical_features) + group_names,
         n_threads=thread_count(parameters.n_jobs),
         progress=for_stage(request.progress, "Reading"),
         new_reader=new_reader,

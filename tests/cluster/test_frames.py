@@ -4,6 +4,7 @@ import os
 import pickle
 import platform
 import time
+from operator import attrgetter
 
 import dask.array as da
 import dask.dataframe as dd
@@ -17,6 +18,7 @@ from fasttree.cluster import census
 from fasttree.cluster.parcel import Parcel
 from fasttree.cluster.venue import Venue
 from fasttree.encode.values import Labels
+from fasttree.training import fit_data
 from tests.cluster.spreading import (
     assert_identical,
     assert_same_up_to_rounding,
@@ -229,3 +231,17 @@ def test_a_worker_near_its_limit_gives_freed_memory_back():
                 break
             time.sleep(0.1)
     assert now < before - 200e6
+
+
+@pytest.mark.parametrize("beside", [False, True])
+@pytest.mark.parametrize(("key", "field"), [("groups", "groups"), ("time", "times")])
+def test_each_partition_has_its_groups_or_times(client, key, field, beside):
+    frame = table(0, 300).assign(week=np.arange(300) % 17)
+    parts = dd.from_pandas(frame, npartitions=3)
+    data, given = (parts.drop(columns="week"), parts["week"]) if beside else (parts, "week")
+    distributed = fit_data(data, "y", **{key: given}).table
+    in_memory = fit_data(frame, "y", **{key: "week"}).table
+    arrays = distributed.workers.each(attrgetter(field), distributed.tables)
+    arrays = distributed.workers.fetch_all(arrays)
+    np.testing.assert_array_equal(np.concatenate(arrays), getattr(in_memory, field))
+    assert distributed.schema.feature_names == in_memory.schema.feature_names
