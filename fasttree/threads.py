@@ -8,17 +8,24 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from fasttree.cgroups import cpu_quota
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """How many threads `n_jobs` asks for. -1 is every usable core, -2 all but one, as in joblib."""
+    """How many threads `n_jobs` asks for. -1 is every usable core, -2 all but one, as in joblib.
+
+    The process's CPU affinity, its container's quota and OMP_NUM_THREADS limit what is usable.
+    """
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     usable = cores or 1
+    if (quota := cpu_quota()) is not None:
+        usable = min(usable, quota)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if limit.isdecimal() and int(limit) > 0:
         usable = min(usable, int(limit))
@@ -31,9 +38,9 @@ def thread_map(
     n_threads: int,
     cancel: Callable[[], None] | None = None,
 ) -> list[Result]:
-    """`map` on a pool that lives for this call alone: a pool that outlives a fork hangs.
+    """`map` on a new pool of threads. A pool that is kept would hang in a forked child.
 
-    After an error or Ctrl-C it waits for the running calls, which `cancel` may cut short.
+    After an error or Ctrl-C it calls `cancel`, to stop the running calls early, and waits for them.
     """
     items = list(items)
     if n_threads == 1 or len(items) <= 1:
@@ -49,7 +56,11 @@ def thread_map(
 
 @contextmanager
 def thread_mapper(n_threads: int) -> Iterator[Mapper]:
-    """For many rounds of `map`. The caller works too, as waking a thread can outlast a call."""
+    """A parallel `map` function that can be called many times on one pool.
+
+    The calling thread runs every item that no other thread has started, because waking a thread
+    can take longer than the call itself.
+    """
     pool = ThreadPoolExecutor(max(n_threads - 1, 1))
 
     def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -71,7 +82,10 @@ def thread_mapper(n_threads: int) -> Iterator[Mapper]:
 
 
 def _called_here(function: Callable[[Item], Result], item: Item) -> Future[Result]:
-    """Keeps an error, so that the first item's is raised whichever thread meets one first."""
+    """Runs one item in this thread, and stores any error in the future.
+
+    Errors are then raised in the order of the items, and not in the order that they happened.
+    """
     result: Future[Result] = Future()
     try:
         result.set_result(function(item))
@@ -83,7 +97,7 @@ def _called_here(function: Callable[[Item], Result], item: Item) -> Future[Resul
 def thread_stream(
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> Iterator[Result]:
-    """`map` on threads that works only a little ahead of its caller, so memory stays level."""
+    """A lazy parallel `map`. It reads only a few items ahead, so its memory is bounded."""
     items = iter(items)
     first = list(islice(items, 2 if n_threads > 1 else 0))
     if len(first) < 2:

@@ -5,10 +5,11 @@ import time
 
 import pytest
 
+from fasttree import cgroups
 from fasttree.grow.driving.crew import Crew
 from fasttree.grow.driving.task import Task, root_place
 from fasttree.grow.search._signals import Signals
-from fasttree.threads import thread_map
+from fasttree.threads import thread_count, thread_map
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 5])
@@ -56,3 +57,31 @@ def test_a_builder_s_error_stops_its_crew(failing, report):
     crew = Crew(builders, [Task([0], None, None, root_place(0))] * 2, Signals())
     with pytest.raises(MemoryError, match="no room"):
         crew.run(report)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 16),
+        ("0::/jobs/7", {"jobs/7/cpu.max": "max 100000", "jobs/cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "6400000 100000"}, 16),
+        (
+            "3:cpuset:/\n2:cpu,cpuacct:/docker/7",
+            {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"},
+            4,
+        ),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+        (None, {}, 16),
+    ],
+)
+def test_a_container_s_quota_limits_the_threads(tmp_path, monkeypatch, membership, files, expected):
+    for name, text in (files | ({"membership": membership} if membership else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(cgroups, "MOUNT", tmp_path)
+    monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr("fasttree.threads.cpu_quota", cgroups.cpu_quota.__wrapped__)
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(16), raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert (thread_count(), thread_count(-1), thread_count(20)) == (expected, expected, 20)
