@@ -1,24 +1,19 @@
 """Where a table in parts is worked on, and what cannot be done there."""
 
-import logging
-import os
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
+from importlib.util import find_spec
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from fasttree.errors import InputError
 from fasttree.parameters import Parameters
 from fasttree.prune.methods import raises_subtrees
-from fasttree.threads import thread_count
 
 if TYPE_CHECKING:
     from fasttree.cluster.workers import Workers
 
-LOOPBACK = "127.0.0.1"
 LEAST_MEMORY = 400_000_000  # A worker takes over half of this before it holds a row.
 
 
@@ -58,7 +53,7 @@ class Venue:
             import distributed
         except ImportError:
             raise ImportError(
-                "A cluster needs Dask: pip install 'dask[dataframe,distributed]'"
+                "A cluster needs Dask: pip install 'dask[dataframe,distributed]' cryptography"
             ) from None
         from fasttree.cluster.trimming import Trimmer
         from fasttree.cluster.workers import Workers
@@ -75,8 +70,9 @@ class Venue:
                 ) from error
 
     def _client(self, stack: ExitStack) -> Any:
-        import dask
-        from distributed import Client, LocalCluster, get_client
+        from distributed import Client, get_client
+
+        from fasttree.cluster.local import local_client
 
         if self.scheduler is not None:
             try:
@@ -90,24 +86,12 @@ class Venue:
                 return get_client()
             except ValueError:
                 pass
-        # Only a dashboard would show what Dask's profiler finds.
-        stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
-        stack.enter_context(forgetting_worker_variables())
-        with ignoring_ctrl_c():
-            # A worker runs any code that it is sent, so nothing may listen beyond this machine.
-            cluster = LocalCluster(
-                n_workers=self.workers or 1,
-                processes=self.workers is not None,
-                threads_per_worker=max(1, thread_count() // (self.workers or 1)),
-                memory_limit=self._bytes_each(),
-                host=LOOPBACK,
-                protocol="tcp",
-                dashboard_address=f"{LOOPBACK}:0",
-                worker_dashboard_address=f"{LOOPBACK}:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
+        if find_spec("cryptography") is None:
+            raise ImportError(
+                "A local cluster keeps other users out with TLS, whose key needs the cryptography "
+                "package: pip install cryptography"
             )
-            return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        return stack.enter_context(local_client(self.workers, self._bytes_each()))
 
     def _bytes_each(self) -> int:
         from dask.utils import parse_bytes
@@ -125,32 +109,6 @@ class Venue:
                 f"got {self.memory_limit!r:.80}."
             )
         return limit
-
-
-@contextmanager
-def forgetting_worker_variables() -> Iterator[None]:
-    """Dask sets them in this process, where OMP_NUM_THREADS=1 would slow every later fit."""
-    import dask
-
-    names = {"PYTHONHASHSEED", *dask.config.get("distributed.nanny.pre-spawn-environ")}
-    unset = names - os.environ.keys()
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)
-
-
-@contextmanager
-def ignoring_ctrl_c() -> Iterator[None]:
-    """Dask can hang if it is interrupted as it starts. Its workers inherit the deafness, and so
-    leave it to this process to stop them.
-    """
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-            stack.callback(signal.signal, signal.SIGINT, handler or signal.SIG_DFL)
-        yield
 
 
 def refuse_inexact(parameters: Parameters) -> None:

@@ -94,9 +94,10 @@ class Workers:
         """The memory that one task may take, with its inputs."""
         if given := dask.config.get(TASK_MEMORY, None):
             return parse_bytes(given)
-        workers = self.client.scheduler_info()["workers"].values()
-        rooms = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
-        return int(min([MOST_TASK_BYTES, *(TASK_SHARE * room for room in rooms)]))
+        # By default, some releases of Dask list only the first five workers.
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        per_thread = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
+        return int(min([MOST_TASK_BYTES, *(TASK_SHARE * size for size in per_thread)]))
 
     def each(self, function: Function, *arguments: Iterable[Any]) -> list[Future]:
         """`map`, as tasks. Some argument may be endless."""
