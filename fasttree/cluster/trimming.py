@@ -1,4 +1,4 @@
-"""Hands a worker's freed memory back to the system while that worker is short of it.
+"""Returns a worker's freed memory to the system when the worker nears its memory limit.
 
 glibc and Arrow keep freed blocks, and Dask counts them as in use. Near its limit a worker then
 spills what it is still working on, and at last pauses for good with nothing left to spill.
@@ -12,7 +12,7 @@ from distributed import Worker, WorkerPlugin
 from tornado.ioloop import PeriodicCallback
 
 INTERVAL_MS = 200
-SHORT_FROM = 0.6  # of the limit, where Dask starts to spill
+SPILL_SHARE = 0.6  # Dask starts to spill at this share of the memory limit.
 
 
 class Trimmer(WorkerPlugin):
@@ -23,7 +23,7 @@ class Trimmer(WorkerPlugin):
         limit = worker.memory_manager.memory_limit or 0
 
         def trim() -> None:
-            if worker.monitor.get_process_memory() > SHORT_FROM * limit:
+            if worker.monitor.get_process_memory() > SPILL_SHARE * limit:
                 pa.default_memory_pool().release_unused()
                 if platform.libc_ver()[0] == "glibc":
                     ctypes.CDLL(None).malloc_trim(0)

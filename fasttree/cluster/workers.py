@@ -20,29 +20,33 @@ from fasttree.cluster.parcel import Parcel
 
 Function = Callable[..., Any]
 
-FAN_IN = 8
-MOST_GROUPED = 16  # partitions; however small, each has histograms of full size
-# Dask lets results fill 60 to 70% of a worker, and kills it at 95%. A task's own share of this
-# is about half; the rest is its inputs.
+FAN_IN = 8  # how many results one task of `fold` combines
+# The most partitions in one task. Even a small partition produces histograms of full size.
+MAX_GROUP_SIZE = 16
+# The share of a thread's memory that one task plans for, about half of it for its inputs. Dask
+# lets stored results fill 60 to 70% of a worker, and kills the worker at 95%.
 TASK_SHARE = 0.25
 MOST_TASK_BYTES = 4 << 30
-TASK_MEMORY = "fasttree.task-memory"  # in Dask's configuration, in place of those two
-# Dask advises scattering a large constant, such as a tree. Then it would die with its worker.
+TASK_MEMORY = "fasttree.task-memory"  # a Dask setting that overrides the two limits above
+# Silences Dask's advice to scatter large constants: scattered data is lost if its worker dies.
 LARGE_CONSTANTS = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
 @dataclass(frozen=True)
 class Call:
-    """A function that takes and gives parcels. Dask does not look into its constants."""
+    """Wraps a task's function: unpacks the `Parcel` arguments, and packs the result in one.
+
+    The wrapper also stops Dask from searching the function's bound constants for futures.
+    """
 
     function: Function
     for_kernels: bool = True
 
     def __call__(self, *arguments: Any) -> Parcel:
-        return Parcel(self.function(*map(_opened, arguments)), self.for_kernels)
+        return Parcel(self.function(*map(_unpacked, arguments)), self.for_kernels)
 
 
-def _opened(argument: Any) -> Any:
+def _unpacked(argument: Any) -> Any:
     if not isinstance(argument, list):
         return argument.content if isinstance(argument, Parcel) else argument
     contents = [parcel.content for parcel in argument]
@@ -53,7 +57,10 @@ def _opened(argument: Any) -> Any:
 
 
 class ByPartition(dict[int, Any]):
-    """Their order is restored on arrival, so no sum depends on which worker held what."""
+    """Results by partition number.
+
+    A task receives them sorted by that number, so no sum depends on which worker held what.
+    """
 
 
 class Grouped(list[Future]):
@@ -72,21 +79,24 @@ def _run(call: Call, *arguments: Any) -> Parcel:
     return call(*arguments)
 
 
-def _as_it_is(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 
 class Workers:
-    """An argument of a task is a future, a list of futures, or a constant that is no container."""
+    """Submits tasks to a cluster.
+
+    A task's argument may be a future, a list of futures, or a constant other than a container.
+    """
 
     def __init__(self, client: Client) -> None:
         self.client = client
-        # Later steps go first: they use results up while those are still in memory.
+        # Later tasks get a higher priority, so that they consume results before those spill.
         self._priorities = count(1)
 
     @cached_property
     def n_threads(self) -> int:
-        """Like `task_bytes`, asked only once work is under way: a cluster may start empty."""
+        """The threads of all workers. Computed on first use, as a cluster may start with none."""
         return max(1, sum(self.client.nthreads().values()))
 
     @cached_property
@@ -100,14 +110,14 @@ class Workers:
         return int(min([MOST_TASK_BYTES, *(TASK_SHARE * size for size in per_thread)]))
 
     def each(self, function: Function, *arguments: Iterable[Any]) -> list[Future]:
-        """`map`, as tasks. Some argument may be endless."""
+        """`map`, with one task for each call. It stops at the shortest of the arguments."""
         rows = list(zip(*map(_plain, arguments), strict=False))
         name = _unique_name(function)
         keys = [(name, i) for i in range(len(rows))]
         return self._submit([Call(function)] * len(rows), rows, keys)
 
     def each_delayed(self, function: Function, values: Iterable[Any]) -> list[Future]:
-        """`each`, for lazy values. Dask lets go of each as soon as it has been used."""
+        """`each` for `dask.delayed` values, which Dask frees as soon as they have been used."""
         name, call = _unique_name(function), dask.delayed(Call(function), pure=False)
         return self.client.compute(
             [call(value, dask_key_name=(name, i)) for i, value in enumerate(values)]
@@ -119,10 +129,10 @@ class Workers:
     def constant(self, value: Any) -> Future:
         """Sends a large value once, for many tasks to use."""
         with dask.config.set(LARGE_CONSTANTS):
-            return self.once(_as_it_is, Parcel(value))
+            return self.once(_identity, Parcel(value))
 
     def item(self, index: int, results: Iterable[Future]) -> list[Future]:
-        """One member of each result, taken where it lies, so that the rest need not travel."""
+        """`result[index]` for each result, computed on its worker so that the rest is not sent."""
         return self.each(itemgetter(index), results)
 
     def deal(
@@ -132,20 +142,23 @@ class Workers:
         *arguments: Sequence[Future],
         for_kernels: bool = False,
     ) -> list[Grouped]:
-        """For each function, futures that a task receives as the list of all partitions' results.
+        """Applies every function to every partition, and returns one `Grouped` for each function.
 
-        There would be a task for each function and partition. To have fewer, one takes a group of
-        a worker's partitions, by their `sizes` in bytes. A group's tasks run one after another, so
-        that partitions which have spilled are loaded once. An argument has a future for each
-        partition, or came from an earlier deal, whose groups are then kept.
+        A task that is given a `Grouped` receives the list of all partitions' results.
+
+        To keep the number of tasks down, one task handles a group of partitions that are on the
+        same worker, chosen by their `sizes` in bytes. A group's tasks run one after another, so a
+        spilled partition is loaded only once. Each argument is a future for each partition, or a
+        `Grouped` from an earlier call, whose groups are then reused.
         """
         earlier = [argument.groups for argument in arguments if isinstance(argument, Grouped)]
-        groups = earlier[0] if earlier else self._neighbours(arguments[0], sizes)
+        groups = earlier[0] if earlier else self._group_by_worker(arguments[0], sizes)
         inputs = [
             [[a[i]] if isinstance(a, Grouped) else [a[k] for k in group] for a in arguments]
             for i, group in enumerate(groups)
         ]
-        # With a name for each function, Dask never takes these for tasks that may run anywhere.
+        # Dask ignores where the inputs are when very many tasks share a name, so each function
+        # gets its own.
         names = [_unique_name(function) for function in functions]
         futures = self._submit(
             [Call(partial(_for_each, f, g), for_kernels) for g in groups for f in functions],
@@ -154,7 +167,9 @@ class Workers:
         )
         return [Grouped(futures[k :: len(functions)], groups) for k in range(len(functions))]
 
-    def _neighbours(self, partitions: Sequence[Future], sizes: Sequence[int]) -> list[list[int]]:
+    def _group_by_worker(
+        self, partitions: Sequence[Future], sizes: Sequence[int]
+    ) -> list[list[int]]:
         holders = self.client.who_has(list(partitions))
         most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
         groups: list[list[int]] = []
@@ -162,16 +177,16 @@ class Workers:
         for k, partition in enumerate(partitions):
             holder = min(holders.get(partition.key) or [k])
             group = last.get(holder, [])
-            if not 0 < len(group) < MOST_GROUPED or sum(sizes[j] for j in [*group, k]) > most:
+            if not 0 < len(group) < MAX_GROUP_SIZE or sum(sizes[j] for j in [*group, k]) > most:
                 groups.append([])
                 last[holder] = groups[-1]
             last[holder].append(k)
         return groups
 
     def spread(self, functions: Sequence[Function], *arguments: Iterable[Any]) -> list[Future]:
-        """One task for each function, on each worker in turn.
+        """Submits one task for each function, assigning them to the workers round-robin.
 
-        Their inputs lie everywhere, and Dask would send them all to the worker that has most.
+        Their inputs are on all workers, and Dask would run every task on the one that holds most.
         """
         addresses = [
             address
@@ -227,12 +242,12 @@ class Workers:
 
 
 def _plain(arguments: Iterable[Any]) -> Iterator[Any]:
-    """Dask looks for futures in a list, but not in a subclass."""
+    """Turns each `Grouped` into a plain list: Dask does not look for futures in a subclass."""
     return (list(each) if isinstance(each, Grouped) else each for each in arguments)
 
 
 def _unique_name(function: Function) -> str:
-    """What the dashboard shows, and a token."""
+    """A task name: the function's name, which the dashboard shows, and a random suffix."""
     function = function.func if isinstance(function, partial) else function
     words = getattr(function, "__name__", type(function).__name__).strip("_").replace("_", "-")
     return f"fasttree-{words}-{uuid4().hex}"

@@ -16,9 +16,9 @@ def _sanitizer_in_workers():
 @pytest.fixture(scope="module")
 def connection():
     """Two worker processes on loopback."""
-    from fasttree.cluster.venue import Venue
+    from fasttree.cluster.configuration import ClusterConfiguration
 
-    with Venue(workers=2, memory_limit="2GB").connected() as workers:
+    with ClusterConfiguration(workers=2, memory_limit="2GB").connected() as workers:
         yield workers.client
 
 

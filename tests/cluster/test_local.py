@@ -15,7 +15,7 @@ from distributed import Security, rpc
 from distributed.comm import CommClosedError
 
 from fasttree.cluster import local
-from fasttree.cluster.venue import Venue
+from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.cluster.workers import TASK_SHARE, Workers
 
 
@@ -32,7 +32,7 @@ def listening(processes):
 def started(request):
     """A client, and every address that its cluster listens on."""
     before = listening([psutil.Process()])
-    with Venue(workers=request.param).connected() as workers:
+    with ClusterConfiguration(workers=request.param).connected() as workers:
         pids = {os.getpid(), *workers.client.run(os.getpid).values()}
         yield workers.client, listening(map(psutil.Process, pids)) - before
 
@@ -85,7 +85,7 @@ def test_its_files_are_private_and_it_leaves_the_process_as_it_was(
     environment, import_path = dict(os.environ), list(sys.path)
     with (
         dask.config.set({"temporary-directory": str(tmp_path)}),
-        Venue(workers=n_workers).connected() as workers,
+        ClusterConfiguration(workers=n_workers).connected() as workers,
     ):
         (folder,) = tmp_path.iterdir()
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
@@ -107,7 +107,7 @@ def test_ctrl_c_cannot_catch_it_half_started(monkeypatch):
         return start(**options)
 
     monkeypatch.setattr(local, "SpecCluster", interrupted)
-    with Venue(workers=1).connected() as workers:
+    with ClusterConfiguration(workers=1).connected() as workers:
         assert signal.getsignal(signal.SIGINT) is handler
         handlers = workers.client.run(signal.getsignal, signal.SIGINT)
     assert list(handlers.values()) == [signal.SIG_IGN]
