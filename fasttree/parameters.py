@@ -14,7 +14,9 @@ import numpy as np
 from fasttree.errors import InputError
 
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "gain_ratio")
-REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
+REGRESSION_CRITERIA = ("squared_error", "friedman_mse", "absolute_error", "poisson")
+# Other libraries' names for criteria that choose the same splits as one of ours.
+SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 # Each algorithm's defaults, and what pruning="auto" means for it.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -326,8 +328,8 @@ class Parameters(ClassifierParameters):
         chosen = {n: v for n, v in RECIPES[self.algorithm].items() if n not in given}
         if regression and self.criterion is None:
             chosen["criterion"] = "squared_error"
-        if self.criterion == "log_loss":
-            chosen["criterion"] = "entropy"
+        if self.criterion in SYNONYMS:
+            chosen["criterion"] = SYNONYMS[self.criterion]
         if self.pruning == "auto":
             if given & {"ccp_alpha", "cv"}:
                 chosen["pruning"] = "cost_complexity"

@@ -38,6 +38,10 @@ def number_list(
     return array.astype(dtype, copy=False)
 
 
+def one_number(saved: Any, key: str, low: float, high: float) -> float:
+    return float(number_list({key: [saved.get(key)]}, key, np.float64, 1, low, high)[0])
+
+
 def number_matrix(
     saved: Any, key: str, shape: tuple[int, int], low: float, high: float
 ) -> NDArray[Any]:

@@ -2,12 +2,14 @@
 
 import json
 import math
+import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.errors import InputError
-from fasttree.export.json_fields import entry, number_list, number_matrix, require
+from fasttree.export.json_fields import entry, number_list, number_matrix, one_number, require
 from fasttree.export.saving import FORMAT, SPLIT_ARRAYS, THRESHOLD_ARRAYS, VERSION
 from fasttree.export.schema_json import schema_from_json
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_ROWS, MAX_TARGET
@@ -35,8 +37,8 @@ def from_json(saved: bytes, source: str) -> Model:
             "fasttree reads. Upgrade fasttree."
         )
     try:
-        require(type(version) is int and version == VERSION, "its format version is unknown")
-        return _model(document)
+        require(type(version) is int and version >= 1, "its format version is unknown")
+        return _model(_from_version_1(document) if version == 1 else document)
     except InputError as error:
         reason = str(error).rstrip(".")
         raise InputError(f"{source} is damaged: {reason}. Save or train it again.") from None
@@ -44,6 +46,12 @@ def from_json(saved: bytes, source: str) -> Model:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 answered with the plain shares or means, and chose the most probable class."""
+    training = entry(document, "training", dict) | {"smoothing": 0}
+    return document | {"training": training, "decision": {}}
 
 
 def _model(document: dict[str, Any]) -> Model:
@@ -60,7 +68,30 @@ def _model(document: dict[str, Any]) -> Model:
     nodes = _nodes(entry(document, "nodes", dict), schema)
     pruning = entry(document, "pruning", dict)
     check_record(pruning)
-    return Model(schema, nodes, pruning=pruning, class_factors=tuple(factors.tolist()), **chosen)
+    return Model(
+        schema,
+        nodes,
+        pruning=pruning,
+        class_factors=tuple(factors.tolist()),
+        smoothing=one_number(training, "smoothing", 0, sys.float_info.max),
+        **_decision(entry(document, "decision", dict), len(schema.classes)),
+        **chosen,
+    )
+
+
+def _decision(saved: dict[str, Any], n_classes: int) -> dict[str, Any]:
+    """The fields of `Model` that say how probabilities become a class."""
+    found: dict[str, Any] = {}
+    if saved.get("positive") is not None:
+        found["positive"] = entry(saved, "positive", int)
+        require(0 <= found["positive"] < n_classes, "'positive' is not a class")
+    if saved.get("costs") is not None:
+        require(n_classes > 0, "a regression tree has 'costs'")
+        found["error_costs"] = number_matrix(saved, "costs", (n_classes,) * 2, 0, MAX_TARGET).T
+    if saved.get("cutoff") is not None:
+        require("positive" in found, "'cutoff' needs a positive class")
+        found["cutoff"] = one_number(saved, "cutoff", 0, 1)
+    return found
 
 
 def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
@@ -95,6 +126,8 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
     else:
         shape = (n, len(schema.classes))
         arrays["class_weights"] = number_matrix(saved, "class_weights", shape, 0, MAX_WEIGHT)
+    if "value" in saved:
+        arrays["stored_value"] = _values(saved, n, schema)
     if "bounds" in saved:
         require(len(schema.classes) in (0, 2), "'bounds' needs regression or two classes")
         arrays["bounds"] = number_matrix(saved, "bounds", (n, 2), -math.inf, math.inf)
@@ -103,6 +136,14 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
     _check_tests(nodes, schema)
     _check_totals(nodes)
     return nodes
+
+
+def _values(saved: dict[str, Any], n_nodes: int, schema: Schema) -> NDArray[np.float64]:
+    if schema.is_regression:
+        return number_list(saved, "value", np.float64, n_nodes, -2 * MAX_TARGET, 2 * MAX_TARGET)
+    values = number_matrix(saved, "value", (n_nodes, len(schema.classes)), 0, 1)
+    require(np.abs(values.sum(axis=1) - 1) <= 1e-6, "probabilities do not add up")
+    return values
 
 
 def _check_shape(nodes: Nodes) -> None:

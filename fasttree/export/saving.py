@@ -11,7 +11,7 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, Test
 
 FORMAT = "fasttree"
-VERSION = 1
+VERSION = 2
 
 # The arrays of `Nodes` that are saved for the splits alone, and for the threshold tests alone.
 SPLIT_ARRAYS = (
@@ -37,6 +37,12 @@ def to_json(model: Model) -> bytes:
             "missing": model.missing,
             "min_samples_leaf": model.min_samples_leaf,
             "class_factors": model.class_factors,
+            "smoothing": model.smoothing,
+        },
+        "decision": {
+            "positive": model.positive,
+            "costs": None if model.error_costs is None else model.error_costs.tolist(),
+            "cutoff": model.cutoff,
         },
         "schema": schema_to_json(model.schema),
         "pruning": dict(model.pruning),
@@ -65,6 +71,7 @@ def _nodes(nodes: Nodes) -> dict[str, Any]:
     splits, thresholds = nodes.test != Test.LEAF, nodes.test == Test.THRESHOLD
     saved = {}
     for name, array in nodes.arrays().items():
+        name = name.removeprefix("stored_")
         if array.ndim == 2:
             saved[name] = [_numbers(column) for column in array.T]
         elif name in SPLIT_ARRAYS or name in THRESHOLD_ARRAYS:

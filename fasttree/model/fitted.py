@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model._impurity import class_costs
+from fasttree.model.decision import CLASS_TIE as CLASS_TIE
+from fasttree.model.decision import Decision
 from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.schema import Schema
-
-# Class shares this close, relative to the larger, differ by rounding alone and count as a tie.
-CLASS_TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +28,25 @@ class Model:
     missing: str = "learned"
     min_samples_leaf: int = 1
     class_factors: tuple[float, ...] = ()  # what `class_weight` came to, if it was given
+    smoothing: float = 0.0  # how far the nodes' values were drawn toward their ancestors'
+    # How probabilities become a class; see `Decision`.
+    positive: int | None = None
+    error_costs: NDArray[np.float64] | None = None
+    cutoff: float | None = None
 
     @cached_property
     def answers(self) -> NDArray[np.float64]:
-        """Each node's class probabilities, or its estimate as one column."""
-        nodes = self.nodes
-        if nodes.class_weights is None:
-            assert nodes.estimate is not None
-            answers = nodes.estimate[:, None].copy()
-        else:
-            answers = nodes.class_weights / nodes.class_weights.sum(axis=1, keepdims=True)
-        if nodes.bounds is not None:
-            answers[:, -1] = answers[:, -1].clip(*nodes.bounds.T)
-            answers[:, :-1] = 1 - answers[:, -1:]
-        return read_only(answers)
+        """`nodes.value` as a matrix: class probabilities, or the estimate as one column."""
+        return self.nodes.value.reshape(len(self.nodes), -1)
+
+    @cached_property
+    def decision(self) -> Decision:
+        return Decision(self.schema.tie_order, self.positive, self.error_costs, self.cutoff)
 
     @cached_property
     def labels(self) -> NDArray[np.intp]:
         """Each node's class, as an index."""
-        return read_only(winning_classes(self.answers, self.schema))
+        return read_only(self.decision.classes(self.answers))
 
     @cached_property
     def costs(self) -> NDArray[np.float64]:
@@ -60,6 +59,4 @@ class Model:
 
 def winning_classes(shares: NDArray[np.float64], schema: Schema) -> NDArray[np.intp]:
     """The index of each row's largest share. A tie goes by the schema's order."""
-    order = np.array(schema.tie_order, np.intp)
-    leading = shares >= shares.max(axis=1, keepdims=True) * (1 - CLASS_TIE)
-    return order[leading[:, order].argmax(axis=1)]
+    return Decision(schema.tie_order).classes(shares)

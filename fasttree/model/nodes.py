@@ -83,6 +83,11 @@ class Nodes:
     bounds : ndarray of float64, shape (nodes, 2), or None
         With monotonic constraints, the range that the node's answer is held to: its estimate,
         or its probability of the second class.
+    value : ndarray of float64, shape (nodes, classes) or (nodes,)
+        Each node's answer: its class probabilities, or its estimate. Predictions, pictures and
+        exports read this, and never the counts.
+    stored_value : ndarray like `value`, or None
+        The answers if they were smoothed or assigned. None if they are the plain shares or means.
     """
 
     test: NDArray[np.uint8]
@@ -102,6 +107,7 @@ class Nodes:
     estimate: NDArray[np.float64] | None = None
     loss: NDArray[np.float64] | None = None
     bounds: NDArray[np.float64] | None = None
+    stored_value: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -115,6 +121,28 @@ class Nodes:
         """The stored arrays by name. Everything else is derived from them."""
         stored = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: array for name, array in stored.items() if array is not None}
+
+    @cached_property
+    def value(self) -> NDArray[np.float64]:
+        if self.stored_value is not None:
+            return self.stored_value
+        return read_only(self.within_bounds(self.plain_value()))
+
+    def plain_value(self) -> NDArray[np.float64]:
+        """The class shares or the estimate of each node's own training rows, as a new array."""
+        if self.class_weights is not None:
+            return self.class_weights / self.class_weights.sum(axis=1, keepdims=True)
+        assert self.estimate is not None
+        return self.estimate.copy()
+
+    def within_bounds(self, value: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Clips answers so that they keep the monotonic constraints, if there are any."""
+        if self.bounds is None:
+            return value
+        if value.ndim == 1:
+            return value.clip(*self.bounds.T)
+        second = value[:, -1].clip(*self.bounds.T)
+        return np.column_stack([1 - second, second])
 
     @cached_property
     def first_child(self) -> NDArray[np.int32]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
-from fasttree.model.fitted import Model, winning_classes
+from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.routing import arrivals, nodes_on_paths
 from fasttree.model.schema import CODED_KINDS
@@ -84,6 +84,6 @@ def prediction_text(model: Model, answer: np.ndarray) -> str:
     target = label_text(model.schema.target.name)
     if model.schema.is_regression:
         return f"Prediction: {target} = {number_text(answer[0])}."
-    winner = winning_classes(answer[None], model.schema)[0]
+    winner = model.decision.classes(answer[None])[0]
     label = label_text(model.schema.classes[winner])
     return f"Prediction: {target} = {label}, with probability {share_text(answer[winner])}."

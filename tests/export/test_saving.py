@@ -67,7 +67,7 @@ def test_the_manuals_example_loads(examples):
         (lambda saved: b"\x80\x04\x95\xff", "not a fasttree model"),
         (lambda saved: b"[" * 100_000, "not a fasttree model"),
         (lambda saved: b'{"a": 1}', "not a fasttree model"),
-        (lambda saved: saved.replace(b'"version": 1', b'"version": 2'), "Upgrade"),
+        (lambda saved: saved.replace(b'"version": 2', b'"version": 3'), "Upgrade"),
         (lambda saved: saved.replace(b'"feature": [0]', b'"feature": [1]'), "'feature' is out"),
         (lambda saved: saved.replace(b'"test": [1,0,0]', b'"test": [0,1,0]'), "form a tree"),
         (lambda saved: saved.replace(b"[1.5]", b"[NaN]"), "NaN"),
