@@ -11,7 +11,11 @@ cdef extern from *:
     #else
     #include <intrin.h>
     #define fasttree_add_four(to, a, b, c, d) (*(to) += a, (to)[1] += b, (to)[2] += c, (to)[3] += d)
-    #define fasttree_lowest_bit(word) _tzcnt_u64(word)
+    static __inline int fasttree_lowest_bit(unsigned __int64 word) {
+        unsigned long bit;
+        _BitScanForward64(&bit, word);  /* on x64 and ARM64 alike */
+        return (int)bit;
+    }
     #define fasttree_prefetch(address)
     #define fasttree_rarely(condition) (condition)
     #endif

@@ -9,17 +9,18 @@ cdef extern from *:
     """
     #if defined(__linux__)
     #include <sys/mman.h>
-    #define fasttree_use_huge_pages(at, size) \
-        madvise((at) - (size_t)(at) % 4096, (size) + (size_t)(at) % 4096, MADV_HUGEPAGE)
-    #define fasttree_give_back(at, size) \
-        madvise((at) + -(size_t)(at) % 4096, ((size) / 4096 - 1) * 4096, MADV_DONTNEED)
+    #include <unistd.h>
+    #define fasttree_page_size() sysconf(_SC_PAGESIZE)
     #else
-    #define fasttree_give_back(at, size)
-    #define fasttree_use_huge_pages(at, size)
+    #define fasttree_page_size() 4096
+    #define madvise(start, size, advice)
     #endif
     """
-    void use_huge_pages "fasttree_use_huge_pages"(char* at, size_t size) noexcept nogil
-    void give_back "fasttree_give_back"(char* at, size_t size) noexcept nogil
+    size_t page_size "fasttree_page_size"() noexcept nogil
+    void madvise(void* start, size_t size, int advice) noexcept nogil
+    enum:
+        MADV_DONTNEED
+        MADV_HUGEPAGE
 
 cdef enum:
     LINE = 64  # Data starts at a cache line, so that no sums straddle two.
@@ -33,12 +34,14 @@ cdef class Buffer:
     cdef void* enlarge(self, Py_ssize_t size) except NULL nogil:
         size = max(size + LINE, self.size + self.size // 2)
         cdef Py_ssize_t offset = <char*>self.data - self.block
+        cdef size_t before
         cdef char* block = <char*>realloc(self.block, size + LINE)
         if block == NULL:
             with gil:
                 raise MemoryError(f"growing the tree needs another {size:,} bytes")
         if size >= HUGE:
-            use_huge_pages(block, size + LINE)
+            before = <size_t>block % page_size()
+            madvise(block - before, before + size + LINE, MADV_HUGEPAGE)
         self.block, self.data = block, block + -<size_t>block % LINE
         if self.data != block + offset:
             memmove(self.data, block + offset, self.size)
@@ -49,6 +52,9 @@ cdef class Buffer:
         PyBuffer_FillInfo(view, self, self.data, self.size, False, flags)
 
     def __dealloc__(self):
-        if self.size >= HUGE:  # malloc would keep it for this thread, unused
-            give_back(self.block, self.size)
+        # malloc would keep a large buffer's pages for this thread, unused. Only pages that lie
+        # wholly inside the buffer may be given back, because the system zeroes them.
+        cdef size_t page = page_size(), skipped = -<size_t>self.block % page
+        if self.size >= HUGE:
+            madvise(self.block + skipped, (self.size - skipped) // page * page, MADV_DONTNEED)
         free(self.block)
