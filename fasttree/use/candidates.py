@@ -41,6 +41,8 @@ def candidate_table(model: Model, table: Table, sample: Sample, node: int) -> "p
         branches = Conditions(replace(model, nodes=stump)).branches(0)
         split = " | ".join(branch.text(VALUES_SHOWN) for branch in branches if not branch.empty)
         threshold = stump.threshold[0] if stump.test[0] == Test.THRESHOLD else math.nan
+        if model.algorithm == "c45" and math.isfinite(threshold + stump.below[0]):
+            threshold = stump.below[0]  # the training value, as textbooks give it
         scores = found.gain, found.split_info, found.ratio, found.gini
         rows.append((model.schema.feature_names[found.feature], split, threshold, *scores))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -1,5 +1,7 @@
 """C4.5 gives the real J48's tests, shape and probabilities, in the engine and in the reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from tests.support.datasets import J48_TABLES, weka_table
 from tests.support.encoding import reference_input
 from tests.support.j48 import J48_SETTINGS, J48Job, run_j48
 from tests.support.random_tables import random_table
-from tests.support.trees import assert_same_tree, differences, fitted
+from tests.support.trees import assert_same_tree, differences, nested
 
 # The one difference. J48 will not cut between values within 1e-5, as some of glass's refractive
 # indices are. It so counts fewer cuts in its MDL correction, and splits one node that we do not.
@@ -45,7 +47,10 @@ def by_fasttree(X, y, parameters):
     probabilities = dict(zip(model.classes_, model.predict_proba(X).T, strict=True))
     declared = y.astype("category").cat.categories
     columns = [probabilities.get(label, np.zeros(len(X))) for label in declared]
-    return fitted(model.tree_), np.column_stack(columns)
+    nodes = model.tree_.nodes  # `below` holds the training value, which is J48's threshold.
+    return nested(replace(nodes, threshold=nodes.below), model.tree_.model.schema), np.column_stack(
+        columns
+    )
 
 
 def by_reference(X, y, parameters):
@@ -56,6 +61,7 @@ def by_reference(X, y, parameters):
         parameters.get("confidence", 0.25),
         parameters.get("subtree_raising", True),
         pruned="pruning" not in parameters,
+        twins=False,
     )
     return tree, np.array([reference.predict(tree, row.x) for row in data.rows])
 

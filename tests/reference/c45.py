@@ -3,6 +3,7 @@
 Where J48 counts rows this takes their weight, so that whole weights act as repeated rows.
 """
 
+from ctypes import c_float
 from math import inf, log2, sqrt, ulp
 from statistics import NormalDist
 from typing import NamedTuple
@@ -20,11 +21,14 @@ class Scored(NamedTuple):
     ratio: float
 
 
-def c45(data, min_weight=2, confidence=0.25, subtree_raising=True, pruned=True):
+def c45(data, min_weight=2, confidence=0.25, subtree_raising=True, pruned=True, twins=True):
+    """Without `twins`, each threshold is exactly a training value, as J48's are."""
     tree = grow(data, data.rows, min_weight)
     collapse(tree)
     if pruned:
         prune(tree, data.rows, confidence, subtree_raising)
+    if twins:
+        cover_twins(tree, data)
     return tree
 
 
@@ -101,6 +105,23 @@ def observed_threshold(data, column, low, high):
     slack = 2 * ulp(max((abs(end) for end in (low, high) if abs(end) < inf), default=0))
     threshold = max(value for value in values if value <= middle + slack and value < high)
     return middle if threshold == -inf else threshold
+
+
+def cover_twins(node, data):
+    """Raises each threshold over its value's float32 and that float32's shortest decimal, but
+    never up to another training value.
+    """
+    if node.split is not None and node.split.threshold is not None:
+        column, value = node.split.column, node.split.threshold
+        values = [row.x[column] for row in data.rows if row.x[column] is not None]
+        limit, narrow = min(x for x in values if x > value), c_float(value).value
+        decimals = (float(f"{narrow:.{digits}g}") for digits in range(1, 10))
+        decimal = next(x for x in decimals if c_float(x).value == narrow)
+        if value in values:
+            highest = max(x for x in (value, narrow, decimal) if x < limit)
+            node.split = node.split._replace(threshold=highest)
+    for child in node.children:
+        cover_twins(child, data)
 
 
 def gain_of(parts, node_weight, n_classes):
