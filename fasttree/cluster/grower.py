@@ -1,6 +1,7 @@
 """Grows unpruned trees on a table that lies on a cluster: the top by levels, the rest in place."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import inf, log2
 
@@ -16,6 +17,7 @@ from fasttree.grow.driving._large import LargeNode, start_piece
 from fasttree.grow.driving._piece import Piece, join_pieces
 from fasttree.grow.driving.levels import grow_levels
 from fasttree.grow.driving.task import TOP, root_place
+from fasttree.grow.row_weight import row_weight, weight_totals
 from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
 from fasttree.model.nodes import Nodes
@@ -43,6 +45,10 @@ class SpreadGrower:
         self, sample: SpreadSample, n_threads: int | None = None, rules: Rules | None = None
     ) -> Nodes:
         rules = rules or self.rules
+        if rules.limits_slivers:
+            workers = self.table.workers
+            parts = workers.fetch_all(workers.each(weight_totals, sample.samples))
+            rules = replace(rules, row_weight=row_weight(parts))
         grow = partial(self._grow_with_gains, sample)
         if rules.max_leaf_nodes is None:
             return grow(rules)[0]

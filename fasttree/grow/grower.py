@@ -1,6 +1,7 @@
 """Grows unpruned trees on one table: the engine's face."""
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -27,6 +28,7 @@ from fasttree.grow.driving.crew import Crew
 from fasttree.grow.driving.levels import grow_levels
 from fasttree.grow.driving.shards import LocalShards
 from fasttree.grow.driving.task import TOP, Task, root_place
+from fasttree.grow.row_weight import row_weight, weight_totals
 from fasttree.grow.rules import Rules
 from fasttree.grow.search._search import Search
 from fasttree.grow.search._signals import Signals
@@ -82,6 +84,8 @@ class Grower:
         """Grows a tree. `rules` replace the grower's own for this call (same criterion)."""
         n_threads = self._threads_for(len(sample), n_threads or self._n_threads)
         rules = rules or self.rules
+        if rules.limits_slivers:
+            rules = replace(rules, row_weight=row_weight([weight_totals(sample)]))
         if rules.max_leaf_nodes is None:
             nodes, _ = self.grow_with_gains(sample, n_threads, rules)
         else:

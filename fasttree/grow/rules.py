@@ -28,4 +28,11 @@ class Rules:
     category_penalty: float = 0.0
     # How much uneven weights raise that chance: n * sum(w^2) / sum(w)^2, Kish's design effect.
     design_effect: float = 1.0
+    # The weight of a typical row, against which parts of rows are measured. Growers set it.
+    row_weight: float = 1.0
     seed: int = 0
+
+    @property
+    def limits_slivers(self) -> bool:
+        """Whether growth needs `row_weight`. C4.5's own minimum weight already stops slivers."""
+        return self.missing == "fractional" and self.c45_min_weight is None

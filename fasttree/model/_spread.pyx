@@ -1,5 +1,6 @@
 """Follows a row that a missing value has spread over several branches, part by part."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, uint32_t
 
@@ -53,6 +54,7 @@ def spread_rows(
                     node[filled], share[filled] = parts.ends[k].node, parts.ends[k].share
                     filled += 1
                 i += 1
+        PyErr_CheckSignals()
         pieces.append([array[:filled] for array in piece])
     return tuple([np.concatenate(arrays) for arrays in zip(*pieces)])
 

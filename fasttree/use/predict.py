@@ -19,6 +19,8 @@ from fasttree.threads import thread_count, thread_map
 
 PIECE = 65_536  # rows in one task; their nodes stay in cache until they are looked up
 THREADED_ROWS = 32_768
+# A row with gaps may visit every node. Tasks of at most this many visits let Ctrl-C in promptly.
+PIECE_VISITS = 1 << 25
 
 
 def label_array(labels: tuple[Label, ...]) -> NDArray[Any]:
@@ -96,6 +98,8 @@ class Predictor:
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
         n_threads = thread_count(n_jobs) if n_rows > THREADED_ROWS else 1
         size = PIECE if n_threads == 1 else min(PIECE, max(n_rows // (4 * n_threads) + 1, 8192))
+        if router.spreads:
+            size = min(size, PIECE_VISITS // len(self.model.nodes) + 1)
 
         def fill(start: int) -> None:
             piece = result[start : start + size]

@@ -1,5 +1,6 @@
 """ID3 and CART: take the best split of the node, and do the same in each branch."""
 
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from tests.reference import splits
@@ -7,6 +8,7 @@ from tests.reference.impurity import cost, estimate, information
 from tests.reference.tree import Node, Split, class_weights, partition, weight_of
 
 TIE = 1e-12  # Gains this close, as a share of the node's cost, differ by rounding alone.
+SLIVER = 0.1  # The least part of a typical row that is worth a branch.
 
 
 class Recipe(NamedTuple):
@@ -30,7 +32,8 @@ class Scored(NamedTuple):
     ratio: float  # the gain over the information in the weights of the branches
 
 
-def grow(data, recipe, rows=None, depth=0):
+def grow(data, recipe, rows=None, depth=0, one_row=0.0):
+    """`one_row` is a typical row's weight below a split that parted some row, and 0 elsewhere."""
     rows = data.rows if rows is None else rows
     if not rows:
         return Node(0.0, [], 0)
@@ -41,18 +44,28 @@ def grow(data, recipe, rows=None, depth=0):
     pure = len({row.y for row in rows}) == 1
     if pure or depth == recipe.max_depth or len(rows) < recipe.min_samples_split:
         return node
-    node.split = choose_split(data, recipe, rows)
+    if node.weight < one_row:
+        return node
+    node.split = choose_split(data, recipe, rows, SLIVER * one_row)
     if node.split is not None:
         parts = partition(rows, node.split)
         if recipe.missing == "learned" and node.split.missing is None:
             node.split = node.split._replace(missing=splits.heaviest(parts))
-        node.children = [grow(data, recipe, part, depth + 1) for part in parts]
+        if not one_row and sum(map(len, parts)) > len(rows):
+            one_row = row_weight(data.rows) * (1 - 1e-9)
+        node.children = [grow(data, recipe, part, depth + 1, one_row) for part in parts]
     return node
 
 
-def choose_split(data, recipe, rows):
+def row_weight(rows):
+    """The lightest row's weight, unless that is far below the typical one."""
+    weights = [row.weight for row in rows]
+    return min(weights) if geometric_mean(weights) < 3 * min(weights) else geometric_mean(weights)
+
+
+def choose_split(data, recipe, rows, sliver):
     margin = TIE * cost(rows, recipe.criterion, data.n_classes)
-    candidates = column_scores(data, recipe, rows)
+    candidates = column_scores(data, recipe, rows, sliver)
     if not candidates:
         return None
     if recipe.criterion == "gain_ratio":
@@ -65,7 +78,7 @@ def choose_split(data, recipe, rows):
     return best.split if enough else None
 
 
-def column_scores(data, recipe, rows):
+def column_scores(data, recipe, rows, sliver=0.0):
     """The split of highest gain in each column that can be split."""
     margin = TIE * cost(rows, recipe.criterion, data.n_classes)
     least_weight = recipe.min_weight_fraction_leaf * weight_of(data.rows) * (1 - TIE)
@@ -77,7 +90,8 @@ def column_scores(data, recipe, rows):
         gains = []
         for split, parts in column_splits(data, recipe, column, known, missing):
             parts = [part for part in parts if part]
-            if len(parts) > 1 and all(can_be_leaf(part, recipe, least_weight) for part in parts):
+            n_heavy = sum(weight_of(part) >= sliver for part in parts)
+            if n_heavy > 1 and all(can_be_leaf(part, recipe, least_weight) for part in parts):
                 after = sum(cost(part, recipe.criterion, data.n_classes) for part in parts)
                 gains.append((before - after, split, parts))
         if gains:

@@ -21,6 +21,7 @@ class Place(TypedDict):
     seed: int
     lower: float
     upper: float
+    has_parts: bool
 
 
 class Basis(TypedDict):
@@ -40,4 +41,4 @@ class Task(NamedTuple):
 
 
 def root_place(seed: int) -> Place:
-    return Place(index=0, depth=0, seed=seed % 2**64, lower=-inf, upper=inf)
+    return Place(index=0, depth=0, seed=seed % 2**64, lower=-inf, upper=inf, has_parts=False)

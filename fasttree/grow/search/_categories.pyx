@@ -8,7 +8,6 @@ from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._search cimport (
     AS_MULTIWAY,
     AS_ONE_VS_REST,
-    BY_C45,
     gain_needed,
     gain_of_sides,
     has_no_counts,
@@ -132,7 +131,7 @@ cdef class Groups:
             gain -= sums_cost(self.search.criterion, sums, width)
             n_heavy += sums[WEIGHT] >= self.scan.min_weight
             n_unfit += self.is_unfit(sums)
-        if self.search.choice == BY_C45 and n_heavy < 2:
+        if self.search.fractional and n_heavy < 2:
             return
         if self.n > self.n_known:
             for group in range(self.n_known):

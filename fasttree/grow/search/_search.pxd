@@ -25,6 +25,7 @@ cdef struct Place:
     int64_t depth
     uint64_t seed
     double lower, upper  # monotonic bounds on its answer
+    bint has_parts  # some split above it sent rows down every branch
 
 # One way through one column: a column with missing values is scanned with them on each side.
 cdef struct Scan:
@@ -60,7 +61,7 @@ cdef class Search:
     cdef Py_ssize_t n_features, n_classes, summary_width, max_features
     cdef int64_t max_depth
     cdef double min_rows_split, min_rows_leaf, min_weight_leaf, min_gain, min_cost
-    cdef double c45_min_weight, category_penalty, design_effect, root_weight
+    cdef double c45_min_weight, category_penalty, design_effect, root_weight, row_weight
     cdef int8_t* monotonic
     cdef int32_t* n_categories
 

@@ -23,6 +23,7 @@ from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, class_cost, portab
 from fasttree.model._impurity import CRITERIA
 
 cdef double TIE = 1e-12  # of the node's cost
+cdef double SLIVER = 0.1  # of a typical row's weight: the least part worth a branch
 
 GROUPINGS = {"subset": AS_SUBSETS, "multiway": AS_MULTIWAY, "one_vs_rest": AS_ONE_VS_REST}
 
@@ -52,6 +53,7 @@ cdef class Search:
         self.min_gain = rules.min_impurity_decrease * root_weight
         self.min_cost = max(self.min_gain, rules.min_impurity_split * root_weight)
         self.category_penalty, self.design_effect = rules.category_penalty, rules.design_effect
+        self.row_weight = rules.row_weight * (1 - 1e-9) if rules.limits_slivers else 0
 
         self.cuts = <Cut*>self.allocate((n if self.each_column else 1) * sizeof(Cut))
         self.total = <double*>self.allocate(4 * self.summary_width * sizeof(double))
@@ -92,6 +94,8 @@ cdef class Search:
         cdef Py_ssize_t k
         self.place = place[0]
         if not self.may_split(place, summary[ROWS]) or weight < 2 * self.min_weight_leaf:
+            return False
+        if place.has_parts and weight < self.row_weight:
             return False
         if classifies(self.criterion):
             self.cost = class_cost(self.criterion, summary + CLASSES, self.n_classes, weight)
@@ -160,6 +164,8 @@ cdef class Search:
         scans.feature, scans.has_missing, scans.missing_left = feature, missing[ROWS] > 0, False
         scans.start, scans.total, scans.cost = self.nothing, self.total, self.total_cost
         scans.min_weight, scans.credit = self.min_weight_leaf, 1
+        if self.place.has_parts:
+            scans.min_weight = max(scans.min_weight, SLIVER * self.row_weight)
         if scans.has_missing and self.fractional:
             sums_combine(self.known, self.total, -1, missing, self.width)
             scans.total = self.known
@@ -269,6 +275,7 @@ cdef class Search:
         cdef double middle = min(max(cut.middle, child.lower), child.upper)
         child.index, child.depth = first + branch, child.depth + 1
         child.seed = scramble(~child.seed + branch)
+        child.has_parts |= self.fractional and cut.saw_missing
         if direction != 0:
             if (direction > 0) == (branch == 0):
                 child.upper = middle
