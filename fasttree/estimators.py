@@ -29,10 +29,10 @@ from fasttree.parameters import (
     TreeParameters,
 )
 from fasttree.recipe import features_tried
+from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_frame
 from fasttree.training.on_cluster import fit_on_cluster
-from fasttree.training.request import Request
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -188,16 +188,16 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
             raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
         given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
-        request = Request(role_columns, self._task, parameters)
+        arguments = TrainingArguments(role_columns, self._task, parameters)
         if is_partitioned(X):
-            return fit_on_cluster(X, request)
-        y = request.target
+            return fit_on_cluster(X, arguments)
+        y = arguments.target
         if is_column_key(y):
             raise InputError(f"y must be one column of values, but its shape is (): {y!r:.60}.")
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return fit_frame(as_frame(X), request)
+        return fit_frame(as_frame(X), arguments)
 
     def _record_target(self, target: Target, y: Any) -> None:
         """Sets the attributes that describe y, of which a regressor has none."""

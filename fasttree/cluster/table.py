@@ -38,7 +38,7 @@ from fasttree.recipe import design_effect
 
 
 @dataclass(frozen=True, eq=False)
-class SpreadTable:
+class DistributedTable:
     workers: Workers
     schema: Schema
     shared_schema: Future
@@ -53,7 +53,7 @@ class SpreadTable:
 
 
 @dataclass(frozen=True, eq=False)
-class SpreadSample:
+class DistributedSample:
     samples: list[Future]  # a `Sample` for each partition
     sizes: list[int]
     weight: float
@@ -64,7 +64,7 @@ class SpreadSample:
 
 
 @design_effect.register
-def _spread_design_effect(sample: SpreadSample) -> float:
+def _distributed_design_effect(sample: DistributedSample) -> float:
     return len(sample) * (sample.squares / sample.weight) / sample.weight
 
 
@@ -82,9 +82,9 @@ def measures(sample: Sample) -> Measures:
     return Measures(n_rows, sample.weight, float(np.square(weights).sum()), float(weights.max()))
 
 
-def spread_sample(samples: list[Future], found: Sequence[Measures]) -> SpreadSample:
+def distributed_sample(samples: list[Future], found: Sequence[Measures]) -> DistributedSample:
     sizes, weights, squares, _ = zip(*found, strict=True)
-    return SpreadSample(samples, list(sizes), float(sum(weights)), float(sum(squares)))
+    return DistributedSample(samples, list(sizes), float(sum(weights)), float(sum(squares)))
 
 
 @dataclass(frozen=True)
@@ -166,8 +166,8 @@ class Judge:
 
 def prepare(
     workers: Workers, parts: list[Future], judge: Judge, progress: Progress
-) -> tuple[SpreadTable, Target, dict[str, str]]:
-    """The table, its target, and what was left out. The target's sample is a `SpreadSample`."""
+) -> tuple[DistributedTable, Target, dict[str, str]]:
+    """The table, its target, and what was left out. The target's sample is a `DistributedSample`."""
     candidates = list(judge.roles.candidates)
     first = judge.roles.first_in_file
     first_feature = candidates.index(first) if first in candidates else None
@@ -202,7 +202,7 @@ def encode(
     schema: Schema,
     kept: Sequence[int],
     factors: tuple[float, ...],
-) -> tuple[SpreadTable, SpreadSample]:
+) -> tuple[DistributedTable, DistributedSample]:
     """`kept` says which of a part's features the schema has. Partitions that add nothing go."""
     shared = workers.constant(schema)
     tables = workers.each(partial(_encode, kept), parts, repeat(shared))
@@ -216,8 +216,8 @@ def encode(
     useful = [m.n_rows > 0 for m in found]
     tables, n_rows = [*compress(tables, useful)], [*compress(lengths, useful)]
     return (
-        SpreadTable(workers, schema, shared, tables, max(compress(row_bytes, useful)), n_rows),
-        spread_sample([*compress(samples, useful)], [*compress(found, useful)]),
+        DistributedTable(workers, schema, shared, tables, max(compress(row_bytes, useful)), n_rows),
+        distributed_sample([*compress(samples, useful)], [*compress(found, useful)]),
     )
 
 
@@ -243,3 +243,9 @@ def _measure(table: Table, sample: Sample) -> tuple[Measures, int, int, bool]:
     row_bytes = sum(array.itemsize for array in [*table.cells.arrays, table.targets])
     known = table.targets == table.targets if table.schema.is_regression else table.targets >= 0
     return measures(sample), len(table.cells), row_bytes, bool(len(sample) or known.any())
+
+
+# The former names, until the last import of them has moved.
+SpreadTable = DistributedTable
+SpreadSample = DistributedSample
+spread_sample = distributed_sample

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree.cluster.venue import Venue
+from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.encode.encoder import refuse_options
 from fasttree.encode.frames import is_partitioned
 from fasttree.encode.roles import ROLES, given_roles
@@ -11,10 +11,10 @@ from fasttree.errors import InputError
 from fasttree.parameters import Parameters
 from fasttree.progress import StagedProgress
 from fasttree.read.options import is_source, take_reading_keywords
+from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_in_memory
 from fasttree.training.on_cluster import fit_on_cluster, with_own_columns
-from fasttree.training.request import Request
 from fasttree.tree import Tree
 
 
@@ -97,7 +97,7 @@ def fit_data(
 ) -> Fit:
     """`train`, with the facts for a summary instead of warnings."""
     role_columns = given_roles(target, **{k: keywords.pop(k) for k in ROLES if k in keywords})
-    venue = Venue.take(keywords) if keywords else None
+    configuration = ClusterConfiguration.take(keywords) if keywords else None
     read_keywords = take_reading_keywords(keywords)
     parameters = Parameters.named(keywords)
     if not (isinstance(task, str) and task in TASKS):
@@ -108,7 +108,7 @@ def fit_data(
     if read_keywords and not is_source(data):
         refuse_options(read_keywords)
 
-    request = Request(
+    arguments = TrainingArguments(
         role_columns,
         known_task,
         parameters,
@@ -119,6 +119,6 @@ def fit_data(
         progress=progress,
         may_hold_target=True,
     )
-    if venue is not None or is_partitioned(data):
-        return fit_on_cluster(data, with_own_columns(data, request), venue)
-    return fit_in_memory(data, request)
+    if configuration is not None or is_partitioned(data):
+        return fit_on_cluster(data, with_own_columns(data, arguments), configuration)
+    return fit_in_memory(data, arguments)

@@ -13,55 +13,57 @@ from fasttree.encode.targets import given_values, read_weights
 from fasttree.encode.values import Numbers, Values, first_numbers, missing_cells, same_values
 from fasttree.model.schema import PLAIN_SPELLING
 from fasttree.read.options import is_source
+from fasttree.training.arguments import TrainingArguments, column_roles, read_frame, target_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
-from fasttree.training.request import Request, column_roles, read_frame, target_name
 
 if TYPE_CHECKING:
     from fasttree.read.table import Reading
 
 
-def fit_in_memory(data: Any, request: Request) -> Fit:
-    frame, reading = read_frame(data, request) if is_source(data) else (as_frame(data), None)
-    return fit_frame(frame, request, reading)
+def fit_in_memory(data: Any, arguments: TrainingArguments) -> Fit:
+    frame, reading = read_frame(data, arguments) if is_source(data) else (as_frame(data), None)
+    return fit_frame(frame, arguments, reading)
 
 
-def fit_frame(frame: Frame, request: Request, reading: "Reading | None" = None) -> Fit:
+def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | None" = None) -> Fit:
     """`reading` says how the frame was read, if it came from a file."""
     check_shape(frame)
-    request = _with_own_columns(frame, request)
-    taken = role_positions(frame, request.role_columns)
-    name = frame.names[taken["target"]] if "target" in taken else target_name(request.target, frame)
-    values = role_values(frame, "target", request.target)
-    weights = read_weights(request.role_columns.get("sample_weight"), frame)
-    target = prepare_target(
-        name, values, weights, request.task, request.parameters, request.allow_fractions
+    arguments = _with_own_columns(frame, arguments)
+    taken = role_positions(frame, arguments.role_columns)
+    name = (
+        frame.names[taken["target"]] if "target" in taken else target_name(arguments.target, frame)
     )
-    roles = column_roles(frame, request, taken)
-    if request.guards_target(frame) and "target" not in taken and _may_be_repeated(values, frame):
+    values = role_values(frame, "target", arguments.target)
+    weights = read_weights(arguments.role_columns.get("sample_weight"), frame)
+    target = prepare_target(
+        name, values, weights, arguments.task, arguments.parameters, arguments.allow_fractions
+    )
+    roles = column_roles(frame, arguments, taken)
+    if arguments.guards_target(frame) and "target" not in taken and _may_be_repeated(values, frame):
         roles.target_beside = values
     if reading is not None:
         roles.first_in_file = 0
 
-    settled = request.parameters.settled(regression=target.labels is None)
+    settled = arguments.parameters.settled(regression=target.labels is None)
     spelling = PLAIN_SPELLING if reading is None else reading.spelling
     table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
-    if len(request.role_columns) > 1:
-        table = replace(table, **row_arrays(frame, request.role_columns, ~missing_cells(values)))
-    held_out = held_out_rows(table, target, request)
+    if len(arguments.role_columns) > 1:
+        table = replace(table, **row_arrays(frame, arguments.role_columns, ~missing_cells(values)))
+    held_out = held_out_rows(table, target, arguments)
     candidates = [frame.names[j] for j in roles.candidates]
-    model = fit_model(table, target, candidates, held_out, request, settled)
+    model = fit_model(table, target, candidates, held_out, arguments, settled)
     return Fit(model, table, target, left_out, reading)
 
 
-def _with_own_columns(frame: Frame, request: Request) -> Request:
+def _with_own_columns(frame: Frame, arguments: TrainingArguments) -> TrainingArguments:
     """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
-    if not request.guards_target(frame):
-        return request
-    given = request.role_columns
+    if not arguments.guards_target(frame):
+        return arguments
+    given = arguments.role_columns
     own = {key: _own_column(key, column, frame) for key, column in given.items()}
     columns = {key: given[key] if name is None else name for key, name in own.items()}
-    return replace(request, role_columns=columns)
+    return replace(arguments, role_columns=columns)
 
 
 def _own_column(key: str, given: Any, frame: Frame) -> str | None:

@@ -1,6 +1,6 @@
 """Training on a table that stays in parts on Dask workers.
 
-Dask is imported only after `Venue.connected` has had its chance to say how to install it.
+Dask is imported only after `ClusterConfiguration.connected` has had its chance to say how to install it.
 """
 
 from contextlib import ExitStack
@@ -8,7 +8,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, cast
 
-from fasttree.cluster.venue import Venue, refuse_inexact
+from fasttree.cluster.configuration import ClusterConfiguration, refuse_inexact
 from fasttree.encode.dataset import Target
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.frames import Frame, is_partitioned
@@ -17,9 +17,9 @@ from fasttree.errors import InputError
 from fasttree.progress import for_stage
 from fasttree.prune.methods import Rows
 from fasttree.read.options import is_source
+from fasttree.training.arguments import TrainingArguments, column_roles, read_frame, target_name
 from fasttree.training.encoded import NewGrower, fit_model, held_out_rows
 from fasttree.training.fit import Fit
-from fasttree.training.request import Request, column_roles, read_frame, target_name
 
 if TYPE_CHECKING:
     from fasttree.cluster.files import FileSource
@@ -27,45 +27,47 @@ if TYPE_CHECKING:
     from fasttree.cluster.workers import Workers
 
 
-def fit_on_cluster(data: Any, request: Request, venue: Venue | None = None) -> Fit:
+def fit_on_cluster(
+    data: Any, arguments: TrainingArguments, configuration: ClusterConfiguration | None = None
+) -> Fit:
     """From a Dask data frame or from files."""
-    refuse_inexact(request.parameters)
+    refuse_inexact(arguments.parameters)
     if not (is_source(data) or is_partitioned(data)):
         raise InputError("scheduler and workers are for a file or a Dask data frame.")
     with ExitStack() as stack:
-        workers = stack.enter_context((venue or Venue()).connected())
+        workers = stack.enter_context((configuration or ClusterConfiguration()).connected())
         from fasttree.cluster import files, frames, scoring
-        from fasttree.cluster.table import SpreadSample, SpreadTable
+        from fasttree.cluster.table import DistributedSample, DistributedTable
 
         if is_partitioned(data):
             frame_source = frames.FrameSource(data)
-            return _fit_source(workers, frame_source, frame_source.outline, request, None)
+            return _fit_source(workers, frame_source, frame_source.outline, arguments, None)
         source = files.FileSource(workers, stack.enter_context(TemporaryDirectory()))
-        frame, reading = read_frame(data, request, source.new_reader)
+        frame, reading = read_frame(data, arguments, source.new_reader)
         reading = source.settle(reading)
-        fit = _fit_source(workers, source, frame, request, first_in_file=0)
-        rows = cast(SpreadTable, fit.table), cast(SpreadSample, fit.target.sample)
+        fit = _fit_source(workers, source, frame, arguments, first_in_file=0)
+        rows = cast(DistributedTable, fit.table), cast(DistributedSample, fit.target.sample)
         return replace(fit, reading=reading, scores=scoring.evaluate(fit.model, *rows))
 
 
-def with_own_columns(data: Any, request: Request) -> Request:
+def with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArguments:
     """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
-    if request.features is not None or not is_partitioned(data):
-        return request
+    if arguments.features is not None or not is_partitioned(data):
+        return arguments
     from fasttree.cluster.frames import is_own_column
 
     columns = {
         key: given.name if is_own_column(given, data) else given
-        for key, given in request.role_columns.items()
+        for key, given in arguments.role_columns.items()
     }
-    return replace(request, role_columns=columns)
+    return replace(arguments, role_columns=columns)
 
 
 def _fit_source(
     workers: "Workers",
     source: "FileSource | FrameSource",
     outline: Frame,
-    request: Request,
+    arguments: TrainingArguments,
     first_in_file: int | None,
 ) -> Fit:
     """`outline` has the source's columns, and no rows."""
@@ -75,41 +77,47 @@ def _fit_source(
     from fasttree.cluster.scoring import ON_WORKERS
     from fasttree.cluster.table import Judge, prepare
 
-    names, parameters = outline.names, request.parameters
-    target_at, others = locate(source, outline, **request.role_columns)
-    name = names[target_at] if target_at < len(names) else target_name(request.target, outline)
+    names, parameters = outline.names, arguments.parameters
+    target_at, others = locate(source, outline, **arguments.role_columns)
+    name = names[target_at] if target_at < len(names) else target_name(arguments.target, outline)
     taken = {"target": target_at} | {key: at for key, at in others.items() if isinstance(at, int)}
-    roles = column_roles(outline, request, taken)
+    roles = column_roles(outline, arguments, taken)
     roles.first_in_file = first_in_file
-    selection = Selection(roles.candidates, target_at, others, roles.categorical, request.task)
+    selection = Selection(roles.candidates, target_at, others, roles.categorical, arguments.task)
     judge = Judge(
         names=names,
         named=outline.named,
         target_name=name,
         roles=roles,
-        task=request.task,
-        allow_fractions=request.allow_fractions,
+        task=arguments.task,
+        allow_fractions=arguments.allow_fractions,
         class_weight=parameters.class_weight,
         criterion=parameters.criterion,
         spelling=source.spelling,
-        guards_target=target_at >= len(names) and request.guards_target(outline),
+        guards_target=target_at >= len(names) and arguments.guards_target(outline),
     )
-    encoding = for_stage(request.progress, "Encoding") or (lambda share: None)
-    spread, target, left_out = prepare(workers, source.read(workers, selection), judge, encoding)
+    encoding = for_stage(arguments.progress, "Encoding") or (lambda share: None)
+    distributed, target, left_out = prepare(
+        workers, source.read(workers, selection), judge, encoding
+    )
 
     # The shared steps leave all reading of rows to the grower and `ON_WORKERS`.
-    table, new_grower = cast(Table, spread), cast(NewGrower, SpreadGrower)
+    table, new_grower = cast(Table, distributed), cast(NewGrower, SpreadGrower)
     settled = parameters.settled(regression=target.labels is None)
-    held_out = _held_out(workers, table, target, request)
+    held_out = _held_out(workers, table, target, arguments)
     candidates = [names[j] for j in roles.candidates]
-    model = fit_model(table, target, candidates, held_out, request, settled, new_grower, ON_WORKERS)
+    model = fit_model(
+        table, target, candidates, held_out, arguments, settled, new_grower, ON_WORKERS
+    )
     return Fit(model, table, target, left_out)
 
 
-def _held_out(workers: "Workers", table: Table, target: Target, request: Request) -> Rows | None:
+def _held_out(
+    workers: "Workers", table: Table, target: Target, arguments: TrainingArguments
+) -> Rows | None:
     from fasttree.cluster.scoring import held_out_frame
 
-    given = request.parameters.validation_data
+    given = arguments.parameters.validation_data
     if is_partitioned(data_and_target(given, None)[0]):
         return cast(Rows, held_out_frame(workers, table.schema, given, target.factors))
-    return held_out_rows(table, target, request)
+    return held_out_rows(table, target, arguments)

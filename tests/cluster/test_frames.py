@@ -15,8 +15,8 @@ import pytest
 import fasttree
 from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
 from fasttree.cluster import census
+from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.cluster.parcel import Parcel
-from fasttree.cluster.venue import Venue
 from fasttree.encode.values import Labels
 from fasttree.training import fit_data
 from tests.cluster.spreading import (
@@ -221,7 +221,7 @@ def test_a_worker_near_its_limit_gives_freed_memory_back():
         del blocks
         return dask_worker.monitor.get_process_memory()
 
-    with Venue(workers=1, memory_limit="700MB").connected() as workers:
+    with ClusterConfiguration(workers=1, memory_limit="700MB").connected() as workers:
         (before,) = workers.client.run(fragment).values()
         for _ in range(100):
             (now,) = workers.client.run(

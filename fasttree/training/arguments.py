@@ -1,0 +1,108 @@
+"""What training is asked for, and what that means for the columns of a frame or a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from fasttree.encode.dataset import Roles, find_columns
+from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.roles import ROLES
+from fasttree.encode.targets import is_column_key
+from fasttree.errors import InputError
+from fasttree.parameters import Parameters
+from fasttree.progress import StagedProgress, for_stage
+from fasttree.read.options import ReadOptions, Source
+from fasttree.threads import thread_count
+
+if TYPE_CHECKING:
+    from fasttree.read.table import NewReader, Reading
+
+
+@dataclass(slots=True)
+class TrainingArguments:
+    """The arguments of `train`, but for the data."""
+
+    role_columns: Mapping[str, Any]  # a column or an array, for each of `ROLES` that was given
+    task: str  # "auto" only if the target's values must decide
+    parameters: Parameters
+    features: Any = None
+    ignore: Any = ()
+    allow_fractions: bool = False  # whether numbers such as 0.5 may be classes
+    read_keywords: Mapping[str, Any] = field(default_factory=dict)
+    progress: StagedProgress | None = None
+    may_hold_target: bool = False  # of the data; an estimator's X holds only features
+
+    @property
+    def target(self) -> Any:
+        return self.role_columns["target"]
+
+    def guards_target(self, frame: Frame) -> bool:
+        """Unless the user chose the features, the column that the target came from is none."""
+        chosen = self.features is not None or not self.may_hold_target
+        return not chosen and frame.named and len(frame.names) > 1
+
+
+def target_name(target: Any, frame: Frame) -> str:
+    """The name of a Series, or "y"; but never a feature's, which `evaluate` would take for it."""
+    name = getattr(target, "name", None)
+    name = name if isinstance(name, str) and name else "y"
+    while name in frame.names:
+        name += "_target"
+    return name
+
+
+def column_roles(frame: Frame, arguments: TrainingArguments, taken: Mapping[str, int]) -> Roles:
+    """`taken` has the position of each column that has a role, such as the target."""
+    parameters, features, ignore = arguments.parameters, arguments.features, arguments.ignore
+    roles, barred = Roles(range(len(frame.names))), set(taken.values())
+    if parameters.categorical_features is not None:
+        roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
+    if features is not None:
+        roles.candidates, roles.chosen = find_columns(frame.index, features), True
+        for key, position in taken.items():
+            if position in roles.candidates and not ROLES[key].may_be_feature:
+                raise InputError(
+                    f"{frame.names[position]!r} is the {key}, so it cannot also be in features."
+                )
+        barred.clear()
+    if not (isinstance(ignore, tuple) and not ignore):
+        barred.update(find_columns(frame.index, ignore))
+    if barred:
+        roles.candidates = [position for position in roles.candidates if position not in barred]
+    return roles
+
+
+def read_frame(
+    source: Source, arguments: TrainingArguments, new_reader: "NewReader | None" = None
+) -> tuple[Frame, "Reading"]:
+    """A frame with all the file's names. Columns that are known to be of no use are not parsed."""
+    from fasttree.read.table import read_arrow
+
+    parameters, features = arguments.parameters, arguments.features
+    wanted = [
+        given for key, given in arguments.role_columns.items() if ROLES[key].names_column(given)
+    ]
+    columns = [*_listed(features), *wanted]
+    by_name = all(isinstance(key, str) for key in columns)
+    group_names = [name for name in [arguments.role_columns.get("groups")] if isinstance(name, str)]
+    reading = read_arrow(
+        source,
+        ReadOptions(**arguments.read_keywords),
+        columns=list(dict.fromkeys(columns)) if features is not None and by_name else None,
+        ignore=[name for name in _names(arguments.ignore) if name not in wanted],
+        categorical=_names(parameters.categorical_features) + group_names,
+        n_threads=thread_count(parameters.n_jobs),
+        progress=for_stage(arguments.progress, "Reading"),
+        new_reader=new_reader,
+    )
+    parsed, names = as_frame(reading.table), tuple(reading.names)
+    frame = Frame(names, parsed.n_rows, lambda j: parsed.read(parsed.index.position(names[j])))
+    return frame, reading
+
+
+def _listed(keys: Any) -> list[Any]:
+    return [] if keys is None else [keys] if is_column_key(keys) else list(keys)
+
+
+def _names(keys: Any) -> list[str]:
+    return [key for key in _listed(keys) if isinstance(key, str)]
