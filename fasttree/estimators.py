@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
-from sklearn.utils import Bunch, Tags
+from sklearn.utils import Bunch, Tags, check_random_state
+from sklearn.utils.metadata_routing import UNUSED
 
 from fasttree.encode.dataset import Target
 from fasttree.encode.frames import as_frame, is_partitioned
@@ -37,6 +38,9 @@ from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
 Class = TypeVar("Class", bound=type)
+
+# Keeps scikit-learn's metadata routing from offering `check_input` as something to route.
+NOT_METADATA = {"check_input": UNUSED}
 
 ATTRIBUTES = """
 Attributes
@@ -88,10 +92,21 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
     min_samples_leaf: int | float = 1
 
     # Groups that are routed to an outer splitter come here too only after `set_fit_request`.
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False, "time": False}
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {
+        "groups": False,
+        "time": False,
+        **NOT_METADATA,
+    }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        *,
+        check_input: bool = True,
     ) -> Self:
         """Grow the tree and prune it.
 
@@ -106,6 +121,9 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
             feature.
         time : array-like of shape (n_samples,) or str, optional
             Folds train on earlier rows and test on later ones. A name works as for `groups`.
+        check_input : bool
+            Accepted here and in the predicting methods because ensembles pass it. The input is
+            always checked.
 
         Returns
         -------
@@ -128,14 +146,14 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         self._record_target(fit.target, y)
         return self
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The index in ``tree_.nodes`` of each row's leaf; see `Tree.apply`."""
         if is_partitioned(X):
             return self._fitted_tree().apply(X)
         cells = self._cells(X)
         return self.tree_._predictor.stops(cells, self.n_jobs)
 
-    def decision_path(self, X: Any) -> csr_matrix:
+    def decision_path(self, X: Any, check_input: bool = True) -> csr_matrix:
         """A sparse matrix with a 1 for each row and each of ``tree_.nodes`` that it passes."""
         cells = self._cells(X)
         rows, visited = visits(self.tree_.nodes, cells)
@@ -165,6 +183,13 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         """The number of leaves, with the empty branches of multiway splits."""
         return self._fitted_tree().n_leaves
 
+    def to_sklearn(self) -> Any:
+        """A fitted scikit-learn tree that takes the same columns; see `Tree.to_sklearn`."""
+        from fasttree.export.sklearn import to_sklearn
+
+        model = self._fitted_tree().model
+        return to_sklearn(model, model.schema.offered, getattr(self, "classes_", None))
+
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of the impurity that the splits remove; 0 if it was left out."""
@@ -187,6 +212,9 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         if self.splitter != "best":
             raise InputError(f"splitter must be 'best': splits are exact. Got {self.splitter!r}.")
         given = {name: value for name, value in vars(self).items() if name in DEFAULTS}
+        if self.max_features is not None and self.random_state is None:
+            # As in scikit-learn, or a hand-written forest would be one tree many times over.
+            given["random_state"] = check_random_state(None)
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
         arguments = TrainingArguments(role_columns, self._task, parameters)
         if is_partitioned(X):
@@ -231,7 +259,10 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
 class _TreeClassifier(ClassifierMixin, _TreeEstimator, ClassifierParameters):
     _task: ClassVar[str] = "classification"
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    __metadata_request__predict: ClassVar[dict[str, Any]] = NOT_METADATA
+    __metadata_request__predict_proba: ClassVar[dict[str, Any]] = NOT_METADATA
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's most probable class."""
         if is_partitioned(X):
             return self._lazily("predict", X)
@@ -239,7 +270,7 @@ class _TreeClassifier(ClassifierMixin, _TreeEstimator, ClassifierParameters):
         names = self.classes_ if self._columns is None else self.classes_[self._columns]
         return self.tree_._predictor.labels(cells, names, self.n_jobs)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
         if is_partitioned(X):
             return self._lazily("predict_proba", X)
@@ -310,7 +341,9 @@ class CARTRegressor(RegressorMixin, _TreeEstimator):
 
     criterion: str = "squared_error"
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    __metadata_request__predict: ClassVar[dict[str, Any]] = NOT_METADATA
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Each row's estimate."""
         if is_partitioned(X):
             return self._lazily("predict", X)

@@ -29,6 +29,15 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from onnx import ModelProto
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+# What tools that expect scikit-learn's `tree_` ask it for.
+SKLEARN_TREE_ATTRIBUTES = frozenset(
+    {"capacity", "children_left", "children_right", "compute_feature_importances"}
+    | {"compute_node_depths", "compute_partial_dependence", "decision_path", "feature", "impurity"}
+    | {"max_depth", "max_n_classes", "missing_go_to_left", "n_classes", "n_features", "n_outputs"}
+    | {"n_node_samples", "node_count", "threshold", "value", "weighted_n_node_samples"}
+)
 
 
 class Tree:
@@ -54,6 +63,26 @@ class Tree:
         from fasttree.export.saving import to_json
 
         return _from_json, (to_json(self.model),)
+
+    # skops, which MLflow saves with, ignores `__reduce__` and calls these two.
+    def __getstate__(self) -> dict[str, bytes]:
+        from fasttree.export.saving import to_json
+
+        return {"saved": to_json(self.model)}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        vars(self)["model"] = _from_json(state["saved"]).model
+
+    if not TYPE_CHECKING:  # Type checkers would otherwise accept any attribute.
+
+        def __getattr__(self, name):
+            if name in SKLEARN_TREE_ATTRIBUTES:
+                raise AttributeError(
+                    f"A fasttree Tree has no {name!r}, which belongs to scikit-learn's tree_. Give "
+                    "the tool estimator.to_sklearn() or tree.to_sklearn(), or read the arrays in "
+                    "tree.nodes."
+                )
+            return object.__getattribute__(self, name)  # Raises the usual error.
 
     def __deepcopy__(self, memo: object) -> "Tree":
         return self
@@ -383,6 +412,16 @@ class Tree:
         from fasttree.export.pmml import to_pmml
 
         return to_pmml(self.model)
+
+    def to_sklearn(self) -> "DecisionTreeClassifier | DecisionTreeRegressor":
+        """A fitted scikit-learn tree that predicts the same on float32 input.
+
+        Its columns are `feature_names`. A tree that scikit-learn cannot hold, such as one that
+        splits on categories, raises `InputError` with the reason.
+        """
+        from fasttree.export.sklearn import to_sklearn
+
+        return to_sklearn(self.model)
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fasttree.model._cells import Cells
-from fasttree.model.fitted import winning_classes
 from fasttree.read.convert import number_array, string_array
 from fasttree.use.predict import Predictor
 
@@ -47,7 +46,7 @@ class PredictionWriter:
             columns = [number_texts(self.predictor.predict(cells, self.n_jobs))]
         elif self.probabilities:
             answers = self.predictor.answers(cells, self.n_jobs)
-            labels = self.classes.take(number_array(winning_classes(answers, self.schema)))
+            labels = self.classes.take(number_array(self.predictor.model.decision.classes(answers)))
             columns = [labels, *map(number_texts, answers.T)]
         else:
             columns = [

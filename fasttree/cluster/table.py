@@ -167,7 +167,7 @@ class Judge:
 def prepare(
     workers: Workers, parts: list[Future], judge: Judge, progress: Progress
 ) -> tuple[DistributedTable, Target, dict[str, str]]:
-    """The table, its target, and what was left out. The target's sample is a `DistributedSample`."""
+    """The table, its target with a `DistributedSample`, and what was left out."""
     candidates = list(judge.roles.candidates)
     first = judge.roles.first_in_file
     first_feature = candidates.index(first) if first in candidates else None

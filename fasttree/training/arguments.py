@@ -56,6 +56,7 @@ def column_roles(frame: Frame, arguments: TrainingArguments, taken: Mapping[str,
     parameters, features, ignore = arguments.parameters, arguments.features, arguments.ignore
     roles, barred = Roles(range(len(frame.names))), set(taken.values())
     if parameters.categorical_features is not None:
+        _refuse_names_for_array(frame, parameters.categorical_features)
         roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
     if features is not None:
         roles.candidates, roles.chosen = find_columns(frame.index, features), True
@@ -70,6 +71,16 @@ def column_roles(frame: Frame, arguments: TrainingArguments, taken: Mapping[str,
     if barred:
         roles.candidates = [position for position in roles.candidates if position not in barred]
     return roles
+
+
+def _refuse_names_for_array(frame: Frame, categorical_features: Any) -> None:
+    for name in () if frame.named else _names(categorical_features):
+        if not frame.index.matches(name):
+            raise InputError(
+                f"categorical_features names {name!r}, but the data is an array, whose columns "
+                "have no names. Bagging and boosting pass on a data frame as an array. Give the "
+                "column's number from 0, or make its values text, as with astype(str)."
+            )
 
 
 def read_frame(

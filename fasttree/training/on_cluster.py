@@ -1,6 +1,6 @@
 """Training on a table that stays in parts on Dask workers.
 
-Dask is imported only after `ClusterConfiguration.connected` has had its chance to say how to install it.
+Dask is imported only after connecting, which says how to install it if it is absent.
 """
 
 from contextlib import ExitStack
