@@ -13,7 +13,7 @@ import fasttree
 from bench.measure import memory_mb
 from bench.results import OURS
 from bench.workloads import dense_signal
-from fasttree.cluster.venue import Venue
+from fasttree.cluster.configuration import ClusterConfiguration
 
 dd = pytest.importorskip("dask.dataframe")
 
@@ -55,7 +55,7 @@ def in_memory(folder):
 def on_two_workers(folder):
     from distributed import wait
 
-    with Venue(workers=2).connected() as workers, workers.client.as_current():
+    with ClusterConfiguration(workers=2).connected() as workers, workers.client.as_current():
         frame = workers.client.persist(dd.read_parquet(folder))
         wait(frame)
         fasttree.train(frame.partitions[:2].sample(frac=0.01), "y", max_depth=1)  # for the imports
@@ -107,7 +107,7 @@ def test_larger_than_memory(measure, sized, tmp_path):
     """The driver's figure includes Dask's scheduler, which runs in its process."""
     n_rows = sized(33_000_000)
     write_dense(tmp_path, n_rows, sized(100_000))
-    with Venue(workers=2, memory_limit=f"{LIMIT_MB}MB").connected() as workers:
+    with ClusterConfiguration(workers=2, memory_limit=f"{LIMIT_MB}MB").connected() as workers:
         client = workers.client
         before = set(client.run(os.getpid).values())
         with client.as_current():

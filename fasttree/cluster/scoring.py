@@ -7,11 +7,11 @@ from itertools import repeat
 from operator import add
 from typing import Any
 
+from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.cluster.folds import dealer
 from fasttree.cluster.frames import FrameSource, locate
 from fasttree.cluster.parts import Selection
 from fasttree.cluster.table import SpreadSample, SpreadTable, encode
-from fasttree.cluster.venue import Venue
 from fasttree.cluster.workers import Workers
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.table import Sample, Table
@@ -45,7 +45,7 @@ def evaluate(model: Model, table: SpreadTable, sample: SpreadSample) -> Scores:
 
 
 def evaluate_frame(model: Model, data: Any, target: Any, sample_weight: Any) -> Scores:
-    with Venue().connected() as workers:
+    with ClusterConfiguration().connected() as workers:
         return evaluate(model, *labelled(workers, model.schema, data, target, sample_weight))
 
 

@@ -14,7 +14,7 @@ from fasttree.export.saving import FORMAT, SPLIT_ARRAYS, THRESHOLD_ARRAYS, VERSI
 from fasttree.export.schema_json import schema_from_json
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_ROWS, MAX_TARGET
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import AT_LEAF, EMPTY, SPREAD, Nodes, Test
+from fasttree.model.nodes import AT_LEAF, EMPTY, RAGGED, SPREAD, Nodes, Test
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
 from fasttree.prune.record import check_record
@@ -107,13 +107,17 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
         "n_listed": (np.int32, 0, MAX_ROWS),
         **dict.fromkeys(THRESHOLD_ARRAYS, (np.float64, -math.inf, math.inf)),
     }
+    if "seen_other" in saved:
+        layout["n_seen_other"] = layout["n_listed"]
     arrays: dict[str, Any] = {}
     for name, (dtype, low, high) in layout.items():
         holders = test != Test.LEAF if name in SPLIT_ARRAYS else test == Test.THRESHOLD
-        arrays[name] = np.full(n, AT_LEAF[name], dtype)
+        arrays[name] = np.full(n, AT_LEAF.get(name, 0), dtype)
         arrays[name][holders] = number_list(saved, name, dtype, int(holders.sum()), low, high)
-    n_listed = int(arrays["n_listed"].sum(dtype=np.int64))
-    arrays["listed"] = number_list(saved, "listed", np.int32, n_listed, 0, MAX_ROWS)
+    for name, counts in RAGGED.items():
+        if counts in arrays:
+            length = int(arrays[counts].sum(dtype=np.int64))
+            arrays[name] = number_list(saved, name, np.int32, length, 0, MAX_ROWS)
     arrays["n_rows"] = number_list(saved, "n_rows", np.int64, n, 1, MAX_ROWS)
     arrays["weight"] = number_list(saved, "weight", np.float64, n, math.ulp(0), MAX_WEIGHT)
     if schema.is_regression:
@@ -170,9 +174,11 @@ def _check_tests(nodes: Nodes, schema: Schema) -> None:
     require((other[multiway] == EMPTY), "'other_branch' is out of range")
     require(n_listed[multiway] == children[multiway], "a multiway split lacks a branch")
 
-    owner = np.repeat(np.arange(len(nodes)), n_listed)
-    require(nodes.listed < sizes[owner], "a listed category is out of range")
-    require((np.diff(nodes.listed) > 0) | (np.diff(owner) > 0), "'listed' is not ascending")
+    arrays = nodes.arrays()
+    for name in sorted(RAGGED.keys() & arrays.keys()):
+        codes, owner = arrays[name], np.repeat(np.arange(len(nodes)), arrays[RAGGED[name]])
+        require(codes < sizes[owner], "a listed category is out of range")
+        require((np.diff(codes) > 0) | (np.diff(owner) > 0), f"{name!r} is not ascending")
 
     threshold, below, above = nodes.threshold[cut], nodes.below[cut], nodes.above[cut]
     between = (below <= threshold) & ((threshold < above) | (threshold == math.inf))

@@ -21,6 +21,7 @@ SPLIT_ARRAYS = (
     "other_branch",
     "saw_missing",
     "n_listed",
+    "n_seen_other",
 )
 THRESHOLD_ARRAYS = ("threshold", "below", "above")
 

@@ -38,6 +38,8 @@ AT_LEAF = {
     "saw_missing": False,
     "n_listed": 0,
 }
+# The arrays that hold several entries for a node, each with the array that says how many.
+RAGGED = {"listed": "n_listed", "seen_other": "n_seen_other"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,9 @@ class Nodes:
         How many categories the node lists.
     listed : ndarray of int32
         The listed category codes of all nodes, node after node, ascending within each.
+    n_seen_other, seen_other : ndarray of int32, or None
+        Laid out like those two: the categories that a subset split's training rows had and that
+        take `other_branch`. They serve only to word the split. None if they were not recorded.
     n_rows : ndarray of int64
         Training rows that reached the node, whole or in part.
     weight : ndarray of float64
@@ -108,6 +113,8 @@ class Nodes:
     loss: NDArray[np.float64] | None = None
     bounds: NDArray[np.float64] | None = None
     stored_value: NDArray[np.float64] | None = None
+    n_seen_other: NDArray[np.int32] | None = None
+    seen_other: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -171,13 +178,27 @@ class Nodes:
         first = self.first_listed[node]
         return self.listed[first : first + self.n_listed[node]]
 
+    def seen_other_at(self, node: int) -> NDArray[np.int32] | None:
+        if self.seen_other is None or self.n_seen_other is None:
+            return None
+        first = self._first_seen_other[node]
+        return self.seen_other[first : first + self.n_seen_other[node]]
+
+    @cached_property
+    def _first_seen_other(self) -> NDArray[np.int64]:
+        assert self.n_seen_other is not None
+        return np.cumsum(self.n_seen_other, dtype=np.int64) - self.n_seen_other
+
     def collapse(self, to_leaf: NDArray[np.bool_]) -> "Nodes":
         """A tree in which the marked nodes are leaves, without what lay below them."""
-        kept = reachable(self.parent, to_leaf)
-        arrays = {name: array[kept] for name, array in self.arrays().items() if name != "listed"}
-        for name, blank in AT_LEAF.items():
-            arrays[name][to_leaf[kept]] = blank
-        return Nodes(listed=self.listed[np.repeat(kept & ~to_leaf, self.n_listed)], **arrays)
+        kept, whole = reachable(self.parent, to_leaf), self.arrays()
+        arrays = {
+            name: array[np.repeat(kept & ~to_leaf, whole[RAGGED[name]]) if name in RAGGED else kept]
+            for name, array in whole.items()
+        }
+        for name in {*AT_LEAF, *RAGGED.values()} & arrays.keys():
+            arrays[name][to_leaf[kept]] = AT_LEAF.get(name, 0)
+        return Nodes(**arrays)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
