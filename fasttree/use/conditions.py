@@ -1,6 +1,7 @@
 """The one description of a branch, for text, rules, explanations and pictures."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ FEW_BITS = 32
 THRESHOLD = int(Test.THRESHOLD)  # An enum's members are slow to look up.
 MISSING = ("missing",)
 NOT_MISSING = ("not missing",)
+OR_OTHERS = "or others"
+FLOAT32_PRECISION = 2.0**-23
 
 
 class Branch(NamedTuple):
@@ -29,13 +32,15 @@ class Branch(NamedTuple):
     operator : str
         ``<=``, ``>``, ``=``, ``in``, ``not in``, or ``is`` (missing, or not missing).
     values : tuple of str
-        What follows the operator: a threshold, or categories that can arrive at the node.
+        What follows the operator: a threshold, or categories.
     or_missing : bool
         Training rows that lacked the value took this branch too, and no other.
     empty : bool
         No training row took it.
     codes : tuple of int
         The codes of the categories in `values`.
+    or_others : bool
+        The categories that no training row at the node had take this branch too.
     """
 
     node: int
@@ -44,11 +49,19 @@ class Branch(NamedTuple):
     or_missing: bool = False
     empty: bool = False
     codes: tuple[int, ...] = ()
+    or_others: bool = False
 
     def text(self, max_values: int | None = None) -> str:
         """The condition without its column: ``<= 0.3815``, ``in {a, b} or missing``."""
         text = phrase(self.operator, self.values, max_values)
+        if self.or_others:
+            text += f" {OR_OTHERS}"
         return f"{text} or missing" if self.or_missing else text
+
+    @property
+    def edge_values(self) -> tuple[str, ...]:
+        """What a picture lists on the branch's edge."""
+        return (*self.values, OR_OTHERS) if self.or_others else self.values
 
 
 def phrase(operator: str, values: tuple[str, ...], max_values: int | None = None) -> str:
@@ -76,6 +89,7 @@ class Conditions:
         self._threshold: Any = nodes.threshold.data
         self._below: Any = nodes.below.data
         self._above: Any = nodes.above.data
+        self._is_c45 = model.algorithm == "c45"
         self._arriving: dict[int, int] = {}
         self._set_members: dict[int, list[str]] = {}
 
@@ -104,17 +118,26 @@ class Conditions:
         ]
 
     def threshold(self, node: int, also: float = math.nan) -> str:
-        """Short, yet it sends the node's training rows, and the value `also`, the right way."""
+        """The threshold, rounded for reading.
+
+        The rounded number sends the node's training rows, and the value `also`, the same way as
+        the exact one.
+        """
         threshold, below, above = self._threshold[node], self._below[node], self._above[node]
         if below < also <= threshold:
             below = also
         elif threshold < also < above:
             above = also
+        if self._is_c45 and math.isclose(threshold, below, rel_tol=FLOAT32_PRECISION):
+            # C4.5 cuts at a training value, stored a little higher to cover its float32 rounding.
+            threshold = below
         return threshold_text(self.columns[self.feature[node]], threshold, below, above)
 
     def arriving(self, node: int) -> int:
         """The categories of the node's column that the tests above let through."""
         feature = self.feature[node]
+        # Climb through the earlier splits on this column until one has a stored result, and then
+        # fill in the results on the way back down.
         unsettled, child = [], node
         while node not in self._arriving:
             while child > 0 and self.feature[self.parent[child]] != feature:
@@ -132,37 +155,67 @@ class Conditions:
         """The categories of its parent's column that reach a node."""
         return self.arriving(self.parent[child]) & self._sent_to(child)
 
-    def from_root(self, node: int, branch: Branch) -> tuple[str, tuple[str, ...]]:
-        """The operator and values of a branch on categories, to be read without the tests above."""
-        feature = self.feature[node]
+    def from_root(self, node: int, branch: Branch) -> Branch:
+        """A branch on categories, worded so that it includes the tests above on its column."""
+        feature, seen = self.feature[node], self.seen(node)
         if branch.empty:
             chosen = self.arriving(node) & ~set_of(self.nodes.listed_at(node).tolist())
         else:
             chosen = self.entering(branch.node)
-        if chosen.bit_count() == 1:
-            return "=", (label_text(self.columns[feature].categories[chosen.bit_length() - 1]),)
-        whole = self.among(branch.node, feature, chosen, self.every_category(feature))
-        return whole.operator, whole.values
+        whole = self.among(branch.node, node, chosen, self.every_category(feature))
+        if whole.operator != "is" and (chosen & seen).bit_count() == 1:
+            label = self.columns[feature].categories[whole.codes[0]]
+            return whole._replace(operator="=", values=(label_text(label),))
+        return whole
 
     def every_category(self, feature: int) -> int:
         return (1 << len(self.columns[feature].categories)) - 1
 
-    def among(self, node: int, feature: int, chosen: int, possible: int) -> Branch:
-        """A branch to `node` for the `chosen` categories, out of those `possible`."""
-        if not chosen:
-            return Branch(node, "is", MISSING)
-        rest = possible & ~chosen
+    def seen(self, node: int) -> int:
+        """The categories that a subset split's training rows had. All, if that is not known."""
+        seen_other = getattr(self.nodes, "seen_other", None)
+        if seen_other is None or self.test[node] != Test.SUBSET:
+            return self.every_category(self.feature[node])
+        start, stop = self._seen_other_bounds[node : node + 2]
+        return set_of(self.nodes.listed_at(node).tolist()) | set_of(seen_other[start:stop].tolist())
+
+    @cached_property
+    def _seen_other_bounds(self) -> list[int]:
+        return [0, *np.cumsum(getattr(self.nodes, "n_seen_other")).tolist()]  # noqa: B009
+
+    def among(self, target: int, node: int, chosen: int, possible: int) -> Branch:
+        """A branch from `node` to `target` for the `chosen` categories, out of those `possible`.
+
+        It names only categories that training rows had there, since the rest may be impossible,
+        such as a city of another country. A long list is replaced by a shorter ``not in``.
+        """
+        feature = self.feature[node]
+        named, rest = chosen & self.seen(node), possible & ~chosen
+        if not named:
+            return Branch(target, "is", MISSING, or_others=bool(chosen))
         if not rest and chosen.bit_count() > 1:
-            return Branch(node, "is", NOT_MISSING)
-        negated = chosen.bit_count() > max(FEW_CATEGORIES, rest.bit_count())
-        codes = codes_in(rest if negated else chosen)
+            return Branch(target, "is", NOT_MISSING)
+        is_shorter = named.bit_count() > max(FEW_CATEGORIES, rest.bit_count())
+        negated = is_shorter and not rest & ~self._seen_at_first_test(node)
+        codes = codes_in(rest if negated else named)
         if feature not in self._set_members:
             categories = self.columns[feature].categories
             self._set_members[feature] = [label_text(label, in_set=True) for label in categories]
         values = tuple(map(self._set_members[feature].__getitem__, codes))
-        return Branch(node, "not in" if negated else "in", values, codes=codes)
+        if negated:
+            return Branch(target, "not in", values, codes=codes)
+        return Branch(target, "in", values, codes=codes, or_others=named != chosen)
+
+    def _seen_at_first_test(self, node: int) -> int:
+        """`seen` of the highest split on the node's column, on the path to it."""
+        first = above = node
+        while (above := self.parent[above]) >= 0:
+            if self.feature[above] == self.feature[node]:
+                first = above
+        return self.seen(first)
 
     def _sent_to(self, child: int) -> int:
+        """The categories that the parent's own test sends to a child, ignoring the tests above."""
         node = self.parent[child]
         branch, listed = child - self.first_child[node], self.nodes.listed_at(node)
         if self.test[node] == Test.THRESHOLD:  # on ordered categories
@@ -178,7 +231,7 @@ class Conditions:
         first, arriving = self.first_child[node], self.arriving(node)
         left = arriving & self._sent_to(first)
         branches = [
-            self.among(first + side, self.feature[node], chosen, arriving)
+            self.among(first + side, node, chosen, arriving)
             for side, chosen in enumerate((left, arriving ^ left))
         ]
         if missing >= 0 and branches[missing].operator != "is":
@@ -190,8 +243,8 @@ class Conditions:
         labels, listed = self.columns[feature].categories, self.nodes.listed_at(node).tolist()
         arriving = self.arriving(node)
         unlisted = arriving & ~set_of(listed)
-        apart = unlisted.bit_count() <= max_empty
-        taken = dict.fromkeys(codes_in(unlisted) if apart else (), EMPTY)
+        one_by_one = unlisted.bit_count() <= max_empty
+        taken = dict.fromkeys(codes_in(unlisted) if one_by_one else (), EMPTY)
         taken.update((code, branch) for branch, code in enumerate(listed))
         branches = [
             Branch(node, "=", (label_text(labels[code]),), False, True, (code,))
@@ -204,18 +257,20 @@ class Conditions:
         branches += [
             Branch(extra, "is", MISSING) for extra in self.nodes.children(node)[len(listed) :]
         ]
-        if not apart:
-            branches.append(self.among(node, feature, unlisted, arriving)._replace(empty=True))
+        if not one_by_one:
+            branches.append(self.among(node, node, unlisted, arriving)._replace(empty=True))
         return branches
 
 
 def set_of(codes: list[int]) -> int:
+    """Distinct codes as the bits of an integer."""
     if len(codes) <= FEW_BITS:
         return sum(1 << code for code in codes)
     return int.from_bytes(np.packbits(np.bincount(codes), bitorder="little").tobytes(), "little")
 
 
 def codes_in(members: int) -> tuple[int, ...]:
+    """The positions of an integer's set bits, ascending."""
     if members.bit_count() > FEW_BITS:
         packed = np.frombuffer(members.to_bytes(members.bit_length() // 8 + 1, "little"), np.uint8)
         return tuple(np.unpackbits(packed, bitorder="little").view(bool).nonzero()[0].tolist())

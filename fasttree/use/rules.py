@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Test
-from fasttree.use.conditions import MISSING, Branch, Conditions, phrase
+from fasttree.use.conditions import MISSING, OR_OTHERS, Branch, Conditions, phrase
 from fasttree.use.outcomes import confidences, predictions
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def leaf_conditions(model: Model) -> tuple[list[int], list[str]]:
     """The node that answers at each leaf, and the conditions that lead there."""
     conditions, n_children = Conditions(model), model.nodes.n_children.data
     ends, texts = [], []
-    # A node, and by column the path's limits (None where the path ends) and their wording.
+    # Each entry is a node, the path's limits by column (None once the path has ended), and the
+    # wording of those limits.
     waiting: list[tuple[int, dict[int, Limits] | None, dict[int, str]]]
     waiting = [(0, {} if n_children[0] else None, {})]
     while waiting:
@@ -71,15 +72,19 @@ def narrowed(
 ) -> tuple[Limits, str]:
     """The limits on the node's column past one more branch, and their wording."""
     name, operator, values = conditions.name(node), branch.operator, branch.values
+    alternatives = []
     low, high, lets_missing, saw_missing = before
     if operator == "<=":
         high = values[0]
     elif operator == ">":
         low = values[0]
-    elif operator == "is" and values == MISSING:
+    elif operator == "is" and values == MISSING and not branch.or_others:
         return before, f"{name} is missing"
     elif operator != "=" and conditions.test[node] != Test.THRESHOLD:
-        operator, values = conditions.from_root(node, branch)
+        whole = conditions.from_root(node, branch)
+        operator, values = whole.operator, whole.values
+        if whole.or_others:
+            alternatives.append(OR_OTHERS)
 
     if low is None:
         text = f"{name} {phrase(operator, values)}" if high is None else f"{name} <= {high}"
@@ -89,6 +94,8 @@ def narrowed(
         taken = conditions.missing_branch[node]
         lets_missing = taken >= 0 and branch.node == conditions.first_child[node] + taken
         saw_missing = saw_missing or bool(conditions.saw_missing[node])
-        if lets_missing and saw_missing:
-            text = f"({text} or missing)"
+        if lets_missing and saw_missing and (operator, values) != ("is", MISSING):
+            alternatives.append("or missing")
+    if alternatives:
+        text = f"({text} {' '.join(alternatives)})"
     return (low, high, lets_missing, saw_missing), text

@@ -12,9 +12,9 @@ from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
-ROUND_TIMES = (DAY, 60 * SECOND, SECOND, 1000, 1)
+ROUND_TIMES = (DAY, 60 * SECOND, SECOND, 1000, 1)  # units that a time threshold may be rounded to
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-LEAST_DIGITS = 6
+MIN_DIGITS = 6
 
 HARD_TO_SEE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$|^$")
 SET_SYNTAX = re.compile(r'[,{}]|^"')
@@ -48,7 +48,7 @@ def share_text(share: float) -> str:
 
 
 def value_text(column: Column, value: float) -> str:
-    """An encoded cell that is not missing, in full."""
+    """An encoded cell, which must not be missing, as text with no rounding."""
     if column.kind in CODED_KINDS:
         return label_text(column.categories[int(value)])
     if column.kind is Kind.NUMBER or math.isinf(value):
@@ -70,17 +70,19 @@ def threshold_text(column: Column, threshold: float, below: float, above: float)
 
 
 def rounded_number(number: float, below: float, above: float) -> str:
+    """The number with the fewest digits, from six, that keep it in `below <= number < above`."""
     size = abs(number)
     if size < 1e5 and below <= float(text := f"{number:.6g}") < above:
-        return text  # as nearly always, and a large tree has very many
-    least = len(str(int(size))) + 1 if 1e5 <= size < 1e15 else LEAST_DIGITS
+        return text  # The usual case, tried first because a large tree has many thresholds.
+    least = len(str(int(size))) + 1 if 1e5 <= size < 1e15 else MIN_DIGITS
     for digits in range(least, 17):
         text = f"{number:.{digits}g}"
         rounded = float(text)
         if below <= rounded < above:
             return text
         if rounded < below == number and float(f"{number:.12g}") != number:
-            # C4.5's threshold is a training value, so one with a long tail must be rounded up.
+            # C4.5's threshold is itself a training value. If that has many digits, rounding it
+            # down would put its row on the wrong side, so round it up.
             step = 10.0 ** (math.floor(math.log10(size)) + 1 - digits)
             text = f"{rounded + step:.{digits}g}"
             if below <= float(text) < above:
