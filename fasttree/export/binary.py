@@ -1,4 +1,4 @@
-"""Lowers any tree to two-way splits, for the exports that are programs."""
+"""Rewrites any tree with two-way splits only ("lowers" it), for the exports that are programs."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,8 @@ from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import Conditions, codes_in, set_of
 from fasttree.use.facts import branch_shares
 
-# Up to this many branches are tried one after another. More are halved.
+# A multiway split with up to this many branches becomes a chain of tests. A wider one becomes
+# a binary search.
 FEW_BRANCHES = 8
 
 
@@ -22,8 +23,8 @@ class Missing(Enum):
 
     YES = 0
     NO = 1
-    SPREAD = 2
-    NEVER = 3  # the splits above have sent them elsewhere
+    SPREAD = 2  # Both sides get a share of the row.
+    NEVER = 3  # None can arrive, because a split above sent them elsewhere.
 
 
 Codes = Callable[[], Sequence[int]]
@@ -31,19 +32,21 @@ Codes = Callable[[], Sequence[int]]
 
 @dataclass(slots=True, eq=False)
 class Split:
-    """Each side, yes and then no, leads to a split or to the node that answers."""
+    """A yes-or-no test. Side 0 is yes and side 1 is no."""
 
+    node: int  # the node of the model that it comes from
     feature: int
     missing: Missing
-    sides: list["Split | int"]
-    # Yes is `x <= threshold`, which for infinity means "known". None on unordered categories.
+    sides: list["Split | int"]  # each another split, or the node that answers
+    # Yes is `x <= threshold`, and a threshold of infinity asks whether x is known.
+    # None on unordered categories.
     threshold: float | None = None
-    # For each side, the categories that can arrive and take it. Called only when needed,
-    # because one of the two may hold nearly every category.
+    # For each side, a function that gives the categories which can arrive and take it. They are
+    # computed on demand, because one of the two may hold nearly every category.
     codes: tuple[Codes, Codes] | None = None
-    short_side: int = 0  # a side whose categories the model itself lists
-    shares: tuple[float, float] = (0.0, 0.0)  # of a spread row
-    nesting: int = 1  # how deep `statements` nests
+    short_side: int = 0  # the side whose categories the model lists, usually the fewer
+    shares: tuple[float, float] = (0.0, 0.0)  # how a spread row is divided between the sides
+    nesting: int = 1  # the fewest levels of blocks that `statements` needs for this subtree
 
     @property
     def order(self) -> tuple[int, int]:
@@ -60,10 +63,6 @@ class Split:
         if self.missing is Missing.SPREAD:
             return self.shares[side]
         return float(self.missing.value == side)
-
-
-# Where a row would be spread, in a tree lowered with `stop_at_spread`.
-UNDECIDED = -1
 
 
 class Binary(NamedTuple):
@@ -92,6 +91,7 @@ class Binary(NamedTuple):
 
 
 def lower(model: Model, stop_at_spread: bool = False) -> Binary:
+    """With `stop_at_spread`, a row that a node would spread ends at the negative ``~node``."""
     conditions = Conditions(model)
     shares = branch_shares(model.nodes).tolist()
     # Children come after their parents, so going backwards finds them already lowered.
@@ -101,7 +101,9 @@ def lower(model: Model, stop_at_spread: bool = False) -> Binary:
         lowered[node] = lower_node(conditions, node, lowered, shares)
 
     top, splits = [lowered[0]], []
-    waiting = [(top, 0, 0)]  # where a split hangs, and the set of columns known to have a value
+    # Each entry is a list of sides, an index in it, and a bit set of the columns that cannot be
+    # missing there.
+    waiting = [(top, 0, 0)]
     while waiting:
         sides, side, known = waiting.pop()
         split = sides[side]
@@ -128,7 +130,7 @@ def lower_two_way(
     first, feature = conditions.first_child[node], conditions.feature[node]
     branch = conditions.missing_branch[node]
     missing = Missing.SPREAD if branch == SPREAD else Missing(branch)
-    split = Split(feature, missing, lowered[first : first + 2])
+    split = Split(node, feature, missing, lowered[first : first + 2])
     split.shares = shares[first], shares[first + 1]
     if conditions.test[node] == Test.THRESHOLD:
         split.threshold = float(conditions.nodes.threshold[node])
@@ -149,7 +151,7 @@ def lower_multiway(
     listed, branch = conditions.nodes.listed_at(node).tolist(), conditions.missing_branch[node]
 
     def among(start: int, stop: int) -> Split | int:
-        """Tells those branches apart. It halves them, so the calls nest some 20 deep at most."""
+        """Splits that choose among the branches in a range. It recurses about 20 deep at most."""
         if stop - start == 1:
             return lowered[first + start]
         middle = start + 1 if stop - start <= FEW_BRANCHES else (start + stop) // 2
@@ -159,6 +161,7 @@ def lower_multiway(
             sum(shares[first + middle : first + stop]),
         )
         return Split(
+            node,
             feature,
             Missing.SPREAD if branch == SPREAD else missing,
             [among(start, middle), among(middle, stop)],
@@ -170,7 +173,9 @@ def lower_multiway(
     empty = conditions.arriving(node) & ~set_of(listed)
     if not empty:
         return stored
+    # The node itself answers for the categories whose branches are empty.
     return Split(
+        node,
         feature,
         Missing.SPREAD if branch == SPREAD else Missing.YES,
         [stored, node],
@@ -181,7 +186,7 @@ def lower_multiway(
 
 def guarded(split: Split) -> Split:
     """A split on whether the value is known, with `split` on its yes side."""
-    guard = Split(split.feature, Missing.NO, [split, UNDECIDED], threshold=math.inf)
+    guard = Split(split.node, split.feature, Missing.NO, [split, ~split.node], math.inf)
     if split.codes:
         yes, no = split.codes
         guard.codes = (lambda: sorted([*yes(), *no()]), tuple)
@@ -200,11 +205,15 @@ class Statement(NamedTuple):
     value: int  # the side of the split that enters the block, or the node that answers
 
 
-def statements(tree: Binary) -> Iterator[Statement]:
+def statements(tree: Binary, free_nesting: int = 0) -> Iterator[Statement]:
     """The tree as blocks of "if ..., if ..., otherwise".
 
-    Only the shallower side of a split is nested; the other carries on in the same block. So a
-    tree of n leaves nests log2(n) deep at most, however deep it is, and parsers accept it.
+    One side of each split is tested and gets a nested block, while the other carries on in the
+    same block. Nesting the shallower side keeps a tree of n leaves within log2(n) levels, however
+    deep it is, so that parsers accept it.
+
+    Within `free_nesting` levels, the side that missing values do not take is tested instead. Its
+    condition needs no clause for them.
     """
     waiting = [(tree.root, 0)]
     while waiting:
@@ -213,5 +222,9 @@ def statements(tree: Binary) -> Iterator[Statement]:
             yield Statement(level, None, split)
             continue
         inner = int(nesting_of(split.sides[1]) < nesting_of(split.sides[0]))
+        if split.missing in (Missing.YES, Missing.NO) and split.threshold != math.inf:
+            plain = 1 - split.missing.value
+            if level + nesting_of(split.sides[plain]) < free_nesting:
+                inner = plain
         yield Statement(level, split, inner)
         waiting += [(split.sides[1 - inner], level), (split.sides[inner], level + 1)]

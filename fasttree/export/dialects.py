@@ -4,20 +4,23 @@ import math
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+import numpy as np
+
 from fasttree.errors import InputError
 from fasttree.export.inputs import EXACT_INTEGERS
 from fasttree.model.schema import Column, Kind, Label
-from fasttree.use.wording import DAY, SECOND, clock_text
+from fasttree.use.wording import SECOND, clock_text, time_text
 
 
 class Dialect:
-    """What DuckDB and PostgreSQL have in common, and the others depart from."""
+    """DuckDB's SQL. The other dialects override what they do differently."""
 
     quote = '"'
     greatest = "GREATEST"
     true, false = "TRUE", "FALSE"
+    has_booleans = True
     ignores_case_of_names = True
-    max_nesting = 200  # of parentheses, in the sum for a spread row
+    max_nesting = 200  # levels of parentheses in the sum for a spread row
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -42,33 +45,55 @@ class Dialect:
             return f"CAST('{number}' AS DOUBLE)"
         return repr(number) if "e" in repr(number) else f"{number!r}e0"
 
+    def limit(self, threshold: float) -> str:
+        """A number to compare a column with: a plain decimal, if no numeric type would round it."""
+        is_exact = abs(threshold) < 1e7 and Decimal(repr(threshold)) == float(np.float32(threshold))
+        return repr(threshold).removesuffix(".0") if is_exact else self.number(threshold)
+
     def is_among(self, column: Column, labels: list[Label], negated: bool) -> str:
         operand = self.name(column.name)
-        if any(isinstance(label, str) for label in column.categories):
-            operand, labels = self.as_text(operand), [str(label) for label in labels]
+        if isinstance(labels[0], str):
+            operand = self.as_text(operand)
         return f"{operand} {'NOT ' * negated}IN ({', '.join(map(self.member, labels))})"
 
     def member(self, label: Label) -> str:
         return self.label(label)
 
     def as_text(self, operand: str) -> str:
-        return f"CAST({operand} AS TEXT)"
+        """The cell as text that compares byte for byte, whatever the column's collation."""
+        return f'CAST({operand} AS TEXT) COLLATE "C"'
 
     def compare(self, column: Column, operator: str, threshold: float) -> str:
-        """True only if the value is not NULL. NaN counts as above infinity."""
+        """NULL for a NULL cell. NaN counts as above every number."""
         name = self.name(column.name)
         if column.kind is Kind.NUMBER:
-            return f"{name} {operator} {self.number(threshold)}"
+            return f"{name} {operator} {self.limit(threshold)}"
         return f"{name} {operator} {self.moment(column, last_integer(threshold))}"
 
-    def is_known(self, column: Column) -> str:
-        if column.kind is Kind.NUMBER:
-            return self.compare(column, "<=", math.inf)
-        return f"{self.name(column.name)} IS NOT NULL"
+    def value(self, column: Column) -> str:
+        """The expression that is NULL when the cell is empty."""
+        return self.name(column.name)
 
-    def is_known_above(self, column: Column, threshold: float) -> str:
-        above = self.compare(column, ">", threshold)
-        return f"{above} AND {self.is_known(column)}" if column.kind is Kind.NUMBER else above
+    def can_hold_nan(self, column: Column) -> bool:
+        return column.kind is Kind.NUMBER
+
+    def is_nan(self, column: Column) -> str:
+        return f"isnan({self.name(column.name)})"
+
+    def is_number(self, column: Column) -> str:
+        return f"NOT {self.is_nan(column)}"
+
+    def is_null(self, column: Column) -> str:
+        return f"{self.value(column)} IS NULL"
+
+    def is_missing(self, column: Column) -> str:
+        null = self.is_null(column)
+        return f"{null} OR {self.is_nan(column)}" if self.can_hold_nan(column) else null
+
+    def is_known(self, column: Column) -> str:
+        if self.can_hold_nan(column):
+            return self.is_number(column)
+        return f"{self.value(column)} IS NOT NULL"
 
     def moment(self, column: Column, microseconds: int) -> str:
         if column.kind is Kind.DURATION:
@@ -93,9 +118,21 @@ class PostgreSQL(Dialect):
     def number(self, number: float) -> str:
         return f"'{number}'::float8"
 
+    def limit(self, threshold: float) -> str:
+        # A decimal becomes a double beside any floating-point column, and is exact beside others.
+        is_plain = abs(threshold) < EXACT_INTEGERS
+        return repr(threshold).removesuffix(".0") if is_plain else self.number(threshold)
+
+    def is_nan(self, column: Column) -> str:
+        return f"{self.name(column.name)} = 'NaN'::float8"
+
+    def is_number(self, column: Column) -> str:
+        return f"{self.name(column.name)} <> 'NaN'::float8"
+
 
 class MySQL(Dialect):
     quote = "`"
+    has_booleans = False
 
     def text(self, text: str) -> str:
         # What a backslash means depends on sql_mode, and hexadecimal does not.
@@ -113,7 +150,7 @@ class MySQL(Dialect):
         return super().number(number)
 
     def compare(self, column: Column, operator: str, threshold: float) -> str:
-        if math.isinf(threshold):  # which no value here reaches
+        if math.isinf(threshold):  # No value in MySQL is infinite.
             holds = (operator == "<=") == (threshold > 0)
             return f"{self.name(column.name)} IS NOT NULL" if holds else self.false
         if column.kind is Kind.NUMBER and abs(threshold) >= EXACT_INTEGERS:
@@ -121,8 +158,8 @@ class MySQL(Dialect):
             return f"{self.name(column.name)} + 0e0 {operator} {self.number(threshold)}"
         return super().compare(column, operator, threshold)
 
-    def is_known_above(self, column: Column, threshold: float) -> str:
-        return self.compare(column, ">", threshold)
+    def can_hold_nan(self, column: Column) -> bool:
+        return False
 
     def moment(self, column: Column, microseconds: int) -> str:
         if column.kind is Kind.DATETIME:
@@ -139,11 +176,13 @@ class SQLite(Dialect):
     quote = "`"  # In double quotes, the name of an absent column would be taken for text.
     greatest = "max"
     true, false = "1", "0"  # The words would mean a column, if one had that name.
+    has_booleans = False
     max_nesting = 60  # Before 3.46 its parser's stack has 100 places.
 
     def number(self, number: float) -> str:
-        # SQLite reads decimals almost, but not quite, to the nearest double. So keep clear of
-        # the ends of the range, and of the point halfway to the next double.
+        # SQLite does not always parse a decimal to the nearest double. It errs on very large and
+        # very small numbers, which are therefore written as a product, and on decimals that are
+        # nearly halfway between two doubles, which therefore get more digits.
         if math.isinf(number):
             return "9e999" if number > 0 else "-9e999"
         if number and not 1e-250 < abs(number) < 1e250:
@@ -157,37 +196,52 @@ class SQLite(Dialect):
         return f"CAST({operand} AS TEXT) COLLATE BINARY"
 
     def member(self, label: Label) -> str:
-        if isinstance(label, bool):  # It has no such type, and imported files hold the words.
+        if isinstance(label, bool):  # SQLite stores 0 and 1, or the words of an imported file.
             return f"{label:d}, '{label}', '{str(label).lower()}', '{str(label).upper()}'"
         return self.label(label)
 
     def compare(self, column: Column, operator: str, threshold: float) -> str:
         name = self.name(column.name)
         if column.kind is not Kind.NUMBER:
-            return f"{self.microseconds(column)} {operator} {last_integer(threshold)}"
+            moment = last_integer(threshold)
+            return f"{self.value(column)} {operator} {moment} /* {time_text(column, moment)} */"
         if EXACT_INTEGERS <= abs(threshold) < 2.0**63:
             # Integers are compared exactly, where the tree first rounds them to doubles.
             return f"{name} {operator} CAST({last_integer(threshold)} AS INTEGER)"
-        # The cast makes a column of imported text compare as numbers. Other text sorts last.
+        # The cast makes SQLite compare imported text as numbers. Text that is no number, such as
+        # an empty cell, sorts above them all, and so plays the part of NaN.
         return f"{name} {operator} CAST({self.number(threshold)} AS REAL)"
 
-    def is_known(self, column: Column) -> str:
-        if column.kind is Kind.NUMBER:
-            return super().is_known(column)
-        return f"{self.microseconds(column)} IS NOT NULL"
+    def is_nan(self, column: Column) -> str:
+        name = self.name(column.name)
+        return f"{name} <> CAST({name} AS NUMERIC)"
 
-    def microseconds(self, column: Column) -> str:
-        """From ISO 8601 text. julianday keeps only milliseconds, so the fraction is read apart."""
+    def is_number(self, column: Column) -> str:
+        name = self.name(column.name)
+        return f"{name} = CAST({name} AS NUMERIC)"
+
+    def value(self, column: Column) -> str:
+        """A date or time, which SQLite holds as ISO 8601 text, is converted to microseconds.
+
+        SQLite's own functions keep only milliseconds, and reject offsets such as +0100 and +01.
+        So they get just the first 16 characters, to the minute, and the rest is read here.
+        """
         name = self.name(column.name)
         if column.kind is Kind.DURATION:
             raise InputError(
                 f"SQLite has no type for durations such as {column.name!r}. "
                 "Train on it as a number, or use another dialect."
             )
+        if column.kind not in (Kind.DATETIME, Kind.TIME):
+            return name
         stamp = name if column.kind is Kind.DATETIME else f"'1970-01-01 ' || {name}"
-        fraction = f"CAST('0' || substr({stamp}, 20) AS REAL)"
-        seconds = f"round((julianday({stamp}) - 2440587.5) * {DAY // SECOND} - {fraction})"
-        return f"CAST({seconds} AS INTEGER) * {SECOND} + CAST(round({fraction} * 1e6) AS INTEGER)"
+        whole = f"strftime('%s', substr({stamp}, 1, 16))"
+        if column.timezone is not None:
+            zone = f"replace(ltrim(substr({stamp}, 17), ':.0123456789 '), ':', '')"
+            hhmm = f"CAST(substr({zone} || '00', 1, 5) AS INTEGER)"
+            whole = f"({whole} - {hhmm} / 100 * 3600 - {hhmm} % 100 * 60)"
+        seconds = f"CAST(substr({stamp}, 18) AS REAL) * (substr({stamp}, 17, 1) = ':')"
+        return f"{whole} * {SECOND} + CAST(round({seconds} * 1e6) AS INTEGER)"
 
 
 DIALECTS = {"sqlite": SQLite(), "duckdb": Dialect(), "postgresql": PostgreSQL(), "mysql": MySQL()}

@@ -2,11 +2,11 @@
 
 from fasttree.model.schema import Column
 
-EXACT_INTEGERS = 2**53  # as doubles
+EXACT_INTEGERS = 2**53  # A double holds every integer up to this.
 
 
 def is_text(column: Column) -> bool:
-    """Whether its labels travel as text. All other cells travel as doubles."""
+    """Whether the column's input is text. Every other input is a double."""
     return any(
         isinstance(label, str) or (isinstance(label, int) and abs(label) > EXACT_INTEGERS)
         for label in column.categories
@@ -14,7 +14,7 @@ def is_text(column: Column) -> bool:
 
 
 def unused_name(name: str, taken: set[str]) -> str:
-    """A name for an output, which shares a namespace with the inputs."""
+    """The name, with underscores added until it differs from the names of the inputs."""
     while name in taken:
         name += "_"
     return name

@@ -2,15 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.binary import Binary, Missing, Split, lower
+from fasttree.export.choice import class_choice
 from fasttree.export.inputs import is_text, unused_name
-from fasttree.model.fitted import CLASS_TIE, Model
+from fasttree.model.decision import CLASS_TIE
+from fasttree.model.fitted import Model
 from fasttree.model.schema import Column
 
 try:
@@ -21,7 +23,10 @@ except ImportError as error:
 ML = "ai.onnx.ml"
 OPSETS = {"": 18, ML: 5}
 IR_VERSION = 10
-BRANCH_LEQ, BRANCH_MEMBER = 0, 6
+BRANCH_LEQ = 0
+# Each distinct set of categories costs `ensemble_answers` a column, so a tree with more sets than
+# this uses `loop_answers`, whose memory does not grow with them.
+MAX_SETS = 256
 DOUBLE, INT64, BOOL = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.BOOL
 
 
@@ -48,12 +53,15 @@ def to_onnx(model: Model) -> ModelProto:
     graph = Graph(name for n in itertools.count() if (name := f"_{n}") not in taken)
 
     tree = lower(model)
-    if not tree.splits:  # TreeEnsemble needs one
-        split = Split(0, Missing.YES, [0, 0], threshold=0.0)
+    if not tree.splits:  # TreeEnsemble needs at least one split.
+        split = Split(0, 0, Missing.YES, [0, 0], threshold=0.0)
         tree = Binary(split, [split])
-    encoded = [graph("Unsqueeze", encode(graph, columns[j]), [1]) for j in tree.features]
-    matrix = graph("Concat", *encoded, axis=1)
-    answers = (spread_answers if tree.spreads else whole_answers)(graph, model, tree, matrix)
+    encoded = {feature: encode(graph, columns[feature]) for feature in tree.features}
+    sets = {set_test(split) for split in tree.splits if split.threshold is None}
+    if tree.spreads or len(sets) > MAX_SETS:
+        answers = loop_answers(graph, model, tree, encoded)
+    else:
+        answers = ensemble_answers(graph, model, tree, encoded, sorted(sets))
 
     inputs = [
         described(column.name, TensorProto.STRING if is_text(column) else DOUBLE, ["rows"])
@@ -98,30 +106,71 @@ def encode(graph: Graph, column: Column) -> str:
     )
 
 
-def whole_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> str:
-    """TreeEnsemble gives each row's node, and a table gives that node's answer."""
-    splits, column_of = tree.splits, {feature: at for at, feature in enumerate(tree.features)}
-    targets = np.array(tree.onward()).T
+class SetTest(NamedTuple):
+    """A split on unordered categories. The members take the side that `Split.order` puts first."""
+
+    feature: int
+    members: tuple[int, ...]
+    takes_missing: bool
+
+
+def set_test(split: Split) -> SetTest:
+    return SetTest(split.feature, tuple(split.members), split.missing.value == split.order[0])
+
+
+def as_matrix(graph: Graph, columns: Iterable[str]) -> list[str]:
+    return [graph("Unsqueeze", column, [1]) for column in columns]
+
+
+def set_columns(graph: Graph, column: Column, codes: str, tests: list[SetTest]) -> str:
+    """A matrix with a column for each test on one feature: 0 if the row passes it, else 1."""
+    fails = np.ones((len(column.categories) + 1, len(tests)), np.uint8)  # The last row is missing.
+    for at, test in enumerate(tests):
+        fails[list(test.members), at] = 0
+        fails[-1, at] = not test.takes_missing
+    row = graph("Where", graph("IsNaN", codes), float(len(column.categories)), codes)
+    return graph("Cast", graph("Gather", fails, graph("Cast", row, to=INT64)), to=DOUBLE)
+
+
+def ensemble_answers(
+    graph: Graph, model: Model, tree: Binary, encoded: dict[int, str], sets: list[SetTest]
+) -> str:
+    """TreeEnsemble gives each row's node, and a table gives that node's answer.
+
+    Sets of categories are looked up beforehand, and the operator sees only thresholds. Its own
+    test for sets is wrong in onnx.reference, and onnxruntime 1.21 to 1.23 fails on large sets.
+    """
+    splits = tree.splits
+    cut = sorted({split.feature for split in splits if split.threshold is not None})
+    blocks = as_matrix(graph, (encoded[feature] for feature in cut))
+    for feature, tests in itertools.groupby(sets, lambda test: test.feature):
+        blocks.append(
+            set_columns(graph, model.schema.features[feature], encoded[feature], list(tests))
+        )
+    column_of = {key: at for at, key in enumerate([*cut, *sets])}
+
+    # onnxruntime 1.21 to 1.23 takes the root for a leaf if its two ids are equal, even when one is
+    # a leaf's and the other a split's. Numbering the leaves split by split rules that out: a leaf
+    # under the root gets 0, and a split beside it has 1.
+    targets = np.array(tree.onward())
     is_leaf = targets >= len(splits)
     ends = targets[is_leaf] - len(splits)
     targets[is_leaf] = np.arange(len(ends))
     attributes: dict[str, Any] = {}
     for place, name in enumerate(("true", "false")):
-        attributes[f"nodes_{name}nodeids"] = targets[place].tolist()
-        attributes[f"nodes_{name}leafs"] = is_leaf[place].astype(int).tolist()
-    # A set may not be empty, so an empty one holds a code that no category has.
-    sets = [[*(split.members or [-1]), math.nan] for split in splits if split.threshold is None]
-    if sets:
-        attributes["membership_values"] = tensor(np.concatenate(sets))
-    modes = [BRANCH_MEMBER if split.threshold is None else BRANCH_LEQ for split in splits]
+        attributes[f"nodes_{name}nodeids"] = targets[:, place].tolist()
+        attributes[f"nodes_{name}leafs"] = is_leaf[:, place].astype(int).tolist()
     end = graph(
         "TreeEnsemble",
-        matrix,
+        graph("Concat", *blocks, axis=1),
         domain=ML,
         n_targets=1,
         tree_roots=[0],
-        nodes_featureids=[column_of[split.feature] for split in splits],
-        nodes_modes=tensor(np.array(modes, np.uint8)),
+        nodes_featureids=[
+            column_of[set_test(split) if split.threshold is None else split.feature]
+            for split in splits
+        ],
+        nodes_modes=tensor(np.full(len(splits), BRANCH_LEQ, np.uint8)),
         nodes_splits=tensor([split.threshold or 0.0 for split in splits]),
         nodes_missing_value_tracks_true=[
             int(split.missing.value == split.order[0]) for split in splits
@@ -133,11 +182,13 @@ def whole_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> str:
     return graph("Gather", model.answers[ends], graph("Cast", graph("Squeeze", end, [1]), to=INT64))
 
 
-def spread_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> str:
-    """TreeEnsemble cannot spread a row, so a loop moves parts of rows down, a level a turn.
+def loop_answers(graph: Graph, model: Model, tree: Binary, encoded: dict[int, str]) -> str:
+    """A loop that moves all rows down one level in each turn. It can spread a row among branches.
 
-    A part is a row, a share and a place, numbered as in `Binary.onward`.
+    Its state is three arrays, with an entry for each part of a row: the row's number, its place in
+    the tree (numbered as in `Binary.onward`) and its share of the row.
     """
+    matrix = graph("Concat", *as_matrix(graph, encoded.values()), axis=1)
     n_rows = graph("Shape", matrix, end=1)
     rows = graph("Range", 0, graph("Squeeze", n_rows), 1)
     start = [
@@ -165,6 +216,7 @@ def one_level(graph: Graph, model: Model, tree: Binary, cells: str) -> Any:
     turn, go_on, rows, places, shares = (next(graph.names) for _ in range(5))
 
     def at_place(of_splits: Any, of_answers: Any) -> str:
+        """Looks up each part's place in a table of the splits followed by the answering nodes."""
         table = np.concatenate([of_splits, np.broadcast_to(of_answers, len(model.nodes))])
         return graph("Gather", table, places)
 
@@ -174,6 +226,7 @@ def one_level(graph: Graph, model: Model, tree: Binary, cells: str) -> Any:
     thresholds = [math.nan if split.threshold is None else split.threshold for split in splits]
     threshold = at_place(thresholds, math.inf)
     passes = graph("Cast", graph("LessOrEqual", value, threshold), to=DOUBLE)
+    # All sets of categories share one lookup table, keyed by the split and the category's code.
     stride = max(len(column.categories) for column in model.schema.features)
     if keys := [at * stride + code for at, split in enumerate(splits) for code in split.members]:
         is_code = graph("And", graph("IsNaN", threshold), graph("Not", missing))
@@ -185,6 +238,7 @@ def one_level(graph: Graph, model: Model, tree: Binary, cells: str) -> Any:
         )
         passes = graph("Add", passes, graph("Cast", found, to=DOUBLE))
 
+    # Every part goes to both sides, and those whose share is then 0 are dropped.
     targets, onward, parts = np.array(tree.onward()).T, [], []
     for place, if_known in enumerate((passes, graph("Sub", 1.0, passes))):
         onward.append(at_place(targets[place], n_splits + np.arange(len(model.nodes))))
@@ -212,13 +266,21 @@ def add_outputs(graph: Graph, model: Model, answers: str) -> list[ValueInfoProto
         return [described(prediction, DOUBLE, ["rows"])]
     probabilities = unused_name("probabilities", set(schema.feature_names))
     graph("Identity", answers, output=probabilities)
-    order, labels = list(schema.tie_order), label_array(schema.target)
-    most = graph("ReduceMax", answers, [1])
-    # Not as one product: onnxruntime takes a factor this close to 1 for 1, and drops it.
+    choice, labels = class_choice(model), label_array(schema.target)
+    if choice.weights is None:
+        scores = graph("Gather", answers, choice.candidates, axis=1)
+    else:
+        scores = graph("MatMul", answers, choice.weights)
+    most = graph("ReduceMax", scores, [1])
+    # Not `most * (1 - CLASS_TIE)`: onnxruntime takes a factor this close to 1 for 1, and drops it.
     least = graph("Sub", most, graph("Mul", most, CLASS_TIE))
-    leading = graph("GreaterOrEqual", graph("Gather", answers, order, axis=1), least)
-    winner = graph("ArgMax", graph("Cast", leading, to=DOUBLE), axis=1, keepdims=0)
-    graph("Gather", labels[order], winner, output=prediction)
+    leading = graph("Cast", graph("GreaterOrEqual", scores, least), to=DOUBLE)
+    winner = graph("Gather", choice.candidates, graph("ArgMax", leading, axis=1, keepdims=0))
+    if choice.positive is not None:
+        probability = graph("Gather", answers, choice.positive, axis=1)
+        reached = graph("GreaterOrEqual", probability, choice.cutoff)
+        winner = graph("Where", reached, choice.positive, winner)
+    graph("Gather", labels, winner, output=prediction)
     return [
         described(prediction, helper.np_dtype_to_tensor_dtype(labels.dtype), ["rows"]),
         described(probabilities, DOUBLE, ["rows", len(labels)]),

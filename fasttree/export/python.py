@@ -6,9 +6,13 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from fasttree.export import standalone
 from fasttree.export.binary import Binary, Missing, Split, lower, statements
-from fasttree.model.fitted import CLASS_TIE, Model
+from fasttree.export.choice import class_choice
+from fasttree.model.decision import CLASS_TIE
+from fasttree.model.fitted import Model
 from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 from fasttree.use.outcomes import predictions
 
@@ -62,7 +66,10 @@ def variable(feature: int, column: Column) -> str:
 
 
 def reading(feature: int, column: Column, as_code: bool) -> str:
-    """An expression for the row's cell. A category is its label or None, or its code or NaN."""
+    """An expression for the row's cell.
+
+    A category gives its label, or None if it is unseen. With `as_code` it gives its code, or NaN.
+    """
     arguments = f"row[{column.name!r}]"
     if column.kind is Kind.DATETIME:
         arguments += f", zoned={column.timezone is not None}"
@@ -109,7 +116,7 @@ def condition(split: Split, side: int, name: str, column: Column) -> str:
 
 
 def as_tables(model: Model, tree: Binary, columns: dict[int, Column]) -> Iterator[str]:
-    """A row that is spread takes several paths, which branches that return cannot follow."""
+    """The tree as tables and a loop, since `if` statements cannot send a row down several paths."""
     schema, onward, n_splits = model.schema, tree.onward(), len(tree.splits)
     yield "def predict(row):"
     yield "    values = ["
@@ -117,12 +124,19 @@ def as_tables(model: Model, tree: Binary, columns: dict[int, Column]) -> Iterato
         yield f"        {reading(feature, column, as_code=True)},"
     yield "    ]"
     yield "    answer = _spread(values, _SPLITS, _ANSWERS)"
+    answers = model.answers
     if schema.is_regression:
         yield "    return answer[0]\n\n"
     else:
+        choice = class_choice(model)
+        answers = choice.scores(answers)
+        if choice.positive is not None:
+            answers = np.column_stack([answers, model.answers[:, choice.positive]])
+            yield f"    if answer.pop() >= {choice.cutoff}:  # the positive class's probability"
+            yield f"        return {literal(schema.classes[choice.positive])}"
         yield f"    least = max(answer) * (1 - {CLASS_TIE})  # Closer than this is a tie."
-        yield "    return next(label for label, p in zip(_CLASSES, answer) if p >= least)\n\n"
-        yield f"_CLASSES = [{literals(schema.classes[k] for k in schema.tie_order)}]"
+        yield "    return next(label for label, s in zip(_CLASSES, answer) if s >= least)\n\n"
+        yield f"_CLASSES = [{literals(schema.classes[k] for k in choice.candidates)}]"
     for feature, column in columns.items():
         yield from known_labels(feature, column, as_code=True)
 
@@ -135,8 +149,8 @@ def as_tables(model: Model, tree: Binary, columns: dict[int, Column]) -> Iterato
         shares = literals(map(split.missing_share, split.order))
         yield f"    ({position[split.feature]}, {test}, {yes}, {no}, ({shares})),"
     yield "]"
+    yield "# For each place where a row can end: its estimate, or the score of each class."
     yield "_ANSWERS = {"
-    answers = model.answers[:, list(schema.tie_order) or [0]]
     for place in sorted(place for pair in onward for place in pair if place >= n_splits):
         yield f"    {place}: ({literals(answers[place - n_splits].tolist())},),"
     yield "}"

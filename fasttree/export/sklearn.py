@@ -13,12 +13,10 @@ from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.use.predict import label_array
 
-Estimator = DecisionTreeClassifier | DecisionTreeRegressor
-
 
 def to_sklearn(
     model: Model, columns: Sequence[str] | None = None, classes: NDArray[Any] | None = None
-) -> Estimator:
+) -> DecisionTreeClassifier | DecisionTreeRegressor:
     """An estimator with the same nodes, in the same order.
 
     `columns` and `classes` are the estimator's, if they are not just the tree's own.

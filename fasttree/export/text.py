@@ -8,7 +8,7 @@ from fasttree.use.conditions import Conditions
 from fasttree.use.outcomes import answer_texts, outcome_texts
 from fasttree.use.wording import counted
 
-# Deeper lines state their depth, or the text would grow with the square of it.
+# Deeper lines give their depth as a number. Indenting them would make the text's size quadratic.
 MAX_INDENT = 40
 
 

@@ -1,7 +1,6 @@
 """The one description of a branch, for text, rules, explanations and pictures."""
 
 import math
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,15 +172,10 @@ class Conditions:
 
     def seen(self, node: int) -> int:
         """The categories that a subset split's training rows had. All, if that is not known."""
-        seen_other = getattr(self.nodes, "seen_other", None)
-        if seen_other is None or self.test[node] != Test.SUBSET:
+        nodes = self.nodes
+        if nodes.seen_other is None or self.test[node] != Test.SUBSET:
             return self.every_category(self.feature[node])
-        start, stop = self._seen_other_bounds[node : node + 2]
-        return set_of(self.nodes.listed_at(node).tolist()) | set_of(seen_other[start:stop].tolist())
-
-    @cached_property
-    def _seen_other_bounds(self) -> list[int]:
-        return [0, *np.cumsum(getattr(self.nodes, "n_seen_other")).tolist()]  # noqa: B009
+        return set_of(nodes.listed_at(node).tolist()) | set_of(nodes.seen_other_at(node).tolist())
 
     def among(self, target: int, node: int, chosen: int, possible: int) -> Branch:
         """A branch from `node` to `target` for the `chosen` categories, out of those `possible`.

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -125,12 +126,26 @@ def pmml():
     pypmml.Model.close()
 
 
+@pytest.fixture(scope="session")
+def jpmml():
+    backend = pytest.importorskip("jpmml_evaluator.py4j").Py4JBackend
+    program("java")
+    yield partial(consumers.run_jpmml, backend())
+    backend.destroyGateway()
+
+
+@pytest.fixture
+def onnx_reference():
+    pytest.importorskip("onnx")
+    return consumers.run_onnx_reference
+
+
 @pytest.fixture(params=consumers.DIALECTS)
 def database(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=[*consumers.DIALECTS, "python", "onnx", "pmml"])
+@pytest.fixture(params=[*consumers.DIALECTS, "python", "onnx", "onnx_reference", "pmml", "jpmml"])
 def target(request):
     return request.param
 

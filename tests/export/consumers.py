@@ -105,6 +105,17 @@ def as_doubles(column):
     return np.array(cells_of(column), float)
 
 
+def onnx_inputs(model, frame):
+    import onnx
+
+    return {
+        given.name: as_doubles(frame[given.name])
+        if given.type.tensor_type.elem_type == onnx.TensorProto.DOUBLE
+        else np.array([cell or "" for cell in cells_of(frame[given.name])], object)
+        for given in model.graph.input
+    }
+
+
 def run_onnx(tree, frame):
     import onnx
     import onnxruntime
@@ -114,31 +125,52 @@ def run_onnx(tree, frame):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    feed = {
-        given.name: as_doubles(frame[given.name])
-        if given.type == "tensor(double)"
-        else np.array([cell or "" for cell in cells_of(frame[given.name])], object)
-        for given in session.get_inputs()
-    }
-    predictions, *shares = session.run(None, feed)
+    predictions, *shares = session.run(None, onnx_inputs(model, frame))
     return predictions, shares[0] if shares else None
 
 
-def run_pmml(tree, frame):
-    from pypmml import Model
+def run_onnx_reference(tree, frame):
+    from onnx.reference import ReferenceEvaluator
 
-    model = Model.fromString(tree.to_pmml())
+    model = tree.to_onnx()
+    predictions, *shares = ReferenceEvaluator(model).run(None, onnx_inputs(model, frame))
+    return predictions, shares[0] if shares else None
+
+
+def pmml_rows(frame):
     columns = [
         cells_of(
             column if kind_of(column) in ("string", "boolean") else pd.Series(as_doubles(column))
         )
         for _, column in frame.items()
     ]
+    return list(zip(*columns, strict=True))
+
+
+def run_pmml(tree, frame):
+    from pypmml import Model
+
+    model = Model.fromString(tree.to_pmml())
     # One call with JSON, because each call to Java is slow. JSON has no infinity.
-    rows = [[INFINITIES.get(cell, cell) for cell in row] for row in zip(*columns, strict=True)]
+    rows = [[INFINITIES.get(cell, cell) for cell in row] for row in pmml_rows(frame)]
     answer = json.loads(model.predict(json.dumps({"columns": list(frame), "data": rows})))
     predictions, *shares = zip(*answer["data"], strict=True)
     return predictions, np.transpose(shares) if shares else None
+
+
+def run_jpmml(backend, tree, frame):
+    from jpmml_evaluator import make_evaluator
+
+    evaluator = make_evaluator(tree.to_pmml().encode(), backend).verify()
+    rows = pd.DataFrame(pmml_rows(frame), columns=frame.columns, dtype=object)
+    results, errors = evaluator.evaluateAll(rows, error_col=None, parallelism=1)
+    assert errors is None, errors.dropna().iloc[0]
+    (target,) = evaluator.getTargetFields()
+    # Each segment of a fractional tree declares the same outputs.
+    names = dict.fromkeys(field.getName() for field in evaluator.getOutputFields())
+    predictions, *shares = (results[name] for name in names)
+    assert results[target.getName()].tolist() == predictions.tolist()
+    return predictions.tolist(), np.transpose(shares) if shares else None
 
 
 INFINITIES = {np.inf: "Infinity", -np.inf: "-Infinity"}

@@ -137,9 +137,10 @@ def test_text_that_is_syntax(consumer, algorithm):
 def test_labels_that_look_alike(consumer, missing):
     labels = ["a", "A", "a ", " a", "á", "007", "7", "7.0", "NA", "None", "nan", "true"]
     X = pd.DataFrame({"c": labels})
-    tree = grown(X, [f"class {k}" for k in range(len(labels))], missing=missing)
+    y = [f"class {k}" for k in range(len(labels))]
+    tree = grown(X, y, missing=missing, merge_spellings=False)
     assert tree.n_leaves == len(labels)
-    assert_same_answers(consumer, tree, pd.DataFrame({"c": [*labels, "a  ", "Á", None]}))
+    assert_same_answers(consumer, tree, pd.DataFrame({"c": [*labels, "à", "b", None]}))
 
 
 @pytest.mark.parametrize("classes", [[False, True], [3, 7], [0.5, 2.25]], ids=str)
@@ -217,9 +218,11 @@ def test_very_deep_tree(consumer, target):
     X = pd.DataFrame({"x": np.arange(3000.0)})
     tree = grown(X, np.arange(3000) % 2)
     assert tree.depth == 2999
-    if target == "pmml":
+    if target in ("pmml", "jpmml"):
         with pytest.raises(InputError, match="cannot nest 2,999 deep"):
             tree.to_pmml()
+    elif target == "onnx_reference":
+        pytest.skip("onnx.reference calls itself once for each level")
     else:
         assert_same_answers(consumer, tree, X[::37])
 

@@ -14,9 +14,11 @@ def test_the_expression_reads_like_the_tree():
     tree = grown({"age": [20, 40, 50, 60]}, ["no", "yes", "no", "no"])
     assert tree.to_sql("duckdb").splitlines() == [
         "CASE",
-        """  WHEN ("age" <= 45.0e0) IS NOT TRUE THEN 'no'""",
-        """  WHEN "age" <= 30.0e0 THEN 'no'""",
-        "  ELSE 'yes'",
+        '  WHEN "age" <= 45 THEN CASE',
+        """    WHEN "age" <= 30 THEN 'no'""",
+        "    ELSE 'yes'",
+        "  END",
+        "  ELSE 'no'",
         "END",
     ]
 

@@ -13,7 +13,7 @@ from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 from fasttree.use.conditions import Conditions, codes_in
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-# An Array has no sure way to hold these: its one escape is \", and parsers fold its white space.
+# Labels that an Array cannot hold reliably: its only escape is \", and parsers fold white space.
 NOT_IN_ARRAY = re.compile(r'["\\]|[^\S ]|^ | $|  |^$')
 
 
@@ -42,6 +42,7 @@ class Check(NamedTuple):
         )
 
     def indicator(self, if_missing: float) -> str:
+        """An expression that is 1 if the test holds, 0 if not, and `if_missing` with no value."""
         field = field_ref(self.column.name)
         if self.values and is_string(self.column):
             # Labels stay in attributes, where their white space is safe.
@@ -58,7 +59,7 @@ class Check(NamedTuple):
 
 
 def checks_of(conditions: Conditions, node: int) -> list[Check]:
-    """One for each stored child. Where none holds, the branch is empty and the node answers."""
+    """The test for each stored child. A row that passes none takes an empty branch."""
     column, nodes = conditions.columns[conditions.feature[node]], conditions.nodes
     threshold = float(nodes.threshold[node])
     if conditions.test[node] == Test.MULTIWAY:
@@ -66,7 +67,7 @@ def checks_of(conditions: Conditions, node: int) -> list[Check]:
     presence = [Check(column, "isNotMissing"), Check(column, "isMissing")]
     if threshold == math.inf:
         return presence
-    if threshold == -math.inf:  # which not every consumer can read
+    if threshold == -math.inf:  # Not every consumer can parse an infinity.
         lowest = (-sys.float_info.max,)
         return [Check(column, "lessThan", lowest), Check(column, "greaterOrEqual", lowest)]
     if column.kind not in CODED_KINDS:
@@ -83,7 +84,7 @@ def checks_of(conditions: Conditions, node: int) -> list[Check]:
 
 
 def is_string(column: Column) -> bool:
-    """Booleans are too, because pypmml may read a missing boolean as false."""
+    """Whether the field is a string. Booleans are, as pypmml may read a missing one as false."""
     return is_text(column) or any(isinstance(label, bool) for label in column.categories)
 
 
@@ -92,7 +93,7 @@ def value_text(label: Label) -> str:
 
 
 def quoted(label: Label) -> str:
-    """As an attribute's value."""
+    """The label as the value of an XML attribute, with its quotes."""
     if NOT_XML.search(text := value_text(label)):
         raise InputError(f"XML cannot hold the control character in {label!r}. Rename it.")
     return quoteattr(text)
