@@ -172,10 +172,10 @@ class Conditions:
 
     def seen(self, node: int) -> int:
         """The categories that a subset split's training rows had. All, if that is not known."""
-        nodes = self.nodes
-        if nodes.seen_other is None or self.test[node] != Test.SUBSET:
+        others = self.nodes.seen_other_at(node) if self.test[node] == Test.SUBSET else None
+        if others is None:
             return self.every_category(self.feature[node])
-        return set_of(nodes.listed_at(node).tolist()) | set_of(nodes.seen_other_at(node).tolist())
+        return set_of(self.nodes.listed_at(node).tolist()) | set_of(others.tolist())
 
     def among(self, target: int, node: int, chosen: int, possible: int) -> Branch:
         """A branch from `node` to `target` for the `chosen` categories, out of those `possible`.
