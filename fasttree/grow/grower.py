@@ -18,12 +18,10 @@ from fasttree.grow.blocks.bucketing import (
     is_very_sparse,
     sums_width,
 )
-from fasttree.grow.blocks.by_rows import by_rows, rereads_rows
 from fasttree.grow.c45 import finish_c45
 from fasttree.grow.driving._builder import Builder
 from fasttree.grow.driving._large import LargeNode, start_piece
 from fasttree.grow.driving._piece import Piece, join_pieces
-from fasttree.grow.driving.apart import NARROW, ApartBuilder
 from fasttree.grow.driving.crew import Crew
 from fasttree.grow.driving.levels import grow_levels
 from fasttree.grow.driving.shards import LocalShards
@@ -41,7 +39,6 @@ __all__ = ["Cutoffs", "Grower"]
 THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BRIEF_CELLS = 1 << 22  # No step on a table this small takes long enough to delay a Ctrl-C.
 BUCKETED_ROWS = 2000
-UNCACHED_ROWS = 50_000
 MAX_SHARDS = 64  # so that a shard of a vast table stays in cache while its nodes take turns
 VAST_CELLS = 1 << 27  # from here, smaller tasks keep each thread's scratch memory down
 
@@ -73,8 +70,6 @@ class Grower:
             n_threads = self._threads_for(n_rows // 4, n_threads)
             self._block = bucketed_block(table, rules.criterion, n_buckets, n_threads)
             self._sorted_rows = cutoffs.sorted_rows_for(table.schema, self._block.buckets)
-        elif n_rows > UNCACHED_ROWS and rereads_rows(table, rules):
-            self._block = Block(by_rows(table, n_threads), rules.criterion)
         else:
             self._block = Block(table, rules.criterion)
 
@@ -117,11 +112,6 @@ class Grower:
         for signals in list(self._running):
             signals.cancelled = True
 
-    @property
-    def _grows_apart(self) -> bool:
-        buckets = self._block.buckets
-        return buckets is not None and buckets.n_features <= NARROW and not buckets.tell_all()
-
     def _threads_for(self, n_rows: int, n_threads: int) -> int:
         n_cells = n_rows * self.table.cells.n_columns * min(self.rules.max_depth or 10, 10) // 10
         return max(1, min(n_threads, 2 * n_cells // THREADED_CELLS))
@@ -142,9 +132,6 @@ class Grower:
         def new_search() -> Search:
             return Search(rules, self.table.schema, weight)
 
-        def new_builder(key: Hashable, table: Table) -> Builder:
-            return Grower(table, rules, cutoffs=self._cutoffs)._builder(key, new_search(), signals)
-
         def report(weight_done: float) -> None:
             self._report(min(weight_done / weight, 1))
 
@@ -152,10 +139,6 @@ class Grower:
         try:
             signals.cancelled = self._cancelled
             pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
-            if pieces and self._grows_apart:
-                apart = [ApartBuilder(self.table, new_builder) for _ in range(n_threads)]
-                Crew(apart, tasks, signals).run(report if is_long else None)
-                return pieces + [piece for builder in apart for piece in builder.pieces]
             builders = [self._builder(key, new_search(), signals) for key in range(n_threads)]
             if n_threads > 1 or is_long:
                 Crew(builders, tasks, signals).run(report if is_long else None)

@@ -12,7 +12,7 @@ from fasttree.model._cells import Cells
 from fasttree.model._router import Router
 from fasttree.model._spread import blend_answers
 from fasttree.model._walk import find_stops
-from fasttree.model.fitted import Model, winning_classes
+from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, read_only
 from fasttree.model.schema import Label
 from fasttree.threads import thread_count, thread_map
@@ -60,7 +60,9 @@ class Predictor:
         if len(cells) < len(self.model.nodes) and names is not None:
             return found.take(self.labels(cells, None, n_jobs))
         by_node = self.model.labels if names is None else found.take(self.model.labels)
-        return self._look_up(cells, by_node, lambda a: found[winning_classes(a, schema)], n_jobs)
+        return self._look_up(
+            cells, by_node, lambda a: found[self.model.decision.classes(a)], n_jobs
+        )
 
     def answers(self, cells: Cells, n_jobs: int | None = None) -> NDArray[np.float64]:
         """Each row's class probabilities, or its estimate as one column."""
@@ -79,10 +81,9 @@ class Predictor:
         return self.model.nodes.missing_branch == SPREAD
 
     def _prediction(self, answers: NDArray[np.float64]) -> NDArray[Any]:
-        schema = self.model.schema
-        if schema.is_regression:
+        if self.model.schema.is_regression:
             return answers[:, 0]
-        return self.classes[winning_classes(answers, schema)]
+        return self.classes[self.model.decision.classes(answers)]
 
     def _look_up(
         self,

@@ -102,8 +102,8 @@ def test_slices_of_wide_buckets_hide_no_cut(criterion, n_classes, weights):
     [{}, {"criterion": "entropy"}, {"min_samples_leaf": 3}, {"monotonic_cst": (1, -1, 0, 0, 0)}],
     ids=str,
 )
-def test_peaks_hide_no_cut(rules, n_rows):
-    """Weights, though all alike, keep a node from the vector pass."""
+def test_the_feature_screen_hides_no_split(rules, n_rows):
+    """Weights, though all alike, keep a node from the feature screen."""
     missing = 0.0 if "monotonic_cst" in rules else 0.002
     X, y, _ = random_table(n_rows, n_rows, 2, NUMERIC_KINDS, missing)
     trees = [
@@ -122,7 +122,7 @@ def test_excerpts_of_excerpts_keep_their_rows(missing):
 
 @pytest.mark.parametrize("kinds", [["normal"], ["skewed", "category"]])
 @pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("squared_error", 0)])
-def test_a_narrow_table_is_bucketed_again_for_each_subtree(criterion, n_classes, kinds):
+def test_a_table_of_one_or_two_columns(criterion, n_classes, kinds):
     table = random_table(13, 140_000, n_classes, kinds, 0.02, "real")
     rules = {"criterion": criterion, "max_depth": 7}
     check(table, rules)
@@ -204,17 +204,6 @@ def test_pure_noise_leaves_the_buckets_and_threads_share_its_columns(n_classes):
     rules = {"criterion": "gini" if n_classes else "squared_error", "max_depth": 5}
     expected = grown(X, y, None, rules, PATHS["sorted lists"])
     assert_same_tree(grown(X, y, None, rules, n_threads=4), expected)
-
-
-@pytest.mark.parametrize("kinds", [["tied", "float32"], ["timestamp", "extreme"]])
-def test_spread_rows_are_read_the_same_from_a_copy_by_rows(kinds, monkeypatch):
-    table = random_table(10, 3000, kinds=["category", *kinds, "text"], missing=0.2, n_categories=12)
-    rules = {"categorical_split": "multiway", "missing": "fractional", "c45_min_weight": 2}
-    rules["criterion"] = "gain_ratio"
-    expected = grown(*table, rules)
-    monkeypatch.setattr("fasttree.grow.grower.UNCACHED_ROWS", 0)
-    assert expected.split is not None
-    assert_same_tree(grown(*table, rules), expected)
 
 
 @pytest.mark.parametrize(

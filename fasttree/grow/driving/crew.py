@@ -8,18 +8,15 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from threading import Condition
 
 from fasttree.grow.driving._builder import Builder
-from fasttree.grow.driving.apart import ApartBuilder
 from fasttree.grow.driving.task import Task
 from fasttree.grow.search._signals import Signals
 from fasttree.threads import thread_map
-
-Grows = Builder | ApartBuilder
 
 REPORT_SECONDS = 0.1
 
 
 class Crew:
-    def __init__(self, builders: Sequence[Grows], tasks: list[Task], signals: Signals) -> None:
+    def __init__(self, builders: Sequence[Builder], tasks: list[Task], signals: Signals) -> None:
         self._builders = builders
         self._tasks = sorted(tasks, key=lambda task: len(task.rows))
         self._signals = signals
@@ -50,7 +47,7 @@ class Crew:
             self._signals.cancelled = True
             self._changed.notify_all()
 
-    def _work(self, builder: Grows) -> None:
+    def _work(self, builder: Builder) -> None:
         """Only the first to fail raises: the others merely find themselves stopped."""
         try:
             while self._start_next(builder):
@@ -70,7 +67,7 @@ class Crew:
             self._count_idle()
             self._changed.notify()
 
-    def _start_next(self, builder: Grows) -> bool:
+    def _start_next(self, builder: Builder) -> bool:
         with self._changed:
             self._n_waiting += 1
             self._count_idle()

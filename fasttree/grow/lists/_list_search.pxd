@@ -2,9 +2,8 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from fasttree.grow.blocks._block cimport RowSet
-from fasttree.grow.lists._lists cimport List, Listed, Lists
+from fasttree.grow.lists._lists cimport Listed, Lists
 from fasttree.grow.lists._median cimport Medians
-from fasttree.grow.lists._peaks cimport Peaks
 from fasttree.grow.lists._sieve cimport Sieve
 from fasttree.grow.search._categories cimport Groups
 from fasttree.grow.search._memory cimport Buffer
@@ -19,7 +18,6 @@ cdef class ListSearch:
     cdef Lists lists
     cdef Signals signals
     cdef Groups groups
-    cdef Peaks peaks
     cdef Sieve sieve
     cdef Medians medians  # None unless the criterion is absolute error
     cdef Run run
@@ -33,7 +31,6 @@ cdef class ListSearch:
     cdef int search_lists(
         self, const Listed* node, const double* summary, int first, int end, bint unsorted
     ) except -1 nogil
-    cdef int search_columns(self, List* columns, int n_columns, Py_ssize_t n) except -1 nogil
     cdef int sort_lists(self, int first, int end) except -1 nogil
     cdef int search_drawn(self, Listed* node, const double* summary) except -1 nogil
     cdef int prepare(self, const Listed* node, const double* summary) except -1 nogil

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport isnan
 
 from fasttree.grow.blocks._block cimport summarise
-from fasttree.grow.lists._lists cimport CONSTANT
+from fasttree.grow.lists._lists cimport CONSTANT, List
 from fasttree.grow.search._categories cimport add_group
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._search cimport BY_C45, Cut, Scan
@@ -21,7 +21,7 @@ from fasttree.grow.search._sums cimport (
     sums_clear,
     sums_copy,
 )
-from fasttree.grow.search._sweep cimport can_cut, run_add, sweep, sweep_at_a_price
+from fasttree.grow.search._sweep cimport run_add, sweep, sweep_at_a_price
 from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
 
 cdef enum:
@@ -35,7 +35,7 @@ cdef class ListSearch:
         self.search, self.lists, self.signals = search, lists, signals
         self.groups, self.sieve, self.memory = Groups(search), Sieve(search), Buffer()
         self.medians = Medians(search) if search.criterion == ABSOLUTE_ERROR else None
-        self.peaks, self.sort_memory = Peaks(search, lists), Buffer()
+        self.sort_memory = Buffer()
         self.missing = <double*>search.allocate(4 * width * sizeof(double))
         self.left, self.scratch = self.missing + width, self.missing + 2 * width
         self.local_class = <int32_t*>(self.missing + 3 * width)
@@ -55,30 +55,15 @@ cdef class ListSearch:
     ) except -1 nogil:
         """Offers the cuts of some of the open node's lists, and marks the constant ones."""
         cdef List* columns = self.lists.lists + node.first_list + first
-        cdef Cut* best = self.search.cuts
-        cdef double floor = self.search.floor, likely = 0
+        cdef const Cut* best = self.search.cuts
+        cdef Py_ssize_t i
         if unsorted:
             self.sort_lists(first, end)
         self.prepare(node, summary)
-        if first < end and self.peaks.find(node, columns, end - first):
-            likely = self.peaks.likely_gain(columns, end - first, node.n)
-        if likely > 0:
-            # Cuts far short of the winner decide no tie, so this gives the same cut or none.
-            self.search.floor = likely
-            self.search_columns(columns, end - first, node.n)
-            self.search.floor = floor
-            if best.split.feature >= 0 and best.gain > likely + 16 * self.search.margin:
-                return 0
-            best.split.feature = -1
-        return self.search_columns(columns, end - first, node.n)
-
-    cdef int search_columns(self, List* columns, int n_columns, Py_ssize_t n) except -1 nogil:
-        cdef const Cut* best = self.search.cuts
-        cdef Py_ssize_t i
-        for i in range(n_columns):
+        for i in range(end - first):
             if columns[i].feature == CONSTANT:
                 continue
-            if not self.search_column(columns[i].feature, columns[i].start, n):
+            if not self.search_column(columns[i].feature, columns[i].start, node.n):
                 columns[i].feature = CONSTANT
             elif not self.search.each_column and best.split.feature >= 0:
                 if best.gain >= self.search.cost - 0.5 * self.search.margin:
@@ -117,7 +102,6 @@ cdef class ListSearch:
 
     cdef int prepare(self, const Listed* node, const double* summary) except -1 nogil:
         self.tally_items(self.lists.items_of(node), summary)
-        self.peaks.known = False
         return self.sieve.open(self.lists.items_of(node), self.lists.n_items)
 
     cdef int tally_items(self, RowSet items, const double* summary) except -1 nogil:
@@ -173,12 +157,8 @@ cdef class ListSearch:
                 return False
         run.n = n_known
         if n_known == n and self.search.n_categories[feature] == 0:
-            if self.peaks.rule_out(feature):
+            if self.sieve.rules_out(feature, run):
                 return True
-            # What gets past a peak mostly wins, unless equal values forbid the cut.
-            if not (self.peaks.known and can_cut(run, n // 2 - 1)):
-                if self.sieve.rules_out(feature, run):
-                    return True
         sums_clear(self.missing, width)
         if n_known < n:
             run_add(run, n_known, n, self.missing, width)

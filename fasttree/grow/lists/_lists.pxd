@@ -45,8 +45,6 @@ cdef class Lists:
     cdef Targets targets
     cdef double* values  # column after column
     cdef uint8_t* sides  # by item, for the node being divided
-    cdef uint32_t* moved_bits  # the same in a bit each, if none is spread
-    cdef uint32_t* label_bits  # by item, if there are two classes
     cdef uint32_t* store
     cdef List* lists
     cdef Buffer item_memory, value_memory, store_memory, list_memory, former_memory
@@ -68,7 +66,6 @@ cdef class Lists:
     cdef int divide(
         self, const Listed* node, const Cut* cut, const double* values, Listed* children
     ) except -1 nogil
-    cdef void mark_moved(self, const Listed* kept, const Listed* moved) noexcept nogil
     cdef void divide_lists(
         self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
     ) noexcept nogil

@@ -15,7 +15,6 @@ from libc.string cimport memset
 
 from fasttree.grow.blocks._block cimport gather_cells
 from fasttree.grow.blocks._divide cimport branch_shares, group_of, spread_weight
-from fasttree.grow.lists._avx512 cimport can_compress, compress
 from fasttree.grow.search._memory cimport reserve
 from fasttree.grow.search._sort cimport order_by_value
 from fasttree.grow.search._sums cimport classifies
@@ -40,14 +39,11 @@ cdef class Lists:
         cdef Py_ssize_t i, source, row, n = rows.n
         cdef const Targets* given = &self.block.targets
         self.n_items, self.family.n = n, 0
-        self.weights = <double*>reserve(self.item_memory, 22 * n + 512)
+        self.weights = <double*>reserve(self.item_memory, 21 * n)
         cdef double* values = self.weights + n
         cdef int32_t* labels = <int32_t*>values
         self.rows = <uint32_t*>(values + n)
-        self.moved_bits = self.rows + n
-        self.label_bits = self.moved_bits + n // 32 + 32
-        self.sides = <uint8_t*>(self.label_bits + n // 32 + 32)
-        memset(self.label_bits, 0, (n // 32 + 1) * sizeof(uint32_t))
+        self.sides = <uint8_t*>(self.rows + n)
         self.targets = Targets(given.criterion, given.width, labels, values)
         if not self.block.sparse:
             self.values = <double*>reserve(self.value_memory, self.block.n_features * n * 8)
@@ -64,7 +60,6 @@ cdef class Lists:
             self.weights[i] = 1 if rows.weights == NULL else rows.weights[source]
             if classifies(given.criterion):
                 labels[i] = given.labels[row]
-                self.label_bits[i >> 5] |= <uint32_t>(labels[i] & 1) << (i & 31)
             else:
                 values[i] = given.values[row]
         memset(root, 0, sizeof(Listed))
@@ -219,19 +214,6 @@ cdef class Lists:
         divide_list(self.store + node.start, n, sides, self.store + moved.start)
         return larger
 
-    cdef void mark_moved(self, const Listed* kept, const Listed* moved) noexcept nogil:
-        """Between `divide` and `divide_lists`."""
-        cdef Py_ssize_t i
-        cdef uint32_t item
-        if self.n_items < 512 * kept.n:
-            memset(self.moved_bits, 0, (self.n_items // 32 + 1) * sizeof(uint32_t))
-        else:
-            for i in range(kept.n):
-                self.moved_bits[self.store[kept.start + i] >> 5] = 0
-        for i in range(moved.n):
-            item = self.store[moved.start + i]
-            self.moved_bits[item >> 5] |= 1U << (item & 31)
-
     cdef void divide_lists(
         self, Py_ssize_t n, const Listed* kept, const Listed* moved, int first, int end
     ) noexcept nogil:
@@ -239,14 +221,10 @@ cdef class Lists:
         cdef Py_ssize_t i
         cdef uint32_t* source
         cdef uint32_t* target
-        cdef bint by_bits = kept.n + moved.n == n and can_compress()
         for i in range(first, end):
             source = self.store + self.lists[kept.first_list + i].start
             target = self.store + self.lists[moved.first_list + i].start
-            if by_bits:
-                compress(source, n, self.moved_bits, self.n_items, target)
-            else:
-                divide_list(source, n, self.sides, target)
+            divide_list(source, n, self.sides, target)
 
 
 cdef inline void divide_list(

@@ -16,8 +16,6 @@ cdef class Sieve:
     cdef int32_t* steps  # by item
     cdef float* widths  # by cut
     cdef int64_t* limits
-    cdef int64_t* counts
-    cdef int64_t* pulls
     cdef Buffer memory
 
     cdef int open(self, RowSet items, Py_ssize_t n_items) except -1 nogil

@@ -54,8 +54,6 @@ cdef class Team:
     cdef int divide_lists(self, Py_ssize_t n, Listed* kept, Listed* moved) except -1 nogil:
         """Follows `Lists.divide`. `n` is the parent's count of items."""
         self.lists.add_lists_like(moved, kept)
-        if kept.n_lists > 0:
-            self.lists.mark_moved(kept, moved)
         if self.gathers_for(n // 2, kept.n_lists):
             self.node, self.moved, self.n_parent = kept, moved, n
             with gil:

@@ -18,7 +18,7 @@ from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
 
 cdef enum:
     AHEAD = 64  # rows
-    STRIDE = 16  # rows by which to step through equal values
+    COUNTED_IN_TURN = 32  # A longer run is halved first, to skip stretches of equal values.
 
 # The type of a run's weights picks, at compile time, a loop with or without them.
 ctypedef fused weighting:
@@ -101,7 +101,6 @@ cdef inline Py_ssize_t next_of_pair(
 ) noexcept nogil:
     cdef Screen screen = screen_for(search, scan)
     cdef double weight = left[WEIGHT], amount = left[AMOUNT]
-    cdef Py_ssize_t j
     while i < run.n - 1:
         if i + AHEAD < run.n:
             prefetch(run.amounts + run.order[i + AHEAD])
@@ -110,11 +109,6 @@ cdef inline Py_ssize_t next_of_pair(
         if passes(screen, weight, amount) and not is_forbidden(search, scan, weight, amount):
             if can_cut(run, i):
                 break
-            while i + STRIDE < run.n and not differ(run, i, i + STRIDE):
-                for j in range(i + 1, i + STRIDE):
-                    weight += weight_of(weights, run.order[j])
-                    amount += run.amounts[run.order[j]]
-                i += STRIDE - 1
         i += 1
     left[WEIGHT], left[AMOUNT] = weight, amount
     return i
@@ -245,7 +239,7 @@ cdef Py_ssize_t count_cuts(const Run* run, Py_ssize_t first, Py_ssize_t last) no
     cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
     if not differ(run, first, last):
         return 0
-    if last - first > 2 * STRIDE:
+    if last - first > COUNTED_IN_TURN:
         return count_cuts(run, first, middle) + count_cuts(run, middle, last)
     for i in range(first, last):
         n += can_cut(run, i)
