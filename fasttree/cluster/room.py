@@ -1,36 +1,5 @@
-"""How many rows one task can take, for each kind of work, and how many move at a time."""
+"""A former name, until nothing imports it."""
 
-from dataclasses import dataclass
+from fasttree.cluster.budget import MemoryBudget as Room
 
-from fasttree.cluster.table import SpreadTable
-
-ENGINE_ROW_BYTES = 40  # besides the codes: row numbers, weights and room to divide them
-LISTED_CELL_BYTES = 14
-PICKED_ROW_BYTES = 128  # as it arrives, joined, and sorted
-RANKED_ROW_BYTES = 64
-WAVES = 3
-MOST_THREADS_IN_WAVES = 8  # The tasks of a wave grow with the square of the threads.
-
-
-@dataclass(frozen=True)
-class Room:
-    grown_rows: int  # of subtrees
-    listed_rows: int  # of a node that is held as sorted lists besides
-    picked_rows: int  # of buckets that are sorted and swept
-    ranked_rows: int  # on their way to folds
-    # Subtrees that move in turns reuse one another's memory. But each turn reads the whole table,
-    # so one that may have spilled moves at once.
-    n_waves: int
-
-    @classmethod
-    def for_table(cls, table: SpreadTable) -> "Room":
-        n_features = len(table.schema.features)
-        # The cells and the codes are each held twice while a subtree grows.
-        grown = 2 * (table.row_bytes + n_features) + ENGINE_ROW_BYTES
-        listed = grown + LISTED_CELL_BYTES * (n_features + 4)
-        costs = grown, listed, PICKED_ROW_BYTES, RANKED_ROW_BYTES
-        task_bytes, n_threads = table.workers.task_bytes, table.workers.n_threads
-        fits = sum(table.sizes) <= task_bytes * n_threads
-        n_waves = WAVES if fits and n_threads <= MOST_THREADS_IN_WAVES else 1
-        grown, listed, picked, ranked = (max(1, task_bytes // cost) for cost in costs)
-        return cls(grown, listed, picked, ranked, n_waves)
+__all__ = ["Room"]

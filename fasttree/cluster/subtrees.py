@@ -11,13 +11,13 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
-from fasttree.cluster.parcel import ALIGNMENT
-from fasttree.cluster.room import Room
+from fasttree.cluster.budget import MemoryBudget
+from fasttree.cluster.payload import ALIGNMENT
 from fasttree.cluster.shards import State, node_samples
-from fasttree.cluster.table import SpreadTable
+from fasttree.cluster.table import DistributedTable
 from fasttree.encode.table import Sample, Table
-from fasttree.grow.driving._piece import Piece
-from fasttree.grow.driving.task import TOP, Place, Task
+from fasttree.grow.building._subtree import Subtree
+from fasttree.grow.building.task import TOP, NodeContext, Task
 from fasttree.grow.grower import Cutoffs, Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
@@ -27,74 +27,74 @@ TABLE_CELLS = 1 << 21  # Smaller subtrees share a table, to spare its setting up
 
 
 @dataclass(frozen=True)
-class Subtree:
-    place: Place
+class HandedNode:
+    context: NodeContext
     n_rows: int
 
 
 @dataclass
-class Excerpt:
+class NodeRows:
     """A partition's rows of some nodes, node after node."""
 
     columns: list[NDArray[Any]]  # the last is the target
     weights: list[NDArray[np.float64] | None]
     sizes: list[int]
 
-    def of_nodes(self, start: int, end: int) -> "Excerpt":
+    def of_nodes(self, start: int, end: int) -> "NodeRows":
         rows = slice(sum(self.sizes[:start]), sum(self.sizes[:end]))
         columns = [column[rows] for column in self.columns]
-        return Excerpt(columns, self.weights[start:end], self.sizes[start:end])
+        return NodeRows(columns, self.weights[start:end], self.sizes[start:end])
 
 
 def grow_subtrees(
-    table: SpreadTable,
+    table: DistributedTable,
     states: list[Future],
-    subtrees: Sequence[Subtree],
+    nodes: Sequence[HandedNode],
     rules: Rules,
     root_weight: float,
-    room: Room,
+    budget: MemoryBudget,
     progress: Callable[[float], None],
-) -> list[Piece]:
-    workers, pieces = table.workers, []
-    bundles = list(enumerate(bundled(subtrees, room.grown_rows, workers.n_threads * room.n_waves)))
-    size = max(workers.n_threads, -(-len(bundles) // room.n_waves))
+) -> list[Subtree]:
+    workers, subtrees = table.workers, []
+    bundles = list(enumerate(bundled(nodes, budget.grown_rows, workers.n_threads * budget.n_waves)))
+    size = max(workers.n_threads, -(-len(bundles) // budget.n_waves))
     for start in range(0, len(bundles), size):
         wave = bundles[start : start + size]
-        excerpts = workers.deal(
-            [partial(_excerpt, [s.place["index"] for s in bundle]) for _, bundle in wave],
+        parts = workers.deal(
+            [partial(_node_rows, [s.context["node_id"] for s in bundle]) for _, bundle in wave],
             table.sizes,
             table.tables,
             states,
         )
         grown = workers.spread(
-            [partial(_grow, rules, root_weight, room, *keyed) for keyed in wave],
-            excerpts,
+            [partial(_grow, rules, root_weight, budget, *keyed) for keyed in wave],
+            parts,
             repeat(table.shared_schema),
         )
-        del excerpts  # Dask frees each as soon as its subtrees are grown.
+        del parts  # Dask frees each as soon as its subtrees are grown.
         for n_done, _ in enumerate(workers.finishing(grown), start + 1):
             progress(n_done / len(bundles))
-        pieces += [piece for some in workers.fetch_all(grown) for piece in some]
-    return pieces
+        subtrees += [subtree for some in workers.fetch_all(grown) for subtree in some]
+    return subtrees
 
 
-def bundled(subtrees: Sequence[Subtree], most_rows: int, n_shares: int) -> list[list[Subtree]]:
+def bundled(nodes: Sequence[HandedNode], most_rows: int, n_shares: int) -> list[list[HandedNode]]:
     """Of about equal size, at most `most_rows`, as many for each share; the largest first."""
-    n_rows = sum(subtree.n_rows for subtree in subtrees)
+    n_rows = sum(node.n_rows for node in nodes)
     n_bundles = n_shares * -(-n_rows // (most_rows * n_shares))
-    bundles: list[list[Subtree]] = [[] for _ in range(n_bundles)]
+    bundles: list[list[HandedNode]] = [[] for _ in range(n_bundles)]
     loads = [(0, k) for k in range(n_bundles)]
-    for subtree in sorted(subtrees, key=lambda subtree: -subtree.n_rows):
-        if loads[0][0] + subtree.n_rows > most_rows:
+    for node in sorted(nodes, key=lambda node: -node.n_rows):
+        if loads[0][0] + node.n_rows > most_rows:
             heapq.heappush(loads, (0, len(bundles)))
             bundles.append([])
         load, k = loads[0]
-        heapq.heapreplace(loads, (load + subtree.n_rows, k))
-        bundles[k].append(subtree)
+        heapq.heapreplace(loads, (load + node.n_rows, k))
+        bundles[k].append(node)
     return [bundles[k] for load, k in sorted(loads, reverse=True) if load]
 
 
-def _excerpt(nodes: Sequence[int], table: Table, state: State | Sample) -> Excerpt:
+def _node_rows(nodes: Sequence[int], table: Table, state: State | Sample) -> NodeRows:
     by_node = node_samples(state)
     samples = [by_node[node] for node in nodes]
     rows = np.concatenate([sample.rows for sample in samples], dtype=np.intp)
@@ -102,22 +102,22 @@ def _excerpt(nodes: Sequence[int], table: Table, state: State | Sample) -> Excer
     columns = _empty_columns([array.dtype for array in arrays], len(rows))
     for array, column in zip(arrays, columns, strict=True):
         array.take(rows, out=column, mode="clip")
-    return Excerpt(columns, [sample.weights for sample in samples], list(map(len, samples)))
+    return NodeRows(columns, [sample.weights for sample in samples], list(map(len, samples)))
 
 
 def _empty_columns(dtypes: Sequence[np.dtype[Any]], n_rows: int) -> list[NDArray[Any]]:
     """In one block, which NumPy backs with huge pages. Faulting in small ones is far slower."""
     sizes = [-(-dtype.itemsize * n_rows // ALIGNMENT) * ALIGNMENT for dtype in dtypes]
-    parts = np.split(np.empty(sum(sizes), np.uint8), np.cumsum(sizes[:-1]))
-    return [part.view(dtype)[:n_rows] for part, dtype in zip(parts, dtypes, strict=True)]
+    arrays = np.split(np.empty(sum(sizes), np.uint8), np.cumsum(sizes[:-1]))
+    return [part.view(dtype)[:n_rows] for part, dtype in zip(arrays, dtypes, strict=True)]
 
 
-def _joined_table(excerpts: list[Excerpt], schema: Schema) -> Table:
-    by_column = list(zip(*(excerpt.columns for excerpt in excerpts), strict=True))
+def _joined_table(parts: list[NodeRows], schema: Schema) -> Table:
+    by_column = list(zip(*(part.columns for part in parts), strict=True))
     n_rows = sum(map(len, by_column[0]))
     columns = _empty_columns([np.result_type(*{p.dtype for p in c}) for c in by_column], n_rows)
-    for parts, column in zip(by_column, columns, strict=True):
-        np.concatenate(parts, out=column)
+    for arrays, column in zip(by_column, columns, strict=True):
+        np.concatenate(arrays, out=column)
     return Table(schema, Cells(columns[:-1], schema.features, n_rows), columns[-1])
 
 
@@ -133,30 +133,32 @@ def joined_weights(
 def _grow(
     rules: Rules,
     root_weight: float,
-    room: Room,
+    budget: MemoryBudget,
     key: int,
-    bundle: Sequence[Subtree],
-    excerpts: list[Excerpt],
+    bundle: Sequence[HandedNode],
+    parts: list[NodeRows],
     schema: Schema,
-) -> list[Piece]:
-    """A few subtrees at a time, as a compact table of their own, whose buckets fit them."""
-    filled = np.cumsum([subtree.n_rows for subtree in bundle]) * len(schema.features)
+) -> list[Subtree]:
+    """A few subtrees at a time, as a compact table of their own, whose bins fit them."""
+    filled = np.cumsum([node.n_rows for node in bundle]) * len(schema.features)
     ends = np.flatnonzero(np.diff(filled // TABLE_CELLS, append=-1)) + 1
-    pieces, cutoffs = [], Cutoffs(listed_rows=room.listed_rows)
+    subtrees, cutoffs = [], Cutoffs(fallback_rows=budget.fallback_rows)
     for start, end in pairwise([0, *ends.tolist()]):
-        some = [excerpt.of_nodes(start, end) for excerpt in excerpts]
+        some = [part.of_nodes(start, end) for part in parts]
         grower = Grower(_joined_table(some, schema), rules, cutoffs=cutoffs)
-        pieces.append(grower.grow_piece((key, start), _tasks(bundle[start:end], some), root_weight))
+        subtrees.append(
+            grower.grow_subtree((key, start), _tasks(bundle[start:end], some), root_weight)
+        )
         del grower  # before the next table is made
-    return pieces
+    return subtrees
 
 
-def _tasks(subtrees: Sequence[Subtree], excerpts: list[Excerpt]) -> Iterator[Task]:
+def _tasks(nodes: Sequence[HandedNode], parts: list[NodeRows]) -> Iterator[Task]:
     """For the table that the excerpts make, one after another."""
-    sizes = np.array([excerpt.sizes for excerpt in excerpts])
+    sizes = np.array([part.sizes for part in parts])
     starts = np.cumsum(sizes).reshape(sizes.shape) - sizes
-    for k, subtree in enumerate(subtrees):
+    for k, node in enumerate(nodes):
         spans = zip(starts[:, k].tolist(), sizes[:, k].tolist(), strict=True)
         rows = np.concatenate([np.arange(at, at + n, dtype=np.uint32) for at, n in spans])
-        weights = joined_weights([e.weights[k] for e in excerpts], sizes[:, k].tolist())
-        yield Task(rows, weights, TOP if subtree.place["depth"] else None, subtree.place)
+        weights = joined_weights([e.weights[k] for e in parts], sizes[:, k].tolist())
+        yield Task(rows, weights, TOP if node.context["depth"] else None, node.context)

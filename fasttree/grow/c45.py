@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample
-from fasttree.grow.search._sort import sorted_values
+from fasttree.grow.common._sort import sorted_values
 from fasttree.model._cells import Cells
 from fasttree.model._shape import leaf_sums
 from fasttree.model.nodes import Nodes, Test

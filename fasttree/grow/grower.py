@@ -10,26 +10,26 @@ from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.best_first import grow_best_first
-from fasttree.grow.blocks._block import Block
-from fasttree.grow.blocks.bucketing import (
+from fasttree.grow.binning._data import TrainingData
+from fasttree.grow.binning.features import (
     Cutoffs,
-    bucketed_block,
-    can_use_buckets,
+    binned_data,
+    can_use_bins,
     is_very_sparse,
-    sums_width,
+    stats_width,
 )
+from fasttree.grow.building._builder import Builder
+from fasttree.grow.building._sharded import ShardedNode, start_subtree
+from fasttree.grow.building._subtree import Subtree, join_subtrees
+from fasttree.grow.building.levels import grow_levels
+from fasttree.grow.building.pool import WorkerPool
+from fasttree.grow.building.shards import LocalShards
+from fasttree.grow.building.task import TOP, Task, root_context
 from fasttree.grow.c45 import finish_c45
-from fasttree.grow.driving._builder import Builder
-from fasttree.grow.driving._large import LargeNode, start_piece
-from fasttree.grow.driving._piece import Piece, join_pieces
-from fasttree.grow.driving.crew import Crew
-from fasttree.grow.driving.levels import grow_levels
-from fasttree.grow.driving.shards import LocalShards
-from fasttree.grow.driving.task import TOP, Task, root_place
+from fasttree.grow.common._signals import Signals
 from fasttree.grow.row_weight import row_weight, weight_totals
 from fasttree.grow.rules import Rules
-from fasttree.grow.search._search import Search
-from fasttree.grow.search._signals import Signals
+from fasttree.grow.splitting._splitter import Splitter
 from fasttree.model.nodes import Nodes
 from fasttree.progress import Progress
 from fasttree.threads import thread_mapper
@@ -38,13 +38,13 @@ __all__ = ["Cutoffs", "Grower"]
 
 THREADED_CELLS = 50_000  # a smaller job is over before threads would help
 BRIEF_CELLS = 1 << 22  # No step on a table this small takes long enough to delay a Ctrl-C.
-BUCKETED_ROWS = 2000
+LEAST_BINNED_ROWS = 2000
 MAX_SHARDS = 64  # so that a shard of a vast table stays in cache while its nodes take turns
 VAST_CELLS = 1 << 27  # from here, smaller tasks keep each thread's scratch memory down
 
 
 class Grower:
-    """Buckets a table once, then grows a tree on any sample of it, from any thread."""
+    """Bins a table once, then grows a tree on any sample of it, from any thread."""
 
     def __init__(
         self,
@@ -58,20 +58,20 @@ class Grower:
         self._n_threads, self._progress, self._cutoffs = n_threads, progress, cutoffs
         self._running: set[Signals] = set()
         self._cancelled = False
-        self._sorted_rows = n_rows = table.cells.n_rows
+        self._presorted_rows = n_rows = table.cells.n_rows
         if is_very_sparse(table.cells, rules):
-            self._block = Block(table, rules.criterion, sparse=True)
+            self._data = TrainingData(table, rules.criterion, sparse=True)
             return
-        worth_asking = n_rows > BUCKETED_ROWS or cutoffs.sorted_rows is not None
-        if worth_asking and table.schema.features and can_use_buckets(rules):
-            self._sorted_rows = cutoffs.sorted_rows_for(table.schema)
-        if n_rows > self._sorted_rows:
-            n_buckets = cutoffs.buckets_for(table.schema)
+        worth_asking = n_rows > LEAST_BINNED_ROWS or cutoffs.presorted_rows is not None
+        if worth_asking and table.schema.features and can_use_bins(rules):
+            self._presorted_rows = cutoffs.presorted_rows_for(table.schema)
+        if n_rows > self._presorted_rows:
+            n_bins = cutoffs.bins_for(table.schema)
             n_threads = self._threads_for(n_rows // 4, n_threads)
-            self._block = bucketed_block(table, rules.criterion, n_buckets, n_threads)
-            self._sorted_rows = cutoffs.sorted_rows_for(table.schema, self._block.buckets)
+            self._data = binned_data(table, rules.criterion, n_bins, n_threads)
+            self._presorted_rows = cutoffs.presorted_rows_for(table.schema, self._data.bins)
         else:
-            self._block = Block(table, rules.criterion)
+            self._data = TrainingData(table, rules.criterion)
 
     def grow(
         self, sample: Sample, n_threads: int | None = None, rules: Rules | None = None
@@ -95,16 +95,16 @@ class Grower:
         self, sample: Sample, n_threads: int, rules: Rules
     ) -> tuple[Nodes, NDArray[np.float64]]:
         """The tree as the kernels leave it, and the fall in cost at each split."""
-        pieces = self._pieces(sample, rules, n_threads)
-        arrays, gains = join_pieces(pieces, len(self.table.schema.classes))
+        subtrees = self._subtrees(sample, rules, n_threads)
+        arrays, gains = join_subtrees(subtrees, len(self.table.schema.classes))
         return Nodes(**arrays), gains
 
-    def grow_piece(self, key: Hashable, tasks: Iterable[Task], root_weight: float) -> Piece:
+    def grow_subtree(self, key: Hashable, tasks: Iterable[Task], root_weight: float) -> Subtree:
         """Subtrees of a larger tree, whose rows are all that this table has, on this thread."""
-        search = Search(self.rules, self.table.schema, root_weight)
-        builder = self._builder(key, search, Signals())
+        splitter = Splitter(self.rules, self.table.schema, root_weight)
+        builder = self._builder(key, splitter, Signals())
         _grow_alone(builder, tasks)
-        return builder.piece
+        return builder.subtree
 
     def cancel(self) -> None:
         """Makes every call of `grow`, running or to come, raise `CancelledError`."""
@@ -116,21 +116,21 @@ class Grower:
         n_cells = n_rows * self.table.cells.n_columns * min(self.rules.max_depth or 10, 10) // 10
         return max(1, min(n_threads, 2 * n_cells // THREADED_CELLS))
 
-    def _builder(self, key: Hashable, search: Search, signals: Signals) -> Builder:
-        builder = Builder(key, self._block, search, self._sorted_rows, signals)
-        builder.listed_rows = self._cutoffs.listed_rows
+    def _builder(self, key: Hashable, splitter: Splitter, signals: Signals) -> Builder:
+        builder = Builder(key, self._data, splitter, self._presorted_rows, signals)
+        builder.fallback_rows = self._cutoffs.fallback_rows
         return builder
 
     def _report(self, share: float) -> None:
         if self._progress is not None:
             self._progress(share)
 
-    def _pieces(self, sample: Sample, rules: Rules, n_threads: int) -> list[Piece]:
+    def _subtrees(self, sample: Sample, rules: Rules, n_threads: int) -> list[Subtree]:
         weight, signals = sample.weight, Signals()
         is_long = len(sample) * self.table.cells.n_columns > BRIEF_CELLS
 
-        def new_search() -> Search:
-            return Search(rules, self.table.schema, weight)
+        def new_splitter() -> Splitter:
+            return Splitter(rules, self.table.schema, weight)
 
         def report(weight_done: float) -> None:
             self._report(min(weight_done / weight, 1))
@@ -138,51 +138,51 @@ class Grower:
         self._running.add(signals)
         try:
             signals.cancelled = self._cancelled
-            pieces, tasks = self._grow_top(sample, rules, new_search, n_threads, signals)
-            builders = [self._builder(key, new_search(), signals) for key in range(n_threads)]
+            subtrees, tasks = self._grow_top(sample, rules, new_splitter, n_threads, signals)
+            builders = [self._builder(key, new_splitter(), signals) for key in range(n_threads)]
             if n_threads > 1 or is_long:
-                Crew(builders, tasks, signals).run(report if is_long else None)
+                WorkerPool(builders, tasks, signals).run(report if is_long else None)
             else:
                 _grow_alone(builders[0], tasks)
         finally:
             self._running.remove(signals)
-        return pieces + [builder.piece for builder in builders]
+        return subtrees + [builder.subtree for builder in builders]
 
     def _grow_top(
         self,
         sample: Sample,
         rules: Rules,
-        new_search: Callable[[], Search],
+        new_splitter: Callable[[], Splitter],
         n_threads: int,
         signals: Signals,
-    ) -> tuple[list[Piece], list[Task]]:
+    ) -> tuple[list[Subtree], list[Task]]:
         """Splits the nodes that are too large to leave to one thread."""
-        root, buckets = root_place(rules.seed), self._block.buckets
+        root, bins = root_context(rules.seed), self._data.bins
         n_shards, shard_rows = self._sharding(len(sample))
-        if buckets is None or n_shards == 1 or len(sample) <= shard_rows:
+        if bins is None or n_shards == 1 or len(sample) <= shard_rows:
             return [], [Task(sample.rows, sample.weights, None, root)]
-        piece = start_piece(TOP, new_search())
+        subtree = start_subtree(TOP, new_splitter())
         with thread_mapper(n_threads) as mapper:
-            shards = LocalShards(self._block, sample, n_shards, piece.key, mapper, signals)
+            shards = LocalShards(self._data, sample, n_shards, subtree.key, mapper, signals)
             grow_levels(
                 shards,
                 root,
-                lambda: LargeNode(new_search(), buckets, piece),
+                lambda: ShardedNode(new_splitter(), bins, subtree),
                 inf if rules.max_depth is None else rules.max_depth,
                 shard_rows,
             )
-        return [piece], shards.tasks
+        return [subtree], shards.tasks
 
     def _sharding(self, n_rows: int) -> tuple[int, int]:
-        """How many shards, for nodes above how many rows. Sums are rounded shard by shard, so
+        """How many shards, for nodes above how many rows. Statistics are rounded shard by shard, so
         neither may depend on the number of threads.
         """
         if self._cutoffs.shard_rows is not None:
             return 3, self._cutoffs.shard_rows
-        if self._block.buckets is None:
+        if self._data.bins is None:
             return 1, n_rows
         # A shard should take much longer to count than its histogram takes to add.
-        histogram_size = self._block.buckets.n_slots * sums_width(self.table.schema)
+        histogram_size = self._data.bins.n_slots * stats_width(self.table.schema)
         n_columns = self.table.cells.n_columns
         least_rows = max(64 * histogram_size, 1 << 19) // max(n_columns, 8)
         n_shards = 1

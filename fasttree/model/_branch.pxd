@@ -10,7 +10,7 @@ cdef enum:
     MULTIWAY = 3
 
 cdef enum:
-    SPREAD = -1
+    FRACTIONAL = -1
     EMPTY = -2
 
 cdef struct Split:

@@ -27,7 +27,7 @@ cdef class Router:
     cdef Py_ssize_t n_nodes, n_columns, depth
     cdef bint only_thresholds
     cdef readonly object features  # the columns that are tested, ascending
-    cdef readonly bint spreads  # whether any node can spread a row
+    cdef readonly bint is_fractional  # whether any node can spread a row
 
     cdef read_splits(self, nodes)
     cdef tabulate(self)

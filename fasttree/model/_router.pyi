@@ -5,5 +5,5 @@ from fasttree.model.nodes import Nodes
 
 class Router:
     features: NDArray[np.int32]
-    spreads: bool
+    is_fractional: bool
     def __init__(self, nodes: Nodes) -> None: ...

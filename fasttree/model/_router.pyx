@@ -5,7 +5,7 @@ from cython cimport final
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint8_t
 
-from fasttree.model._branch cimport LEAF, SPREAD, THRESHOLD
+from fasttree.model._branch cimport LEAF, FRACTIONAL, THRESHOLD
 
 import numpy as np
 
@@ -67,7 +67,7 @@ cdef class Router:
                 other_branch=other[node],
             )
             listed += n_listed[node]
-            self.spreads |= missing[node] == SPREAD
+            self.is_fractional |= missing[node] == FRACTIONAL
             self.only_thresholds &= test[node] == THRESHOLD
 
     cdef tabulate(self):

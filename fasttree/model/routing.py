@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model._cells import Cells
+from fasttree.model._fractional import follow_fractions
 from fasttree.model._router import Router
-from fasttree.model._spread import spread_rows
 from fasttree.model._walk import find_stops
 from fasttree.model.nodes import Nodes
 
@@ -25,8 +25,8 @@ def arrivals(
         rows = np.arange(len(cells), dtype=np.uint32)
     rows = np.ascontiguousarray(rows, np.uint32)
     stops = find_stops(router, cells, 0, len(rows), rows)
-    if router.spreads:
-        return spread_rows(router, cells, rows, stops)
+    if router.is_fractional:
+        return follow_fractions(router, cells, rows, stops)
     return np.arange(len(rows)), stops, np.ones(len(rows))
 
 

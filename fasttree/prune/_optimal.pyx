@@ -12,7 +12,7 @@ import numpy as np
 cdef enum:
     STEPS_BETWEEN_SIGNALS = 1 << 26
 
-cdef struct Span:
+cdef struct TableRange:
     int64_t start
     int64_t size
 
@@ -21,8 +21,8 @@ cdef class OptimalTrees:
     """The best pruned trees of up to `most_leaves` leaves, given each node's cost as a leaf."""
 
     cdef const int32_t[::1] first_child, n_children
-    cdef Span[::1] own  # for each node, its table
-    cdef Span[::1] joint  # and the table of the node together with its elder siblings
+    cdef TableRange[::1] own  # for each node, its table
+    cdef TableRange[::1] joint  # and the table of the node together with its elder siblings
     cdef double[::1] tables
 
     def __cinit__(self, nodes, const double[::1] as_leaf, int64_t most_leaves):
@@ -55,10 +55,10 @@ cdef class OptimalTrees:
                 size = self.own[first].size
                 for child in range(first + 1, first + self.n_children[node]):
                     size = min(size + self.own[child].size - 1, spare[child] + 1)
-                    self.joint[child] = Span(total, size)
+                    self.joint[child] = TableRange(total, size)
                     total += size
                 size += self.n_children[node] - 1
-            self.own[node] = Span(total, size)
+            self.own[node] = TableRange(total, size)
             total += size
         return total
 
@@ -112,7 +112,9 @@ cdef class OptimalTrees:
         return result[:count]
 
 
-cdef inline void combine(double* tables, Span first, Span second, Span both) noexcept nogil:
+cdef inline void combine(
+    double* tables, TableRange first, TableRange second, TableRange both
+) noexcept nogil:
     """both[s] = the least first[i] + second[s - i]."""
     if first.size > second.size:  # The longer table goes in the loop that vectorises.
         first, second = second, first
@@ -128,7 +130,7 @@ cdef inline void combine(double* tables, Span first, Span second, Span both) noe
 
 
 cdef inline int64_t best_share(
-    const double* tables, Span first, Span second, int64_t size
+    const double* tables, TableRange first, TableRange second, int64_t size
 ) noexcept nogil:
     """How much of `size` goes to the second table in the cheapest combination."""
     cdef int64_t j, best = max(0, size - first.size + 1)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model.nodes import Nodes
-from fasttree.prune._dealing import Dealer
+from fasttree.prune._partitioner import Partitioner
 
 SLACK: float
 OTHER_ROWS: str
@@ -15,7 +15,7 @@ class Estimator:
 
 class RaisedTree:
     def __init__(self, nodes: Nodes, estimator: Estimator) -> None: ...
-    def prune(self, root: int, dealer: Dealer) -> None: ...
+    def prune(self, root: int, partitioner: Partitioner) -> None: ...
     def result(
         self,
     ) -> tuple[

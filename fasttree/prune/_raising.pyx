@@ -10,8 +10,8 @@ from libc.math cimport INFINITY, exp, fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from fasttree.model._branch cimport LEAF, SPREAD, THRESHOLD, Split
-from fasttree.prune._dealing cimport Deal, Dealer, Hand, Span
+from fasttree.model._branch cimport LEAF, FRACTIONAL, THRESHOLD, Split
+from fasttree.prune._partitioner cimport Partition, Partitioner, ChildRange, RowRange
 
 from statistics import NormalDist
 
@@ -83,15 +83,15 @@ cdef struct Node:
     int32_t first_child
     int32_t origin  # its number in the unpruned tree
     uint8_t saw_missing
-    uint8_t entangled  # a row is spread, or a branch filled, at or below it
+    uint8_t has_fractions  # a row is spread, or a branch filled, at or below it
     uint8_t pruned_ahead  # by an earlier call, so the next walk passes it by
 
 
 # A node that a walk has entered and not yet left.
 cdef struct Visit:
     Py_ssize_t node
-    Span rows
-    Deal deal
+    RowRange rows
+    Partition partition
     Py_ssize_t next_child
     Py_ssize_t n_entries  # the height of the dealer's stack, with this node's rows on it
     bint raised
@@ -132,9 +132,9 @@ cdef class RaisedTree:
             self.nodes[i].first_child, self.nodes[i].origin = first_child[i], i
             listed += n_listed[i]
 
-    def prune(self, Py_ssize_t root, Dealer dealer not None):
+    def prune(self, Py_ssize_t root, Partitioner partitioner not None):
         """Prunes the subtree at `root`, whose training rows the dealer holds."""
-        cdef Walk walk = Walk(self, dealer)
+        cdef Walk walk = Walk(self, partitioner)
         with nogil:
             walk.prune(root)
         self.nodes[root].pruned_ahead = True
@@ -158,7 +158,7 @@ cdef class RaisedTree:
                 for i in range(node.split.n_children):
                     order[count + i] = node.first_child + i
                 count += node.split.n_children
-                if node.entangled:
+                if node.has_fractions:
                     filled += [(at, *branch) for branch in sorted(self.filled.get(order[at], ()))]
             at += 1
         origins = np.array(origin[:count])
@@ -176,7 +176,7 @@ cdef class RaisedTree:
         """Where training saw no missing value, a learned one takes the heaviest branch."""
         cdef int32_t i, branch = node.split.missing_branch
         cdef const Node* children = self.nodes + node.first_child
-        if branch != SPREAD and not node.saw_missing:
+        if branch != FRACTIONAL and not node.saw_missing:
             for i in range(node.split.n_children):
                 if children[i].weight > children[branch].weight * (1 + 1e-9):
                     branch = i
@@ -189,15 +189,15 @@ cdef class Walk:
 
     cdef RaisedTree tree
     cdef Node* nodes
-    cdef Dealer dealer
+    cdef Partitioner partitioner
     cdef Estimator estimator
     cdef uint8_t[::1] memory
     cdef Visit* visits
     cdef double[::1] classes  # room for one leaf's class weights
-    cdef Py_ssize_t n_classes, rows_dealt
+    cdef Py_ssize_t n_classes, rows_partitioned
 
-    def __cinit__(self, RaisedTree tree, Dealer dealer):
-        self.tree, self.nodes, self.dealer = tree, tree.nodes, dealer
+    def __cinit__(self, RaisedTree tree, Partitioner partitioner):
+        self.tree, self.nodes, self.partitioner = tree, tree.nodes, partitioner
         self.estimator, self.n_classes = tree.estimator, tree.class_weights.shape[1]
         self.memory = np.empty((tree.depth + 2) * sizeof(Visit), np.uint8)
         self.visits = <Visit*>&self.memory[0]
@@ -207,13 +207,13 @@ cdef class Walk:
         cdef Visit* visit = self.visits
         cdef Node* child
         cdef Py_ssize_t branch, number
-        self.enter(visit, root, Span(0, self.dealer.n_entries), False, False)
+        self.enter(visit, root, RowRange(0, self.partitioner.n_entries), False, False)
         while visit >= self.visits:
-            self.dealer.n_entries = visit.n_entries
+            self.partitioner.n_entries = visit.n_entries
             branch = visit.next_child
             if branch == self.nodes[visit.node].split.n_children:
                 if not self.settle(visit):
-                    self.dealer.n_hands = visit.deal.first_hand
+                    self.partitioner.n_ranges = visit.partition.first_range
                     visit -= 1
                 continue
             visit.next_child += 1
@@ -223,7 +223,9 @@ cdef class Walk:
                 child.pruned_ahead = False
             elif child.split.test == LEAF:
                 self.recount(visit, branch, &self.tree.class_weights[number, 0])
-                child.n_rows = self.hand(visit, branch).known.size + visit.deal.spread.size
+                child.n_rows = (
+                    self.child_range(visit, branch).known.size + visit.partition.fractional.size
+                )
                 self.make_leaf(number)
             else:
                 self.descend(visit, branch, visit.raised, False)
@@ -247,16 +249,20 @@ cdef class Walk:
         child. Returns whether it gave way, and so has to be pruned again."""
         cdef Node* node = &self.nodes[visit.node]
         cdef Py_ssize_t heaviest = self.sum_branches(visit)
-        cdef Node* heir = self.nodes + node.first_child + heaviest if heaviest >= 0 else NULL
+        cdef Node* heaviest_child = (
+            self.nodes + node.first_child + heaviest if heaviest >= 0 else NULL
+        )
         cdef double as_leaf = self.errors(&self.tree.class_weights[visit.node, 0])
         cdef double raised = as_leaf
-        if heir != NULL and heir.split.test != LEAF:
+        if heaviest_child != NULL and heaviest_child.split.test != LEAF:
             raised = self.errors_if_raised(visit, heaviest, node.errors + MARGIN)
         if as_leaf < min(node.errors, raised) + MARGIN:
             self.make_leaf(visit.node)
         elif raised < node.errors + MARGIN:
-            node[0] = heir[0]
-            self.dealer.n_entries, self.dealer.n_hands = visit.n_entries, visit.deal.first_hand
+            node[0] = heaviest_child[0]
+            self.partitioner.n_entries, self.partitioner.n_ranges = (
+                visit.n_entries, visit.partition.first_range
+            )
             self.enter(visit, visit.node, visit.rows, True, False)
             return True
         return False
@@ -269,26 +275,28 @@ cdef class Walk:
         cdef double* classes = &self.classes[0]
         cdef double most = 0, tie = EPSILON / self.estimator.rows_per_weight, excess
         cdef Py_ssize_t branch, heaviest = 0, n_children = node.split.n_children
-        node.errors, node.n_rows, node.saw_missing = 0, visit.rows.size, visit.deal.saw_missing
-        node.entangled = visit.deal.spread.size > 0 or visit.deal.n_hands > n_children
+        node.errors, node.n_rows, node.saw_missing = 0, visit.rows.size, visit.partition.saw_missing
+        node.has_fractions = (
+            visit.partition.fractional.size > 0 or visit.partition.n_ranges > n_children
+        )
         memset(totals, 0, self.n_classes * sizeof(double))
         for branch in range(n_children):
             self.add(totals, &self.tree.class_weights[node.first_child + branch, 0])
             node.errors += children[branch].errors
-            node.entangled |= children[branch].entangled
+            node.has_fractions |= children[branch].has_fractions
             if children[branch].weight > most - tie:  # Among equals, J48 takes the last.
                 most, heaviest = children[branch].weight, branch
-        if not visit.raised and visit.deal.n_hands > n_children:
+        if not visit.raised and visit.partition.n_ranges > n_children:
             raise InputError(OTHER_ROWS)
-        if visit.raised and node.entangled:
+        if visit.raised and node.has_fractions:
             self.note_filled(visit)
-        for branch in range(n_children, visit.deal.n_hands):
+        for branch in range(n_children, visit.partition.n_ranges):
             self.count_leaf(visit, branch, classes, NULL)
             self.add(totals, classes)
             node.errors += self.errors(classes)
             excess = self.weight(classes) - most
             if heaviest >= 0 and excess > (
-                -tie if self.hand(visit, branch).code > node.split.listed[heaviest] else tie
+                -tie if self.child_range(visit, branch).code > node.split.listed[heaviest] else tie
             ):
                 heaviest = -1
         node.weight = self.weight(totals)
@@ -296,13 +304,18 @@ cdef class Walk:
 
     cdef int note_filled(self, Visit* visit) except -1 with gil:
         cdef Py_ssize_t branch
-        cdef Hand* hand
+        cdef ChildRange* child_range
         self.tree.filled[visit.node] = branches = []
-        for branch in range(self.nodes[visit.node].split.n_children, visit.deal.n_hands):
-            hand = self.hand(visit, branch)
+        for branch in range(self.nodes[visit.node].split.n_children, visit.partition.n_ranges):
+            child_range = self.child_range(visit, branch)
             self.count_leaf(visit, branch, &self.classes[0], NULL)
             classes = [self.classes[k] for k in range(self.n_classes)]
-            branches.append((hand.code, hand.known.size + visit.deal.spread.size, classes))
+            branches.append(
+                (
+                    child_range.code, child_range.known.size + visit.partition.fractional.size,
+                    classes,
+                )
+            )
         return 0
 
     cdef double errors_if_raised(self, Visit* top, Py_ssize_t branch, double limit) except -1 nogil:
@@ -313,25 +326,25 @@ cdef class Walk:
         the newcomers change their shares, and everything is sent anew.
         """
         cdef Py_ssize_t number = self.nodes[top.node].first_child + branch
-        cdef bint on_top = not self.nodes[number].entangled
+        cdef bint on_top = not self.nodes[number].has_fractions
         cdef double total = self.nodes[number].errors if on_top else 0
-        cdef Span rows = top.rows
+        cdef RowRange rows = top.rows
         cdef Visit* visit = top + 1
         cdef Node* node
         cdef const double* counted
         if on_top:
             self.push_others(top, branch)
-            rows = Span(top.n_entries, self.dealer.n_entries - top.n_entries)
+            rows = RowRange(top.n_entries, self.partitioner.n_entries - top.n_entries)
         self.enter(visit, number, rows, False, on_top)
         while visit > top:
-            self.dealer.n_entries = visit.n_entries
+            self.partitioner.n_entries = visit.n_entries
             node, branch = &self.nodes[visit.node], visit.next_child
-            if branch == visit.deal.n_hands:
-                self.dealer.n_hands = visit.deal.first_hand
+            if branch == visit.partition.n_ranges:
+                self.partitioner.n_ranges = visit.partition.first_range
                 visit -= 1
                 continue
             visit.next_child += 1
-            if self.hand(visit, branch).known.size + visit.deal.spread.size == 0:
+            if self.child_range(visit, branch).known.size + visit.partition.fractional.size == 0:
                 continue
             number, counted = node.first_child + branch, NULL
             if branch < node.split.n_children:
@@ -349,33 +362,35 @@ cdef class Walk:
         return max(total, 0)
 
     cdef int enter(
-        self, Visit* visit, Py_ssize_t number, Span rows, bint raised, bint on_top
+        self, Visit* visit, Py_ssize_t number, RowRange rows, bint raised, bint on_top
     ) except -1 nogil:
         """Deals a node's rows, and gives each branch its share of those that are spread."""
         cdef Node* node = &self.nodes[number]
         cdef Py_ssize_t branch
         cdef double known = 0
-        cdef Hand* hand
+        cdef ChildRange* child_range
         visit.node, visit.rows, visit.raised = number, rows, raised
-        visit.next_child, visit.n_entries = 0, self.dealer.n_entries
-        self.dealer.deal(&node.split, rows, &visit.deal)
+        visit.next_child, visit.n_entries = 0, self.partitioner.n_entries
+        self.partitioner.partition(&node.split, rows, &visit.partition)
         if raised and node.split.test == THRESHOLD:
-            self.dealer.narrow(
+            self.partitioner.narrow(
                 &node.split, rows, &self.tree.below[node.origin], &self.tree.above[node.origin]
             )
-        if visit.deal.spread.size > 0:
-            for branch in range(visit.deal.n_hands):
-                hand = self.hand(visit, branch)
-                hand.share = self.dealer.weight(hand.known)
+        if visit.partition.fractional.size > 0:
+            for branch in range(visit.partition.n_ranges):
+                child_range = self.child_range(visit, branch)
+                child_range.share = self.partitioner.weight(child_range.known)
                 if on_top and branch < node.split.n_children:
-                    hand.share += self.nodes[node.first_child + branch].weight
-                known += hand.share
-            for branch in range(visit.deal.n_hands):
-                hand = self.hand(visit, branch)
-                hand.share = hand.share / known if known > 0 else 1.0 / visit.deal.n_hands
-        self.rows_dealt += rows.size
-        if self.rows_dealt > ROWS_BETWEEN_SIGNALS:
-            self.rows_dealt = 0
+                    child_range.share += self.nodes[node.first_child + branch].weight
+                known += child_range.share
+            for branch in range(visit.partition.n_ranges):
+                child_range = self.child_range(visit, branch)
+                child_range.share = (
+                    child_range.share / known if known > 0 else 1.0 / visit.partition.n_ranges
+                )
+        self.rows_partitioned += rows.size
+        if self.rows_partitioned > ROWS_BETWEEN_SIGNALS:
+            self.rows_partitioned = 0
             with gil:
                 PyErr_CheckSignals()
         return 0
@@ -384,43 +399,45 @@ cdef class Walk:
         self, Visit* visit, Py_ssize_t branch, bint raised, bint on_top
     ) except -1 nogil:
         """Enters a child, as the next visit."""
-        cdef Hand* hand = self.hand(visit, branch)
-        cdef Span rows = hand.known
-        if visit.deal.spread.size > 0:
-            self.dealer.push_rows(hand.known, 1)
-            self.dealer.push_rows(visit.deal.spread, hand.share)
-            rows = Span(visit.n_entries, self.dealer.n_entries - visit.n_entries)
+        cdef ChildRange* child_range = self.child_range(visit, branch)
+        cdef RowRange rows = child_range.known
+        if visit.partition.fractional.size > 0:
+            self.partitioner.push_rows(child_range.known, 1)
+            self.partitioner.push_rows(visit.partition.fractional, child_range.share)
+            rows = RowRange(visit.n_entries, self.partitioner.n_entries - visit.n_entries)
         return self.enter(
             visit + 1, self.nodes[visit.node].first_child + branch, rows, raised, on_top
         )
 
     cdef inline int push_others(self, Visit* visit, Py_ssize_t branch) except -1 nogil:
         """Copies the rows, and the parts of rows, that did not take this branch."""
-        cdef Hand* hand = self.hand(visit, branch)
-        cdef Py_ssize_t after = hand.known.start + hand.known.size
-        self.dealer.push_rows(Span(visit.rows.start, hand.known.start - visit.rows.start), 1)
-        self.dealer.push_rows(Span(after, visit.deal.spread.start - after), 1)
-        return self.dealer.push_rows(visit.deal.spread, 1 - hand.share)
+        cdef ChildRange* child_range = self.child_range(visit, branch)
+        cdef Py_ssize_t after = child_range.known.start + child_range.known.size
+        self.partitioner.push_rows(
+            RowRange(visit.rows.start, child_range.known.start - visit.rows.start), 1
+        )
+        self.partitioner.push_rows(RowRange(after, visit.partition.fractional.start - after), 1)
+        return self.partitioner.push_rows(visit.partition.fractional, 1 - child_range.share)
 
     cdef inline void count_leaf(
         self, Visit* visit, Py_ssize_t branch, double* classes, const double* counted
     ) noexcept nogil:
         """The class weights of a branch's rows, added to those already counted, if any."""
-        cdef Hand* hand = self.hand(visit, branch)
+        cdef ChildRange* child_range = self.child_range(visit, branch)
         cdef Py_ssize_t k
         for k in range(self.n_classes):
             classes[k] = 0 if counted == NULL else counted[k]
-        self.dealer.add_classes(hand.known, 1, classes)
-        self.dealer.add_classes(visit.deal.spread, hand.share, classes)
+        self.partitioner.add_classes(child_range.known, 1, classes)
+        self.partitioner.add_classes(visit.partition.fractional, child_range.share, classes)
 
     cdef inline void make_leaf(self, Py_ssize_t number) noexcept nogil:
         cdef Node* node = &self.nodes[number]
         cdef const double* classes = &self.tree.class_weights[number, 0]
-        node.split.test, node.entangled = LEAF, False
+        node.split.test, node.has_fractions = LEAF, False
         node.weight, node.errors = self.weight(classes), self.errors(classes)
 
-    cdef inline Hand* hand(self, Visit* visit, Py_ssize_t branch) noexcept nogil:
-        return &self.dealer.hands[visit.deal.first_hand + branch]
+    cdef inline ChildRange* child_range(self, Visit* visit, Py_ssize_t branch) noexcept nogil:
+        return &self.partitioner.ranges[visit.partition.first_range + branch]
 
     cdef inline double errors(self, const double* classes) noexcept nogil:
         return self.estimator.errors(classes, self.n_classes)

@@ -9,7 +9,7 @@ from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
 from fasttree.model.nodes import AT_LEAF, Nodes
 from fasttree.model.routing import arrivals
-from fasttree.prune._dealing import Dealer
+from fasttree.prune._partitioner import Partitioner
 from fasttree.prune._passes import cheaper_as_leaf, subtree_maxima
 from fasttree.prune._raising import OTHER_ROWS, SLACK, Estimator, RaisedTree
 from fasttree.prune.risk import rows_per_weight
@@ -43,7 +43,7 @@ def with_raising(
         weights *= sample.weights
     if len(sample) > ROWS_IN_A_JOB:
         _prune_subtrees(tree, nodes, table, Sample(sample.rows, weights), n_threads)
-    tree.prune(0, Dealer(table.cells, sample.rows, table.targets, weights))
+    tree.prune(0, Partitioner(table.cells, sample.rows, table.targets, weights))
     return _assemble(nodes, tree)
 
 
@@ -56,10 +56,12 @@ def _may_raise(nodes: Nodes, to_leaf: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The nodes at or above one whose heaviest child, or a near equal, stays split."""
     heaviest = np.zeros(len(nodes))
     np.maximum.at(heaviest, nodes.parent[1:], nodes.weight[1:])
-    heirs = np.flatnonzero(~to_leaf[1:]) + 1
-    heirs = heirs[nodes.weight[heirs] > 0.999 * heaviest[nodes.parent[heirs]] - 1e-3]
+    heaviest_children = np.flatnonzero(~to_leaf[1:]) + 1
+    heaviest_children = heaviest_children[
+        nodes.weight[heaviest_children] > 0.999 * heaviest[nodes.parent[heaviest_children]] - 1e-3
+    ]
     raises = np.zeros(len(nodes))
-    raises[nodes.parent[heirs]] = 1
+    raises[nodes.parent[heaviest_children]] = 1
     return subtree_maxima(nodes.parent, raises) > 0
 
 
@@ -80,7 +82,7 @@ def _prune_subtrees(
     def prune(end: np.intp) -> None:
         here = np.flatnonzero(ends == end)
         rows, parts = sample.rows[position[here]], weights[position[here]] * shares[here]
-        tree.prune(in_top[end], Dealer(table.cells, rows, table.targets, parts))
+        tree.prune(in_top[end], Partitioner(table.cells, rows, table.targets, parts))
 
     thread_map(prune, jobs, n_threads)
 

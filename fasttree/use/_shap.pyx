@@ -17,7 +17,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from fasttree.model._cells cimport Cells, column_cell
-from fasttree.model._branch cimport EMPTY, LEAF, SPREAD, Split, branch_of
+from fasttree.model._branch cimport EMPTY, LEAF, FRACTIONAL, Split, branch_of
 
 import numpy as np
 
@@ -109,7 +109,7 @@ cdef class Walk:
                     level += 1
                 continue
             child = self.first_child[level.node] + branch
-            followed = self.shares[child] if level.taken == SPREAD else level.taken == branch
+            followed = self.shares[child] if level.taken == FRACTIONAL else level.taken == branch
             if self.descend(level, followed, self.shares[child]):
                 level += 1
                 self.arrive(level, child, self.test[child] == LEAF)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fasttree.encode.encoder import Encoder
 from fasttree.model._cells import Cells
+from fasttree.model._fractional import blend_values
 from fasttree.model._router import Router
-from fasttree.model._spread import blend_answers
 from fasttree.model._walk import find_stops
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, read_only
@@ -77,7 +77,7 @@ class Predictor:
         return np.arange(len(self.model.nodes))
 
     @cached_property
-    def _can_spread(self) -> NDArray[np.bool_]:
+    def _is_fractional(self) -> NDArray[np.bool_]:
         return self.model.nodes.missing_branch == SPREAD
 
     def _prediction(self, answers: NDArray[np.float64]) -> NDArray[Any]:
@@ -94,24 +94,24 @@ class Predictor:
     ) -> NDArray[Any]:
         """`by_node` at each row's node; for a row that is spread, `from_blend` of its answers."""
         router, n_rows = self.router, cells.n_rows
-        if n_rows <= THREADED_ROWS and not router.spreads:
+        if n_rows <= THREADED_ROWS and not router.is_fractional:
             return by_node.take(find_stops(router, cells, 0, n_rows), 0)
         result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
         n_threads = thread_count(n_jobs) if n_rows > THREADED_ROWS else 1
         size = PIECE if n_threads == 1 else min(PIECE, max(n_rows // (4 * n_threads) + 1, 8192))
-        if router.spreads:
+        if router.is_fractional:
             size = min(size, PIECE_VISITS // len(self.model.nodes) + 1)
 
         def fill(start: int) -> None:
             piece = result[start : start + size]
             stops = find_stops(router, cells, start, len(piece))
             by_node.take(stops, 0, piece, "clip")  # The default mode would buffer the output.
-            if router.spreads and from_blend is not None:
-                spread = self._can_spread.take(stops).nonzero()[0]
-                if len(spread):
-                    rows = (spread + start).astype(np.uint32)
-                    blend = blend_answers(router, cells, rows, stops[spread], self.model.answers)
-                    piece[spread] = from_blend(blend)
+            if router.is_fractional and from_blend is not None:
+                fractional = self._is_fractional.take(stops).nonzero()[0]
+                if len(fractional):
+                    rows = (fractional + start).astype(np.uint32)
+                    blend = blend_values(router, cells, rows, stops[fractional], self.model.answers)
+                    piece[fractional] = from_blend(blend)
 
         thread_map(fill, range(0, n_rows, size), n_threads)
         return result

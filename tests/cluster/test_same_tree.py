@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import fasttree
-from fasttree.cluster.subtrees import Subtree, bundled
+from fasttree.cluster.subtrees import HandedNode, bundled
 from fasttree.cluster.workers import Workers
 from fasttree.training import fit_data
 from tests.cluster.spreading import (
@@ -68,7 +68,7 @@ def test_sums_of_reals_agree_up_to_rounding(options, parameters):
     assert_same_up_to_rounding(*trees)
 
 
-def test_the_driver_gets_no_rows_even_where_every_bucket_survives(monkeypatch):
+def test_the_driver_gets_no_rows_even_where_every_bin_survives(monkeypatch):
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.normal(size=(400_000, 2))).assign(y=rng.random(400_000) < 0.5)
     sizes, fetch_all = [], Workers.fetch_all
@@ -174,7 +174,7 @@ def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
 
 
 def test_bundles_hold_every_subtree_and_fit_a_task():
-    subtrees = [Subtree({"index": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
+    subtrees = [HandedNode({"index": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
     bundles = bundled(subtrees, 100, 2)
-    assert sorted(s.place["index"] for bundle in bundles for s in bundle) == [*range(7)]
+    assert sorted(s.place["node_id"] for bundle in bundles for s in bundle) == [*range(7)]
     assert max(sum(s.n_rows for s in bundle) for bundle in bundles) <= 100

@@ -7,10 +7,10 @@ from tests.support.trees import nested
 
 # Cutoffs under which a table of a hundred rows takes each of the engine's paths.
 PATHS = {
-    "sorted lists": Cutoffs(sorted_rows=10**9),
-    "buckets": Cutoffs(sorted_rows=2),
-    "few buckets": Cutoffs(sorted_rows=12, n_buckets=8),
-    "row shards": Cutoffs(sorted_rows=6, shard_rows=16, n_buckets=16),
+    "sorted lists": Cutoffs(presorted_rows=10**9),
+    "bins": Cutoffs(presorted_rows=2),
+    "few bins": Cutoffs(presorted_rows=12, n_bins=8),
+    "row shards": Cutoffs(presorted_rows=6, shard_rows=16, n_bins=16),
 }
 
 

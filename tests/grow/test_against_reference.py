@@ -153,7 +153,7 @@ def test_candidate_splits(data, missing):
 
 @given(tables("gini", n_rows=st.just(90)), st.integers(0, 10**6))
 def test_a_sample_grows_the_tree_of_its_rows_alone(arguments, seed):
-    """As a fold does, on buckets that were made for the whole table."""
+    """As a fold does, on bins that were made for the whole table."""
     X, y, weights = random_table(**arguments)
     chosen = np.random.default_rng(seed).random(len(X)) < 0.7
     data = reference_input(X, y, weights)

@@ -1,4 +1,4 @@
-"""At sizes too large for the reference, buckets and row shards give the sorted lists' tree."""
+"""At sizes too large for the reference, bins and row shards give the sorted lists' tree."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fasttree.grow.blocks.bucketing import is_very_sparse
+from fasttree.grow.binning.features import is_very_sparse
 from fasttree.grow.grower import Cutoffs, Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
@@ -65,7 +65,7 @@ def test_every_rule(rules, criterion, n_classes):
 
 
 @pytest.mark.parametrize("shape", ["sorted", "nearly equal", "one outlier", "two scales", "twins"])
-def test_columns_that_are_hard_to_bucket(shape):
+def test_columns_that_are_hard_to_bin(shape):
     X, y, _ = random_table(5, 40_000, kinds=["normal"] * 3)
     if shape == "sorted":
         order = X["normal0"].argsort()
@@ -86,13 +86,13 @@ def test_columns_that_are_hard_to_bucket(shape):
     ("criterion", "n_classes"),
     [("gini", 2), ("entropy", 2), ("gini", 3), ("squared_error", 0), ("poisson", 0)],
 )
-def test_slices_of_wide_buckets_hide_no_cut(criterion, n_classes, weights):
-    """With three buckets to a column, nearly every cut lies deep inside one."""
+def test_slices_of_wide_bins_hide_no_cut(criterion, n_classes, weights):
+    """With three bins to a column, nearly every cut lies deep inside one."""
     table = random_table(11, 6000, n_classes, ["normal", "skewed", "extreme"], 0.05, weights)
     rules = {"criterion": criterion, "max_depth": 6}
     expected = grown(*table, rules, PATHS["sorted lists"])
     for shard_rows in (None, 500):
-        cutoffs = Cutoffs(sorted_rows=20, shard_rows=shard_rows, n_buckets=3, listed_rows=0)
+        cutoffs = Cutoffs(presorted_rows=20, shard_rows=shard_rows, n_bins=3, fallback_rows=0)
         assert_same_tree(grown(*table, rules, cutoffs), expected)
 
 
@@ -138,7 +138,7 @@ def test_a_column_of_zeros_but_for_some_rows(n_others):
     check((X, y, None), {"max_depth": 8})
 
 
-def test_a_signal_narrower_than_a_bucket_is_found():
+def test_a_signal_narrower_than_a_bin_is_found():
     X, y, _ = random_table(0, 50_000, kinds=["normal"] * 2)
     rank = X["normal1"].rank()
     y = (rank > len(X) - 7).astype(str)
@@ -198,7 +198,7 @@ def test_empty_branches_are_not_stored():
 
 
 @pytest.mark.parametrize("n_classes", [2, 0])
-def test_pure_noise_leaves_the_buckets_and_threads_share_its_columns(n_classes):
+def test_pure_noise_leaves_the_bins_and_threads_share_its_columns(n_classes):
     X, y, _ = random_table(9, 150_000, n_classes, kinds=["normal"] * 7 + ["category"])
     y = y.sample(frac=1, random_state=0).reset_index(drop=True)
     rules = {"criterion": "gini" if n_classes else "squared_error", "max_depth": 5}

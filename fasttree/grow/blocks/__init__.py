@@ -1,1 +1,0 @@
-"""The table as the kernels hold it: each cell's bucket, and sets of rows."""

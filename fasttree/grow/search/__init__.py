@@ -1,1 +1,0 @@
-"""Scores cuts and keeps the best. Both ways of finding cuts end here."""

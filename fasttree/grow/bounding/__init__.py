@@ -1,1 +1,0 @@
-"""Finds a large node's cuts: count into buckets, bound each, and sort the few that could win."""

@@ -1,0 +1,304 @@
+"""Grows subtrees on one thread, depth first: by bins while nodes are large, then by lists."""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+from libc.string cimport memcpy
+
+from fasttree.grow.binning._data cimport TrainingData, RowSet, row_set, summarise
+from fasttree.grow.binning._partition cimport is_fractional
+from fasttree.grow.histogram._search cimport HistogramSearch
+from fasttree.grow.histogram._histogram cimport (
+    basis_for,
+    basis_serves,
+    count_rows,
+    subtract_histogram,
+)
+from fasttree.grow.histogram._fetch cimport BinRows, unpack_rows, fetch_rows
+from fasttree.grow.building._stack cimport NodeStack, PendingNode
+from fasttree.grow.building._subtree cimport Subtree, new_subtree
+from fasttree.grow.presorted._search cimport PresortedSearch
+from fasttree.grow.presorted._index cimport PresortedNode, PresortedIndex
+from fasttree.grow.presorted._shared cimport SharedGroup
+from fasttree.grow.presorted._sparse cimport SparseIndex
+from fasttree.grow.presorted._parallel cimport FeatureParallelSearch
+from fasttree.grow.splitting._choose cimport choose
+from fasttree.grow.common._memory cimport Buffer, reserve
+from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Splitter
+from fasttree.grow.common._signals cimport Signals, check_cancelled
+from fasttree.grow.splitting._statistics cimport WEIGHT, classifies
+
+import numpy as np
+
+from fasttree.grow.building.task import Task
+
+cdef enum:
+    SHAREABLE_ROWS = 1024  # a smaller node is not worth handing to another thread
+    HANDOVER_ROWS = 8192  # a child this large leaves the lists, so that it can be handed over
+    SHALLOW = 4  # levels; with fewer to go, sorting every column pays off later
+    CELLS_PER_CALL = 1 << 22
+
+
+@cython.final
+cdef class Builder:
+    """`start` a task, then `advance` until it is done. All tasks go into the one `subtree`.
+
+    Nodes of more than `presorted_rows` rows use the block's bins, if it has any.
+    """
+
+    cdef readonly Subtree subtree
+    cdef readonly double weight_done  # that has reached a leaf
+    cdef public int64_t fallback_rows  # the most for which bins may give way to lists
+    cdef TrainingData data
+    cdef Splitter splitter
+    cdef Signals signals
+    cdef NodeStack stack
+    cdef HistogramSearch histogram_search
+    cdef PresortedIndex index
+    cdef PresortedSearch presorted
+    cdef FeatureParallelSearch parallel
+    cdef SparseIndex sparse  # None unless the block is sparse
+    cdef Py_ssize_t presorted_rows, histogram_size, n_presorted
+    cdef double* summary
+    cdef Buffer histograms, presorted_stack, fetched, scratch
+
+    def __cinit__(
+        self, key, TrainingData data, Splitter splitter, Py_ssize_t presorted_rows, Signals signals
+    ):
+        self.splitter, self.signals = splitter, signals
+        self.data = data = data.another()
+        self.subtree, self.stack = new_subtree(key, splitter), NodeStack(data, splitter)
+        self.index = PresortedIndex(data)
+        self.presorted = PresortedSearch(splitter, self.index, signals)
+        self.parallel = FeatureParallelSearch(self.presorted)
+        self.sparse = SparseIndex(self.presorted) if data.sparse else None
+        self.presorted_rows, self.fallback_rows = presorted_rows, INT64_MAX
+        if data.bins is not None:
+            self.histogram_search = HistogramSearch(splitter, data.bins)
+            self.histogram_size = data.bins.n_slots * splitter.summary_width
+        self.summary = <double*>splitter.allocate(splitter.summary_width * sizeof(double))
+        self.histograms, self.presorted_stack = Buffer(), Buffer()
+        self.fetched, self.scratch = Buffer(), Buffer()
+
+    def start(self, task):
+        cdef RowSet given = row_set(task.rows, task.weights)
+        cdef NodeContext context = task.context
+        cdef const double[::1] histogram = task.histogram
+        root = self.subtree.add_nodes(1)
+        self.subtree.links.append((task.subtree, context.node_id, root))
+        context.node_id = root
+        self.stack.top = self.stack.histogram = 0
+        self.stack.compact = self.data.whole
+        self.data.make_room(given.n)
+        cdef PendingNode node
+        self.stack.add_rows(&node, context, given.n, given.weights != NULL)
+        cdef RowSet sample = self.stack.rows_of(&node)
+        with nogil:
+            memcpy(sample.rows, given.rows, given.n * sizeof(uint32_t))
+            if node.weighted:
+                memcpy(sample.weights, given.weights, given.n * sizeof(double))
+        if histogram is not None:
+            node.counted, node.basis = True, task.basis
+            memcpy(self.histogram(0), &histogram[0], self.histogram_size * sizeof(double))
+        self.stack.push(&node)
+
+    def advance(self):
+        """Works for a moment, or until an idle thread could take a node. False when done."""
+        cdef Py_ssize_t n_rows = 0
+        with nogil:
+            while self.stack.n + self.n_presorted > 0:
+                check_cancelled(self.signals)
+                n_rows += self.grow_presorted() if self.n_presorted > 0 else self.grow_pending()
+                if n_rows * self.data.n_features > CELLS_PER_CALL:
+                    break
+                if self.signals.n_idle > 0 and self.find_shareable() >= 0:
+                    break
+        return self.stack.n + self.n_presorted > 0
+
+    def give_away(self):
+        """Gives up a waiting node as a task for another thread, or returns None."""
+        cdef Py_ssize_t position = self.find_shareable()
+        if position < 0:
+            return None
+        cdef PendingNode node = self.stack.nodes[position]
+        self.stack.remove(position)
+        rows = np.empty(node.n + node.n_fractional, np.uint32)
+        weights = np.empty(len(rows)) if node.weighted or node.n_fractional > 0 else None
+        cdef RowSet sample = row_set(rows, weights)
+        self.stack.write_rows(&node, sample.rows, sample.weights)
+        if node.compact.origins != NULL:
+            for position in range(sample.n):
+                sample.rows[position] = node.compact.origins[sample.rows[position]]
+        histogram = None
+        if node.counted:
+            histogram = np.array(<double[:self.histogram_size]>self.histogram(node.histogram))
+        return Task(rows, weights, self.subtree.key, node.context, histogram, node.basis)
+
+    cdef Py_ssize_t find_shareable(self) noexcept nogil:
+        return (
+            self.stack.find_shareable(SHAREABLE_ROWS) if self.stack.n + self.n_presorted > 1 else -1
+        )
+
+    cdef double* histogram(self, Py_ssize_t at) except NULL nogil:
+        cdef Py_ssize_t size = self.histogram_size
+        return <double*>reserve(self.histograms, (at + 1) * size * sizeof(double)) + at * size
+
+    cdef bint uses_bins(self, const NodeContext* context, Py_ssize_t n) noexcept nogil:
+        if self.histogram_search is None or not self.splitter.may_split(context, n):
+            return False
+        cdef int64_t levels_left = self.splitter.max_depth - context.depth
+        return n * (4 if levels_left < SHALLOW else 1) > self.presorted_rows
+
+    cdef bint open(self, const NodeContext* context) noexcept nogil:
+        """Records the summary just made. False if the node is a leaf."""
+        self.subtree.set_summary(context, self.summary)
+        if self.splitter.open(context, self.summary):
+            return True
+        self.weight_done += self.summary[WEIGHT]
+        return False
+
+    cdef const SplitInfo* chosen_split(self) noexcept nogil:
+        cdef const SplitInfo* info = choose(self.splitter)
+        if info == NULL:
+            self.weight_done += self.summary[WEIGHT]
+        return info
+
+    cdef Py_ssize_t grow_pending(self) except -1 nogil:
+        """Takes one step with the next waiting node. Returns its count of rows."""
+        cdef PendingNode node
+        self.stack.pop(&node)
+        cdef bint by_bins = self.uses_bins(&node.context, node.n)
+        self.stack.select_rows(&node, by_bins)
+        cdef RowSet sample = self.stack.rows_of(&node)
+        if self.presorted.medians is None:  # Only the lists can summarise by medians.
+            summarise(&self.data.targets, sample, False, self.summary)
+            if not self.open(&node.context):
+                return node.n
+        if by_bins:
+            self.split_by_bins(&node, sample)
+        else:
+            self.start_presorted(&node, sample)
+        return node.n
+
+    cdef int split_by_bins(self, PendingNode* node, RowSet sample) except -1 nogil:
+        cdef double* histogram = self.histogram(node.histogram)
+        cdef Py_ssize_t n_batch
+        cdef BinRows part
+        if not (node.counted and basis_serves(node.basis, self.splitter.criterion, self.summary)):
+            node.basis = basis_for(self.splitter.criterion, self.summary)
+            count_rows(self.data, sample, node.basis.center, histogram, self.scratch)
+        self.histogram_search.scan_histogram(histogram, node.basis, self.summary)
+        if sample.n <= self.fallback_rows and self.histogram_search.presorting_is_quicker():
+            return self.start_presorted(node, sample)
+        while True:
+            check_cancelled(self.signals)
+            n_batch = self.histogram_search.next_batch()
+            if n_batch == 0:
+                break
+            fetch_rows(
+                self.data, sample, self.histogram_search.batch, n_batch, self.fetched, self.scratch
+            )
+            unpack_rows(self.fetched.data, n_batch, &part)
+            self.histogram_search.refine(n_batch, &part, 1)
+        cdef const SplitInfo* info = self.chosen_split()
+        if info == NULL:
+            return 0
+        self.stack.push_children(node, info, self.subtree.set_split(node.context.node_id, info))
+        if info.split.n_children == 2 and not is_fractional(info):
+            self.count_smaller_child()
+        return 0
+
+    cdef int count_smaller_child(self) except -1 nogil:
+        """The larger child's histogram is then its parent's less the smaller's."""
+        cdef PendingNode* smaller = &self.stack.nodes[self.stack.n - 1]
+        cdef PendingNode* larger = smaller - 1
+        if not self.uses_bins(&larger.context, larger.n):
+            return 0
+        smaller.histogram += 1
+        smaller.counted = larger.counted = True
+        cdef double* histogram = self.histogram(smaller.histogram)
+        count_rows(
+            self.data, self.stack.rows_of(smaller), smaller.basis.center, histogram, self.scratch
+        )
+        subtract_histogram(self.histogram(larger.histogram), histogram, self.histogram_size)
+        return 0
+
+    cdef int start_presorted(self, const PendingNode* node, RowSet sample) except -1 nogil:
+        cdef PresortedNode root
+        self.index.load(sample, &node.context, &root)
+        self.index.expect_siblings(
+            SharedGroup(node.parent, node.context.depth, node.n_fractional, 0)
+        )
+        return self.push_presorted(&root)
+
+    cdef int push_presorted(self, const PresortedNode* node) except -1 nogil:
+        self.n_presorted += 1
+        reserve(self.presorted_stack, self.n_presorted * sizeof(PresortedNode))
+        (<PresortedNode*>self.presorted_stack.data)[self.n_presorted - 1] = node[0]
+        return 0
+
+    cdef Py_ssize_t grow_presorted(self) except -1 nogil:
+        """Splits the next node of the sorted subtree. Returns its count of rows."""
+        self.n_presorted -= 1
+        cdef PresortedNode node = (<PresortedNode*>self.presorted_stack.data)[self.n_presorted]
+        cdef PendingNode parent
+        self.index.enter(&node)
+        self.presorted.summarise_items(&node, self.summary)
+        if not self.open(&node.context):
+            return node.n
+        if self.sparse is None:
+            self.parallel.find(&node, self.summary)
+        else:
+            self.sparse.find(&node, self.summary)
+        cdef const SplitInfo* info = self.chosen_split()
+        if info == NULL:
+            return node.n
+        cdef int64_t first = self.subtree.set_split(node.context.node_id, info)
+        if info.split.n_children == 2:
+            self.split_presorted(&node, info, first)
+        else:
+            self.leave_presorted(&node, &parent)
+            self.stack.push_children(&parent, info, first)
+        return node.n
+
+    cdef int split_presorted(
+        self, PresortedNode* node, const SplitInfo* info, int64_t first
+    ) except -1 nogil:
+        cdef PresortedNode children[2]
+        cdef PendingNode pending
+        cdef const double* values
+        if self.sparse is None:
+            values = self.index.values_of(info.split.feature)
+        else:
+            values = self.sparse.values_of(node, info.split.feature)
+        cdef int branch, larger = self.index.partition(node, info, values, children)
+        cdef PresortedNode* kept = &children[larger]
+        cdef PresortedNode* moved = &children[1 - larger]
+        for branch in range(2):
+            children[branch].context = self.splitter.child_context(info, first, branch)
+        cdef bint both_pure = (
+            classifies(self.splitter.criterion) and not kept.weighted
+            and info.gain > self.splitter.cost - 0.5
+        )
+        if not both_pure and self.splitter.may_split(&kept.context, kept.n):
+            if self.sparse is None:
+                self.parallel.partition_lists(node.n, kept, moved)
+            else:
+                self.sparse.partition_lists(kept, moved)
+        self.push_presorted(kept)
+        if moved.n < HANDOVER_ROWS or not self.splitter.may_split(&moved.context, moved.n):
+            return self.push_presorted(moved)
+        self.leave_presorted(moved, &pending)
+        return self.stack.push(&pending)
+
+    cdef int leave_presorted(self, PresortedNode* node, PendingNode* waiting) except -1 nogil:
+        """Turns a node of the sorted subtree back into a plain set of rows."""
+        self.index.enter(node)
+        cdef RowSet sample = self.index.items_of(node)
+        self.stack.add_rows(waiting, node.context, node.n, node.weighted)
+        cdef RowSet rows = self.stack.rows_of(waiting)
+        cdef Py_ssize_t i
+        for i in range(sample.n):
+            rows.rows[i] = self.index.rows[sample.rows[i]]
+            if node.weighted:
+                rows.weights[i] = sample.weights[sample.rows[i]]
+        return 0

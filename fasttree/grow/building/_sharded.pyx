@@ -1,0 +1,249 @@
+"""The steps of growing a node whose rows lie in several shards, for Python to drive.
+
+The functions work on one shard's rows, wherever those are. A `ShardedNode` decides from what they
+return, and sees no row but the few that it asks for.
+"""
+
+cimport cython
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from fasttree.grow.binning._data cimport (
+    TrainingData,
+    RowSet,
+    Targets,
+    merge_summary,
+    row_set,
+    summarise,
+)
+from fasttree.grow.binning._bins cimport BinMapper
+from fasttree.grow.binning._partition cimport (
+    branch_shares,
+    partition_rows,
+    fractional_weight,
+    is_fractional,
+)
+from fasttree.grow.histogram._search cimport HistogramSearch
+from fasttree.grow.histogram._histogram cimport (
+    Basis,
+    basis_for,
+    basis_serves,
+    count_rows,
+    counts_from_mean,
+)
+from fasttree.grow.histogram._fetch cimport BinRows, BinRequest, unpack_rows, fetch_rows
+from fasttree.grow.building._subtree cimport Subtree, new_subtree
+from fasttree.grow.splitting._choose cimport choose
+from fasttree.grow.common._memory cimport Buffer, reserve
+from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Scan, Splitter, best_so_far
+from fasttree.grow.splitting._statistics cimport ROWS
+
+import numpy as np
+
+from fasttree.encode.table import Sample
+from fasttree.model._impurity import CRITERIA
+
+
+def summarise_shard(TrainingData data, sample):
+    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    result = np.empty(data.targets.width)
+    cdef double[::1] summary = result
+    with nogil:
+        summarise(&data.targets, sample_rows, False, &summary[0])
+    return result
+
+
+def merge_summaries(str criterion, double[:, ::1] summaries, const double[:, ::1] more):
+    """Makes each of `summaries` that of its own rows and those of its match in `more`."""
+    cdef Targets targets = Targets(CRITERIA[criterion], summaries.shape[1], NULL, NULL)
+    cdef Py_ssize_t i
+    for i in range(summaries.shape[0]):
+        merge_summary(&targets, &summaries[i, 0], &more[i, 0])
+
+
+def count_shard(TrainingData data, sample, double center):
+    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    cdef Buffer memory = Buffer(), scratch = Buffer()
+    cdef Py_ssize_t size = data.bins.n_slots * data.targets.width
+    cdef double* histogram = <double*>reserve(memory, size * sizeof(double))
+    with nogil:
+        count_rows(data, sample_rows, center, histogram, scratch)
+    return np.frombuffer(memory, np.float64, size)
+
+
+def fetch_shard(TrainingData data, sample, const uint8_t[::1] batch):
+    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    cdef Buffer fetched = Buffer(), scratch = Buffer()
+    cdef Py_ssize_t n, n_wanted = batch.shape[0] // sizeof(BinRequest)
+    with nogil:
+        n = fetch_rows(data, sample_rows, <const BinRequest*>&batch[0], n_wanted, fetched, scratch)
+    return np.frombuffer(fetched, np.int64, n // 8)
+
+
+def partition_shard(TrainingData data, sample, decision):
+    """The shard's rows of each child."""
+    cdef bytes info_bytes, listed
+    cdef SplitInfo info
+    cdef Buffer scratch = Buffer()
+    cdef Py_ssize_t* starts
+    cdef Py_ssize_t branch, i
+    cdef double[::1] shared
+    info_bytes, listed, shares = decision
+    memcpy(&info, <char*>info_bytes, sizeof(SplitInfo))
+    info.split.listed = <const int32_t*><char*>listed
+    if len(sample) == 0:
+        return [sample] * info.split.n_children
+    rows = sample.rows.copy()
+    weights = None if sample.weights is None else sample.weights.copy()
+    cdef RowSet sample_rows = row_set(rows, weights)
+    with nogil:
+        starts = partition_rows(data, &info, sample_rows, scratch)
+    fractional = slice(starts[info.split.n_children], None)
+    if is_fractional(&info) and weights is None:
+        weights = np.ones(len(rows))
+    children = []
+    for branch in range(info.split.n_children):
+        own = slice(starts[branch], starts[branch + 1])
+        child = Sample(rows[own], None if weights is None else weights[own])
+        if is_fractional(&info):
+            child = Sample(
+                np.r_[child.rows, rows[fractional]], np.r_[child.weights, weights[fractional]]
+            )
+            shared = child.weights[own.stop - own.start:]
+            for i in range(shared.shape[0]):
+                shared[i] = fractional_weight(shared[i], shares[branch])
+        children.append(child)
+    return children
+
+
+def start_subtree(key, Splitter splitter):
+    """A subtree that holds the root of the tree, as node 0."""
+    cdef Subtree subtree = new_subtree(key, splitter)
+    subtree.links.append((None, 0, subtree.add_nodes(1)))
+    return subtree
+
+
+@cython.final
+cdef class ShardedNode:
+    """`open`, `scan_histogram`, `refine` each `next_batch`, then `decide`. It owns its search
+    meanwhile.
+
+    The refining can also be shared out. Copies that have surveyed the same histogram each
+    `refine_bins` some of the `requested_bins`, and this one is to `adopt` what they find.
+    """
+
+    cdef Splitter splitter
+    cdef HistogramSearch histogram_search
+    cdef Subtree subtree
+    cdef const double[::1] summary
+    cdef const double[::1] histogram
+    cdef Py_ssize_t n_batch
+
+    def __cinit__(self, Splitter splitter, BinMapper bins, Subtree subtree):
+        self.splitter, self.subtree = splitter, subtree
+        self.histogram_search = HistogramSearch(splitter, bins)
+
+    def open(self, NodeContext context, const double[::1] summary):
+        """Records the node in the subtree, which a copy lacks. False if it is a leaf."""
+        self.summary = summary
+        if self.subtree is not None:
+            self.subtree.set_summary(&context, &summary[0])
+        return self.splitter.open(&context, &self.summary[0])
+
+    def counts_from_mean(self):
+        return counts_from_mean(self.splitter.criterion)
+
+    def fresh_basis(self):
+        return basis_for(self.splitter.criterion, &self.summary[0])
+
+    def can_use(self, Basis basis):
+        return basis_serves(basis, self.splitter.criterion, &self.summary[0])
+
+    def scan_histogram(self, const double[::1] histogram, Basis basis):
+        self.histogram = histogram
+        with nogil:
+            self.histogram_search.scan_histogram(&histogram[0], basis, &self.summary[0])
+
+    def n_requested_cells(self):
+        return self.histogram_search.n_requested_cells()
+
+    def presorting_is_quicker(self):
+        return self.histogram_search.presorting_is_quicker()
+
+    def next_batch(self):
+        """What to give `fetch_shard`; empty when the search is over."""
+        self.n_batch = self.histogram_search.next_batch()
+        return (<char*>self.histogram_search.batch)[:self.n_batch * sizeof(BinRequest)]
+
+    def refine(self, fetched):
+        """`fetched` has what `fetch_shard` gave for each shard."""
+        cdef Buffer memory = Buffer()
+        cdef Py_ssize_t i, n = len(fetched)
+        cdef BinRows* parts = <BinRows*>reserve(memory, n * sizeof(BinRows))
+        cdef const int64_t[::1] packed
+        for i in range(n):
+            packed = fetched[i]
+            unpack_rows(&packed[0], self.n_batch, &parts[i])
+        with nogil:
+            self.histogram_search.refine(self.n_batch, parts, n)
+
+    def requested_bins(self):
+        """Every bin that could hold a better cut, as a batch of one, with its count of rows."""
+        cdef BinRequest* wanted
+        cdef Py_ssize_t i
+        found = []
+        while self.next_batch():
+            for i in range(self.n_batch):
+                wanted = &self.histogram_search.batch[i]
+                n_rows = <int64_t>self.histogram_search.slot(wanted.feature, wanted.bin)[ROWS]
+                found.append(((<char*>wanted)[:sizeof(BinRequest)], n_rows))
+        return found
+
+    def refine_bins(self, bytes batch, fetched):
+        """As `refine`, for some of `requested_bins` joined in order. Returns the best cuts."""
+        self.histogram_search.batch, self.n_batch = <BinRequest*><char*>batch, len(batch) // sizeof(
+            BinRequest
+        )
+        self.refine(fetched)
+        n_best = self.splitter.n_features if self.splitter.per_feature else 1
+        return (<char*>self.splitter.best_splits)[:n_best * sizeof(SplitInfo)]
+
+    def adopt(self, bytes best_splits):
+        """Takes what a copy's `refine_bins` found, where it is better or more complete."""
+        cdef SplitInfo info
+        cdef SplitInfo* own
+        cdef Scan scan
+        cdef size_t i
+        for i in range(len(best_splits) // sizeof(SplitInfo)):
+            memcpy(&info, <char*>best_splits + i * sizeof(SplitInfo), sizeof(SplitInfo))
+            scan.feature, scan.has_missing, scan.missing_left = info.split.feature, False, False
+            if scan.feature < 0 or self.splitter.n_categories[scan.feature] > 0:
+                continue
+            own = best_so_far(self.splitter, scan.feature)
+            if info.bin < 0:
+                if self.splitter.claim(&scan, info.gain, info.position) != NULL:
+                    own[0] = info
+            elif own.split.feature == scan.feature and own.position == info.position:
+                # A cut between two bins, which different copies may have looked into.
+                own.below = own.below if isnan(info.below) else info.below
+                own.above = own.above if isnan(info.above) else info.above
+
+    def decide(self):
+        """None for a leaf. Else what to give `partition_shard`, each child's place, and whether
+        the children's histograms add up to this node's.
+        """
+        cdef const SplitInfo* info = choose(self.splitter)
+        if info == NULL:
+            return None
+        cdef int64_t first = self.subtree.set_split(self.splitter.context.node_id, info)
+        shares = np.empty(info.split.n_children)
+        cdef double[::1] share_view = shares
+        branch_shares(info, &share_view[0])
+        listed = (<char*>info.split.listed)[:info.split.n_listed * sizeof(int32_t)]
+        contexts = (
+            [self.splitter.child_context(info, first, branch) for branch in range(len(shares))]
+        )
+        return (
+            ((<char*>info)[:sizeof(SplitInfo)], listed, shares), contexts, not is_fractional(info)
+        )

@@ -1,0 +1,188 @@
+"""The nodes that one thread grew, and the joining of all subtrees into one tree."""
+
+cimport cython
+from libc.string cimport memcpy
+
+from fasttree._hints cimport prefetch
+from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.splitting._statistics cimport CLASSES, ESTIMATE, LOSS, ROWS, WEIGHT, stats_copy
+
+import numpy as np
+
+cdef enum:
+    AHEAD = 16  # nodes
+    NO_SPLIT = -1  # in `split_of`; below it, -2 - the number of a graft
+
+cdef struct Address:
+    int32_t subtree, node
+
+cdef struct Contents:
+    int32_t* split_of
+    const double* summaries
+    const SplitRecord* splits
+    const int32_t* listed
+
+
+@cython.final
+cdef class Subtree:
+    """`links` has (key, node, root) for each node of another subtree that was grown here."""
+
+    def __init__(self, key, Py_ssize_t summary_width, bint bounded):
+        self.key, self.links = key, []
+        self.summary_width, self.width = summary_width, summary_width + 2 * bounded
+        self.split_of, self.summaries = Buffer(), Buffer()
+        self.splits, self.listed = Buffer(), Buffer()
+
+    def __reduce__(self):
+        contents = (
+            (<char*>self.split_of.data)[:self.n_nodes * sizeof(int32_t)],
+            (<char*>self.summaries.data)[:self.n_nodes * self.width * sizeof(double)],
+            (<char*>self.splits.data)[:self.n_splits * sizeof(SplitRecord)],
+            (<char*>self.listed.data)[:self.n_listed * sizeof(int32_t)],
+        )
+        state = self.links, self.n_nodes, self.n_splits, self.n_listed, contents
+        return Subtree, (self.key, self.summary_width, self.width > self.summary_width), state
+
+    def __setstate__(self, state):
+        cdef Buffer buffer
+        cdef bytes content
+        self.links, self.n_nodes, self.n_splits, self.n_listed, contents = state
+        buffers = self.split_of, self.summaries, self.splits, self.listed
+        for buffer, content in zip(buffers, contents):
+            memcpy(reserve(buffer, len(content)), <char*>content, len(content))
+
+    cdef int64_t add_nodes(self, Py_ssize_t n) except -1 nogil:
+        """Adds leaves, and returns the first."""
+        cdef Py_ssize_t node, first = self.n_nodes
+        self.n_nodes += n
+        cdef int32_t* split_of = <int32_t*>reserve(self.split_of, self.n_nodes * sizeof(int32_t))
+        reserve(self.summaries, self.n_nodes * self.width * sizeof(double))
+        for node in range(first, self.n_nodes):
+            split_of[node] = NO_SPLIT
+        return first
+
+    cdef void set_summary(self, const NodeContext* context, const double* summary) noexcept nogil:
+        cdef double* record = <double*>self.summaries.data + context.node_id * self.width
+        stats_copy(record, summary, self.summary_width)
+        if self.width > self.summary_width:
+            record[self.width - 2], record[self.width - 1] = context.lower, context.upper
+
+    cdef int64_t set_split(self, int64_t node, const SplitInfo* info) except -1 nogil:
+        """Gives the node children, and returns the first."""
+        cdef int64_t first_child = self.add_nodes(info.split.n_children)
+        cdef Py_ssize_t n_listed = info.split.n_listed
+        cdef SplitRecord* splits = <SplitRecord*>reserve(
+            self.splits, (self.n_splits + 1) * sizeof(SplitRecord)
+        )
+        splits[self.n_splits] = SplitRecord(
+            info.split.threshold, info.below, info.above, info.gain, first_child, self.n_listed,
+            info.split.feature, info.split.n_children, info.split.missing_branch,
+            info.split.other_branch, n_listed, info.split.test, info.saw_missing,
+        )
+        (<int32_t*>self.split_of.data)[node] = self.n_splits
+        self.n_splits += 1
+        if n_listed > 0:
+            reserve(self.listed, (self.n_listed + n_listed) * sizeof(int32_t))
+            memcpy(<int32_t*>self.listed.data + self.n_listed, info.split.listed, 4 * n_listed)
+            self.n_listed += n_listed
+        return first_child
+
+
+cdef Subtree new_subtree(key, Splitter splitter):
+    return Subtree(key, splitter.summary_width, splitter.constrained)
+
+
+def join_subtrees(list subtrees, Py_ssize_t n_classes):
+    """The arrays of `Nodes`, and each split's gain. The root is the graft whose key is None.
+
+    The order is breadth first, so it does not show which thread grew what.
+    """
+    cdef Subtree subtree = subtrees[0]
+    cdef Py_ssize_t number, n = 1, n_listed = 0, n_links = 0, width = subtree.width
+    cdef bint bounded = subtree.width > subtree.summary_width
+    cdef Buffer subtree_memory = Buffer(), link_memory = Buffer(), queue_memory = Buffer()
+    cdef Contents* contents = <Contents*>reserve(subtree_memory, len(subtrees) * sizeof(Contents))
+    cdef Address* links = NULL
+    cdef Address root = Address(0, 0)
+    numbers = {}
+    for number, subtree in enumerate(subtrees):
+        numbers[subtree.key] = number
+        n, n_listed = n + subtree.n_nodes - len(subtree.links), n_listed + subtree.n_listed
+        contents[number] = Contents(
+            <int32_t*>subtree.split_of.data, <double*>subtree.summaries.data,
+            <SplitRecord*>subtree.splits.data, <int32_t*>subtree.listed.data,
+        )
+    for number, subtree in enumerate(subtrees):
+        for key, node, own_root in subtree.links:
+            if key is None:
+                root = Address(number, own_root)
+                continue
+            links = <Address*>reserve(link_memory, (n_links + 1) * sizeof(Address))
+            links[n_links] = Address(number, own_root)
+            contents[<Py_ssize_t>numbers[key]].split_of[<Py_ssize_t>node] = -2 - n_links
+            n_links += 1
+    cdef Address* queue = <Address*>reserve(queue_memory, n * sizeof(Address))
+    queue[0] = root
+
+    reals, wholes = np.zeros((5, n)), np.zeros((5, n), np.int32)
+    flags, row_counts = np.zeros((2, n), np.uint8), np.empty(n, np.int64)
+    codes = np.empty(n_listed, np.int32)
+    answers = np.empty((n, n_classes)) if n_classes else np.empty((2, n))
+    bounds = np.empty((n if bounded else 0, 2))
+    cdef double[:, ::1] real = reals, answer = answers, bound = bounds
+    cdef int32_t[:, ::1] whole = wholes
+    cdef uint8_t[:, ::1] flag = flags
+    cdef int64_t[::1] n_rows = row_counts
+    cdef int32_t[::1] listed = codes
+    cdef Py_ssize_t i, k, n_queued = 1
+    cdef Address at
+    cdef int32_t which
+    cdef const double* summary
+    cdef const SplitRecord* split
+    n_listed = 0
+    with nogil:
+        for i in range(n):
+            if i + AHEAD < n_queued:
+                at = queue[i + AHEAD]
+                prefetch(contents[at.subtree].summaries + at.node * width)
+                prefetch(contents[at.subtree].split_of + at.node)
+                at = queue[i + AHEAD // 2]
+                prefetch(contents[at.subtree].splits + contents[at.subtree].split_of[at.node])
+            at = queue[i]
+            which = contents[at.subtree].split_of[at.node]
+            while which < NO_SPLIT:
+                at = links[-2 - which]
+                which = contents[at.subtree].split_of[at.node]
+            summary = contents[at.subtree].summaries + at.node * width
+            n_rows[i], real[0, i], whole[0, i] = <int64_t>summary[ROWS], summary[WEIGHT], -1
+            for k in range(n_classes):
+                answer[i, k] = summary[CLASSES + k]
+            if n_classes == 0:
+                answer[0, i], answer[1, i] = summary[ESTIMATE], summary[LOSS]
+            if bounded:
+                bound[i, 0], bound[i, 1] = summary[width - 2], summary[width - 1]
+            if which == NO_SPLIT:
+                continue
+            split = &contents[at.subtree].splits[which]
+            real[1, i], real[2, i], real[3, i] = split.threshold, split.below, split.above
+            real[4, i], flag[0, i], flag[1, i] = split.gain, split.test, split.saw_missing
+            whole[0, i], whole[1, i], whole[2, i] = split.feature, split.n_children, split.n_listed
+            whole[3, i], whole[4, i] = split.missing_branch, split.other_branch
+            for k in range(split.n_listed):
+                listed[n_listed + k] = contents[at.subtree].listed[split.first_listed + k]
+            for k in range(split.n_children):
+                queue[n_queued + k] = Address(at.subtree, split.first_child + k)
+            n_listed, n_queued = n_listed + split.n_listed, n_queued + split.n_children
+
+    arrays = dict(
+        weight=reals[0], threshold=reals[1], below=reals[2], above=reals[3],
+        feature=wholes[0], n_children=wholes[1], n_listed=wholes[2],
+        missing_branch=wholes[3], other_branch=wholes[4],
+        test=flags[0], saw_missing=flags[1].view(np.bool_), n_rows=row_counts, listed=codes,
+        bounds=bounds if bounded else None,
+    )
+    if n_classes:
+        arrays["class_weights"] = answers
+    else:
+        arrays["estimate"], arrays["loss"] = answers
+    return arrays, reals[4]

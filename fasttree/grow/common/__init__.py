@@ -1,0 +1,1 @@
+"""Tools that all the kernels use: scratch memory, cancellation and sorting."""

@@ -1,0 +1,167 @@
+# The most that any cut inside a bin can gain, whatever the order of the bin's rows.
+# Each bound is a proof, which is why skipping a bin leaves the search exact.
+# `left` is the statistics of everything before the bin.
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from fasttree.grow.splitting._screen cimport Screen, passes
+from fasttree.grow.splitting._splitter cimport Scan, Splitter, gain_of_sides
+from fasttree.grow.splitting._statistics cimport (
+    TARGET_SUM,
+    CLASSES,
+    MIN_WIDTH,
+    SQUARE_SUM,
+    WEIGHT,
+    classifies,
+    binary_cost,
+    stats_combine,
+)
+from fasttree.model._impurity cimport GINI, POISSON, Criterion, portable_log2
+
+
+cdef inline bint is_screened_out(
+    Splitter splitter, Screen screen, double weight, double target_sum, const double* bin
+) noexcept nogil:
+    """For pairs, a quick first test of the bin and its two boundaries: the screen stops the
+    largest deviation that they allow, even with the most uneven sides that they allow.
+    """
+    cdef double first = target_sum - screen.mean * weight, after = weight + bin[WEIGHT], largest
+    if classifies(splitter.criterion):
+        largest = max(
+            fabs(first - screen.mean * bin[CLASSES]),
+            fabs(first + (1 - screen.mean) * bin[TARGET_SUM]),
+        )
+    else:
+        largest = max(fabs(first), fabs(target_sum + bin[TARGET_SUM] - screen.mean * after))
+        largest += max_deviation(splitter, bin[SQUARE_SUM], bin[WEIGHT] + epsilon() * screen.total)
+    return largest * largest < screen.bar * min(
+        weight * (screen.total - weight), after * (screen.total - after)
+    ) and screen.bar > 0
+
+
+cdef inline double max_deviation(Splitter splitter, double error, double weight) noexcept nogil:
+    """By Cauchy-Schwarz, how far the amount of any part of a bin can be from its share."""
+    return 0.5 * sqrt((error + epsilon() * splitter.total[SQUARE_SUM]) * weight)
+
+
+cdef inline double epsilon() noexcept nogil:
+    """Covers rounding in statistics that came from subtraction."""
+    return 1e-10
+
+
+cdef inline double gain_bound(
+    Splitter splitter, const Scan* scan, Screen screen, const double* left, const double* bin
+) noexcept nogil:
+    """Or minus infinity, where the screen shows at once that no cut can win."""
+    if splitter.width > MIN_WIDTH:
+        return many_class_bound(splitter, scan, left, bin)
+    if classifies(splitter.criterion):
+        return two_class_bound(splitter.criterion, scan, screen, left, bin)
+    return regression_bound(splitter, scan, screen, left, bin)
+
+
+cdef inline double corner_gain(
+    Criterion criterion, const Scan* scan, Screen screen, double weight, double target_sum
+) noexcept nogil:
+    if screen.bar >= 0 and not passes(screen, weight, target_sum):
+        return -INFINITY
+    return (
+        scan.cost
+        - binary_cost(criterion, weight, target_sum)
+        - binary_cost(criterion, scan.total[WEIGHT] - weight, scan.total[TARGET_SUM] - target_sum)
+    )
+
+
+cdef inline double two_class_bound(
+    Criterion criterion, const Scan* scan, Screen screen, const double* left, const double* bin
+) noexcept nogil:
+    """The gain is convex in the left class weights, which lie in a box: a corner is best."""
+    cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
+    return max(
+        corner_gain(criterion, scan, screen, weight, target_sum),
+        corner_gain(criterion, scan, screen, weight + bin[CLASSES], target_sum),
+        corner_gain(
+            criterion, scan, screen, weight + bin[TARGET_SUM], target_sum + bin[TARGET_SUM]
+        ),
+        corner_gain(criterion, scan, screen, weight + bin[WEIGHT], target_sum + bin[TARGET_SUM]),
+    )
+
+
+cdef inline double regression_bound(
+    Splitter splitter, const Scan* scan, Screen screen, const double* left, const double* bin
+) noexcept nogil:
+    """The lesser of two bounds.
+
+    No cut gains more than cutting on both sides of the bin and fitting its rows perfectly.
+    And `max_deviation` gives a parallelogram, whose best corner bounds the convex gain.
+    """
+    cdef Criterion criterion = splitter.criterion
+    cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
+    cdef double weight_after = weight + bin[WEIGHT], sum_after = target_sum + bin[TARGET_SUM]
+    cdef double weight_right = scan.total[WEIGHT] - weight_after
+    cdef double sum_right = scan.total[TARGET_SUM] - sum_after
+    if bin[WEIGHT] <= epsilon() * scan.total[WEIGHT]:
+        return INFINITY
+    cdef double mean = bin[TARGET_SUM] / bin[WEIGHT]
+    cdef double error = max(bin[SQUARE_SUM] - mean * bin[TARGET_SUM], 0)
+    cdef double deviation = max_deviation(splitter, error, bin[WEIGHT])
+    cdef double within = error + epsilon() * splitter.total[SQUARE_SUM]
+    cdef double tight = INFINITY
+    if min(weight, weight_right) > epsilon() * scan.total[WEIGHT]:
+        if criterion != POISSON or min(target_sum, sum_right) > deviation:
+            tight = max(
+                corner_gain(criterion, scan, screen, weight, target_sum - deviation),
+                corner_gain(criterion, scan, screen, weight, target_sum + deviation),
+                corner_gain(criterion, scan, screen, weight_after, sum_after - deviation),
+                corner_gain(criterion, scan, screen, weight_after, sum_after + deviation),
+            )
+    if tight == -INFINITY:
+        return tight
+    if criterion == POISSON:  # half the deviance is at most Pearson's chi-squared
+        within = within / mean if mean > 0 else INFINITY
+    return min(
+        tight,
+        scan.cost
+        + within
+        - binary_cost(criterion, weight, target_sum)
+        - binary_cost(criterion, bin[WEIGHT], bin[TARGET_SUM])
+        - binary_cost(criterion, weight_right, sum_right),
+    )
+
+
+cdef inline double many_class_bound(
+    Splitter splitter, const Scan* scan, const double* left, const double* bin
+) noexcept nogil:
+    """A side's cost is its rows' loss (Brier or logarithmic) under its own class shares.
+
+    The rows outside the bin lose at least what they do on their own. A row inside loses at
+    least what it would on the kinder side, with its class's share as high as it can get there.
+    """
+    cdef double* right = splitter.right
+    cdef double squares_left = 0, squares_right = 0, inside = 0, moved, loss
+    cdef Py_ssize_t k, width = splitter.width
+    stats_combine(right, scan.total, -1, left, width)
+    stats_combine(right, right, -1, bin, width)
+    cdef double weight_left = max(left[WEIGHT], 0), weight_right = max(right[WEIGHT], 0)
+    cdef double per_left = 1 / (weight_left + bin[WEIGHT]) ** 2
+    cdef double per_right = 1 / (weight_right + bin[WEIGHT]) ** 2
+    cdef double lack_left, lack_right
+    for k in range(CLASSES, width):
+        squares_left += left[k] * left[k]
+        squares_right += right[k] * right[k]
+    for k in range(CLASSES, width):
+        moved = bin[k]
+        if moved <= 0:
+            continue
+        # The least share that the other classes can have on each side.
+        lack_left = max(weight_left - left[k], 0) / (weight_left + moved)
+        lack_right = max(weight_right - right[k], 0) / (weight_right + moved)
+        if splitter.criterion == GINI:
+            loss = min(
+                lack_left * lack_left + (squares_left - left[k] * left[k]) * per_left,
+                lack_right * lack_right + (squares_right - right[k] * right[k]) * per_right,
+            )
+        else:
+            loss = -portable_log2(max(1 - min(lack_left, lack_right), 1e-15))
+        inside += moved * loss
+    return gain_of_sides(splitter, scan, left, right) - inside

@@ -1,0 +1,64 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from fasttree.grow.binning._bins cimport BinMapper
+from fasttree.grow.histogram._histogram cimport Basis
+from fasttree.grow.histogram._fetch cimport BinRows, BinRequest
+from fasttree.grow.splitting._categories cimport CategorySplitter
+from fasttree.grow.common._memory cimport Buffer
+from fasttree.grow.splitting._screen cimport Screen
+from fasttree.grow.splitting._splitter cimport Scan, Splitter
+from fasttree.grow.splitting._sweep cimport SortedRun
+
+
+@cython.final
+cdef class HistogramSearch:
+    cdef Splitter splitter
+    cdef BinMapper bins
+    cdef CategorySplitter groups
+    cdef const double* histogram
+    cdef double* bands  # statistics over each run of BAND bins
+    cdef double* before  # statistics of the known rows before some bin
+    cdef double* left
+    cdef double* scratch
+    cdef int32_t* drawn
+    cdef Scan scans[2]
+    cdef int n_scans
+    cdef Screen screen  # for pairs; both scans share it
+    cdef double n_known
+    cdef BinRequest* wanted
+    cdef Py_ssize_t n_wanted, n_asked
+    cdef BinRequest* batch
+    cdef Buffer wanted_memory, slice_memory, row_memory, sort_memory
+
+    cdef int scan_histogram(
+        self, const double* histogram, Basis basis, const double* summary
+    ) except -1 nogil
+    cdef double n_requested_cells(self) noexcept nogil
+    cdef bint presorting_is_quicker(self) noexcept nogil
+    cdef Py_ssize_t next_batch(self) noexcept nogil
+    cdef int refine(
+        self, Py_ssize_t n_batch, const BinRows* fetched, Py_ssize_t n_shards
+    ) except -1 nogil
+
+    cdef const double* slot(self, int32_t feature, Py_ssize_t bin) noexcept nogil
+    cdef double* band(self, int32_t feature, Py_ssize_t band) noexcept nogil
+    cdef int offer_categories(self, int32_t feature) except -1 nogil
+    cdef void start_feature(self, int32_t feature) noexcept nogil
+    cdef const double* left_of(self, int scan) noexcept nogil
+    cdef void offer_boundary(self, int32_t bin) noexcept nogil
+    cdef bint try_skip(self, const double* stats) noexcept nogil
+    cdef double bound(self, const double* stats) noexcept nogil
+    cdef void offer_bands(self, int32_t feature) noexcept nogil
+    cdef int open_bands(self, int32_t feature) except -1 nogil
+    cdef int request_bin(self, int32_t feature, int32_t bin, double bound) except -1 nogil
+    cdef int32_t next_filled(self, int32_t feature, int32_t bin, int step) noexcept nogil
+    cdef int request_neighbours(self, int32_t feature) except -1 nogil
+    cdef int unpack(
+        self, const BinRows* fetched, Py_ssize_t n_shards, Py_ssize_t wanted, SortedRun* run
+    ) except -1 nogil
+    cdef void move_before(self, const BinRequest* wanted) noexcept nogil
+    cdef int slices_could_win(
+        self, const BinRows* fetched, Py_ssize_t n_shards, Py_ssize_t wanted
+    ) except -1 nogil
+    cdef void sweep_bin(self, const BinRequest* wanted, const SortedRun* run) noexcept nogil

@@ -1,0 +1,203 @@
+"""Finds a node's best cut from its sorted lists. This works at any size, for every criterion."""
+
+cimport cython
+from libc.math cimport isnan
+
+from fasttree.grow.binning._data cimport summarise
+from fasttree.grow.presorted._index cimport CONSTANT, SortedList
+from fasttree.grow.splitting._categories cimport add_group
+from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.splitting._splitter cimport BY_C45, SplitInfo, Scan
+from fasttree.grow.common._signals cimport check_cancelled
+from fasttree.grow.splitting._statistics cimport (
+    TARGET_SUM,
+    CLASSES,
+    ESTIMATE,
+    MIN_WIDTH,
+    ROWS,
+    SQUARE_SUM,
+    WEIGHT,
+    classifies,
+    stats_clear,
+    stats_copy,
+)
+from fasttree.grow.splitting._sweep cimport run_add, sweep, sweep_with_mdl
+from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
+
+cdef enum:
+    COPIED_TOGETHER = 16  # columns
+
+
+@cython.final
+cdef class PresortedSearch:
+    def __cinit__(self, Splitter splitter, PresortedIndex index, Signals signals):
+        cdef Py_ssize_t width = splitter.summary_width
+        self.splitter, self.index, self.signals = splitter, index, signals
+        self.groups, self.feature_screen, self.memory = (
+            CategorySplitter(splitter), FeatureScreen(splitter), Buffer()
+        )
+        self.medians = Medians(splitter) if splitter.criterion == ABSOLUTE_ERROR else None
+        self.sort_memory = Buffer()
+        self.missing = <double*>splitter.allocate(4 * width * sizeof(double))
+        self.left, self.scratch = self.missing + width, self.missing + 2 * width
+        self.local_class = <int32_t*>(self.missing + 3 * width)
+
+    cdef int summarise_items(self, const PresortedNode* node, double* summary) except -1 nogil:
+        cdef RowSet items = self.index.items_of(node)
+        if self.medians is None:
+            summarise(&self.index.targets, items, True, summary)
+            return 0
+        return self.medians.open(
+            items.rows, items.n, self.index.n_items, self.index.targets.values, items.weights,
+            summary,
+        )
+
+    cdef int search_lists(
+        self, const PresortedNode* node, const double* summary, int first, int end, bint unsorted
+    ) except -1 nogil:
+        """Offers the cuts of some of the open node's index, and marks the constant ones."""
+        cdef SortedList* columns = self.index.lists + node.first_list + first
+        cdef const SplitInfo* best = self.splitter.best_splits
+        cdef Py_ssize_t i
+        if unsorted:
+            self.sort_lists(first, end)
+        self.prepare(node, summary)
+        for i in range(end - first):
+            if columns[i].feature == CONSTANT:
+                continue
+            if not self.search_column(columns[i].feature, columns[i].start, node.n):
+                columns[i].feature = CONSTANT
+            elif not self.splitter.per_feature and best.split.feature >= 0:
+                if best.gain >= self.splitter.cost - 0.5 * self.splitter.margin:
+                    break  # No later column can do better than perfectly.
+        return 0
+
+    cdef int sort_lists(self, int first, int end) except -1 nogil:
+        cdef int feature
+        for feature in range(first, end):
+            check_cancelled(self.signals)
+            if (feature - first) % COPIED_TOGETHER == 0:
+                self.index.copy_cells(feature, min(feature + COPIED_TOGETHER, end))
+            self.index.sort_all(self.index.lists[feature], self.sort_memory)
+        return 0
+
+    cdef int search_drawn(self, PresortedNode* node, const double* summary) except -1 nogil:
+        """Offers the cuts of `max_features` columns."""
+        cdef PresortedNode borrower = node[0]
+        cdef SortedList column = SortedList(0, 0, 0)
+        # Sorting a column costs about as much as keeping eight in order.
+        cdef bint sorts_anew = 8 * self.splitter.max_features < self.splitter.n_features
+        if sorts_anew:
+            column.start = self.index.add_lists(&borrower, 1, node.n)
+        elif self.index.add_root_lists(node):
+            self.sort_lists(0, node.n_lists)
+        self.prepare(node, summary)
+        while True:
+            column.feature = self.splitter.draw_feature()
+            if column.feature < 0:
+                return 0
+            if sorts_anew:
+                self.index.sort_some(node, column, self.sort_memory)
+            else:
+                column = self.index.lists[node.first_list + column.feature]
+            self.search_column(column.feature, column.start, node.n)
+
+    cdef int prepare(self, const PresortedNode* node, const double* summary) except -1 nogil:
+        self.prepare_targets(self.index.items_of(node), summary)
+        return self.feature_screen.open(self.index.items_of(node), self.index.n_items)
+
+    cdef int prepare_targets(self, RowSet items, const double* summary) except -1 nogil:
+        """Works out what each item adds to a side. Only the classes of this node are counted."""
+        cdef Py_ssize_t i, k, n_classes = 0, n_items = self.index.n_items
+        cdef double* weighted_targets = <double*>reserve(self.memory, n_items * sizeof(double))
+        cdef int32_t* local_labels = <int32_t*>weighted_targets
+        cdef const int32_t* labels = self.index.targets.labels
+        cdef const double* targets = self.index.targets.values
+        cdef const double* weights = self.index.weights
+        cdef double* total = self.left
+        cdef double center = 0, target_sum = 0, squares = 0
+        cdef Py_ssize_t item
+        self.run.weights, self.run.weighted_targets, self.run.labels = (
+            items.weights, weighted_targets, local_labels
+        )
+        total[ROWS], total[WEIGHT] = summary[ROWS], summary[WEIGHT]
+        if not classifies(self.splitter.criterion):
+            center = 0 if self.splitter.criterion == POISSON else summary[ESTIMATE]
+            for i in range(items.n):
+                item = items.rows[i]
+                weighted_targets[item] = weights[item] * (targets[item] - center)
+                target_sum += weighted_targets[item]
+                squares += weighted_targets[item] * (targets[item] - center)
+            total[SQUARE_SUM], total[TARGET_SUM] = squares, target_sum
+            self.splitter.set_total(total, MIN_WIDTH, center, 0)
+            return 0
+        for k in range(self.splitter.n_classes):
+            self.local_class[k], total[CLASSES + n_classes] = n_classes, summary[CLASSES + k]
+            n_classes += summary[CLASSES + k] > 0
+        for i in range(items.n):
+            item = items.rows[i]
+            if n_classes == 2:
+                weighted_targets[item] = weights[item] * self.local_class[labels[item]]
+            else:
+                local_labels[item] = self.local_class[labels[item]]
+        self.splitter.set_total(total, CLASSES + n_classes, 0, 0)
+        return 0
+
+    cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
+        """False if the column cannot split this node or any below it."""
+        cdef SortedRun* run = &self.run
+        cdef Py_ssize_t n_known = n, width = self.splitter.width
+        cdef Scan scans[2]
+        cdef int i, n_scans
+        check_cancelled(self.signals)
+        run.order = self.index.store + start
+        run.values = self.index.values + feature * self.index.n_items
+        while n_known > 0 and isnan(run.values[run.order[n_known - 1]]):
+            n_known -= 1
+        if n_known == 0:
+            return False
+        if run.values[run.order[0]] == run.values[run.order[n_known - 1]]:
+            if n_known == n or self.splitter.fractional:
+                return False
+        run.n = n_known
+        if n_known == n and self.splitter.n_categories[feature] == 0:
+            if self.feature_screen.rules_out(feature, run):
+                return True
+        stats_clear(self.missing, width)
+        if n_known < n:
+            run_add(run, n_known, n, self.missing, width)
+        if self.splitter.n_categories[feature] > 0:
+            self.search_categories(feature)
+            return True
+        n_scans = self.splitter.scans(feature, self.missing, scans)
+        for i in range(n_scans):
+            stats_copy(self.left, scans[i].start, width)
+            if self.medians is not None:
+                self.medians.sweep(&scans[i], run)
+            elif self.splitter.choice == BY_C45:
+                sweep_with_mdl(self.splitter, &scans[i], run, self.left, self.scratch)
+            else:
+                sweep(self.splitter, &scans[i], run, self.left, self.scratch)
+        if n_scans == 2 and self.medians is None:
+            self.splitter.offer_missing(scans, self.missing)
+        return True
+
+    cdef int search_categories(self, int32_t feature) except -1 nogil:
+        cdef const SortedRun* run = &self.run
+        cdef Py_ssize_t start = 0, end, width = self.splitter.width
+        cdef double code
+        cdef double* stats
+        self.groups.clear(min(run.n, self.splitter.n_categories[feature]))
+        while start < run.n:
+            code, end = run.values[run.order[start]], start + 1
+            while end < run.n and run.values[run.order[end]] == code:
+                end += 1
+            stats = add_group(self.groups, <int32_t>code)
+            stats_clear(stats, width)
+            run_add(run, start, end, stats, width)
+            start = end
+        if not self.groups.close(feature, self.missing):
+            return 0
+        if self.medians is None:
+            return self.groups.offer()
+        return self.medians.offer_subsets(self.groups, run)

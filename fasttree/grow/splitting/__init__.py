@@ -1,0 +1,1 @@
+"""Scores cuts and keeps the best. Both ways of finding cuts end here."""

@@ -1,0 +1,289 @@
+"""Splits a categorical column, given the statistics of each category that the node has."""
+
+cimport cython
+from libc.math cimport INFINITY, sqrt
+from libc.string cimport memset
+
+from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.splitting._splitter cimport (
+    AS_MULTIWAY,
+    AS_ONE_VS_REST,
+    gain_needed,
+    gain_of_sides,
+    has_no_counts,
+    heaviest,
+)
+from fasttree.grow.common._sort cimport order_by_value
+from fasttree.grow.splitting._statistics cimport (
+    TARGET_SUM,
+    CLASSES,
+    MIN_WIDTH,
+    ROWS,
+    SQUARE_SUM,
+    WEIGHT,
+    classifies,
+    stats_add,
+    stats_clear,
+    stats_combine,
+    stats_copy,
+    stats_cost,
+)
+from fasttree.model._branch cimport EMPTY, MULTIWAY, SUBSET
+from fasttree.model._impurity cimport GINI, SQUARED_ERROR, Criterion
+
+cdef enum:
+    MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
+    MAX_ORDERINGS = 8
+    AMPLE_ROWS = 10  # for each category
+    SHARE_OFFSET = 3 << 15  # Adding it keeps 36 bits of a share, so that equal shares stay equal.
+    STRETCH = 32  # groups whose prefixes are bounded together
+
+
+@cython.final
+cdef class CategorySplitter:
+    """`clear`, `add_group` for each category in code order, `close`, then `offer`."""
+
+    def __cinit__(self, Splitter splitter):
+        self.splitter, self.memory, self.scratch = splitter, Buffer(), Buffer()
+
+    cdef int clear(self, Py_ssize_t capacity) except -1 nogil:
+        cdef Py_ssize_t room = capacity + 1, width = self.splitter.width
+        self.left = <double*>reserve(self.memory, (room + 2) * (width + 3) * sizeof(double))
+        self.further, self.stats = self.left + width, self.left + 2 * width
+        self.keys = self.stats + room * width
+        self.codes = <int32_t*>(self.keys + room)
+        self.order = <uint32_t*>(self.codes + room)
+        self.on_left = <uint8_t*>(self.order + room)
+        self.n_known = 0
+        return 0
+
+    cdef bint close(self, int32_t feature, const double* missing) noexcept nogil:
+        """Learned missing values are one more group. False if there is nothing to part."""
+        cdef Scan scans[2]
+        self.n = self.n_known
+        if self.splitter.scans(feature, missing, scans) == 2:
+            stats_copy(self.stats + self.n * self.splitter.width, missing, self.splitter.width)
+            self.n += 1
+        self.scan = scans[0]
+        if self.splitter.category_penalty > 0 and self.splitter.grouping != AS_ONE_VS_REST:
+            if self.n > 2:
+                self.scan.credit = self.credit()
+        return self.n >= 2 and self.scan.credit > 0
+
+    cdef double credit(self) noexcept nogil:
+        """The share of the differences between the groups that chance cannot account for.
+
+        Under Gini or squared error, a branch for each of k groups of noise gains about a
+        chi-squared number of rows' worth of cost; two of the groups are free, as for a threshold.
+        """
+        cdef Criterion criterion = GINI if classifies(self.splitter.criterion) else SQUARED_ERROR
+        cdef const double* total = self.splitter.total
+        cdef Py_ssize_t group, width = self.splitter.width
+        cdef double freedom = self.n - 2, cost = stats_cost(criterion, total, width)
+        cdef double gain = stats_cost(criterion, self.scan.total, width)
+        if criterion == SQUARED_ERROR:
+            cost += total[SQUARE_SUM]
+        for group in range(self.n):
+            gain -= stats_cost(criterion, self.stats + group * width, width)
+        cdef double chance = (
+            (freedom + self.splitter.category_penalty * sqrt(2 * freedom))
+            * self.splitter.design_effect * cost / total[ROWS]
+        )
+        cdef double credit = 1 - chance / gain if gain > max(chance, 0) else 0
+        # A few well-filled categories cannot memorise rows, and may pay off further down (XOR).
+        if self.n <= MAX_EXHAUSTIVE and total[ROWS] >= AMPLE_ROWS * self.n:
+            return max(credit, 0.01)
+        return credit
+
+    cdef int offer(self) except -1 nogil:
+        cdef const double* total = self.splitter.total
+        cdef Py_ssize_t k, ordering, by = TARGET_SUM, n_classes = 0, width = self.splitter.width
+        cdef Py_ssize_t previous = -1
+        if self.splitter.grouping == AS_MULTIWAY and self.n_known >= 2:
+            self.offer_multiway()
+            return 0
+        if self.splitter.grouping == AS_ONE_VS_REST:
+            self.offer_each()
+            return 0
+        if width > MIN_WIDTH:
+            for k in range(CLASSES, width):
+                if total[k] > 0:
+                    n_classes, by = n_classes + 1, k
+        if n_classes <= 2:
+            # Some prefix in order of mean is the best of all subsets (Fisher, 1958).
+            return self.offer_prefixes(by, 0)
+        if self.n <= MAX_EXHAUSTIVE:
+            self.offer_all_subsets()
+            return 0
+        for ordering in range(min(n_classes, MAX_ORDERINGS)):
+            previous = next_heaviest_class(total, width, previous)
+            self.offer_prefixes(previous, ordering)
+        return 0
+
+    cdef void offer_multiway(self) noexcept nogil:
+        """Learned missing values join the branch where they cost least."""
+        cdef Py_ssize_t group, width = self.splitter.width, n_heavy = 0, n_too_small = 0, host = -1
+        cdef const double* stats
+        cdef const double* missing = self.stats + self.n_known * width
+        cdef double cost, extra, least = INFINITY, gain = self.scan.cost
+        for group in range(self.n_known):
+            stats = self.stats + group * width
+            gain -= stats_cost(self.splitter.criterion, stats, width)
+            n_heavy += stats[WEIGHT] >= self.scan.min_weight
+            n_too_small += self.is_too_small(stats)
+        if self.splitter.fractional and n_heavy < 2:
+            return
+        if self.n > self.n_known:
+            for group in range(self.n_known):
+                stats = self.stats + group * width
+                stats_combine(self.left, stats, 1, missing, width)
+                if n_too_small - self.is_too_small(stats) + self.is_too_small(self.left) == 0:
+                    cost = stats_cost(self.splitter.criterion, self.left, width)
+                    extra = cost - stats_cost(self.splitter.criterion, stats, width)
+                    if extra < least - self.splitter.margin:
+                        least, host = extra, group
+            gain -= least
+        if host < 0 and (n_too_small > 0 or self.n > self.n_known):
+            return
+        cdef SplitInfo* info = self.splitter.claim(&self.scan, gain * self.scan.credit, 0)
+        if info == NULL:
+            return
+        cdef Py_ssize_t first = self.splitter.first_category[self.scan.feature]
+        cdef int32_t* listed = self.splitter.listed + first
+        info.branch_weights = self.splitter.branch_weights + first
+        for group in range(self.n_known):
+            listed[group] = self.codes[group]
+            info.branch_weights[group] = self.stats[group * width + WEIGHT]
+        info.split.test, info.split.other_branch, info.split.listed = MULTIWAY, EMPTY, listed
+        info.split.n_children = info.split.n_listed = self.n_known
+        if host >= 0:
+            info.split.missing_branch = host
+            info.branch_weights[host] += missing[WEIGHT]
+        elif not self.splitter.fractional:
+            info.split.missing_branch = heaviest(info.branch_weights, self.n_known)
+
+    cdef inline bint is_too_small(self, const double* branch) noexcept nogil:
+        return (
+            branch[ROWS] < self.splitter.min_rows_leaf
+            or branch[WEIGHT] < self.splitter.min_weight_leaf
+            or has_no_counts(self.splitter, &self.scan, branch)
+        )
+
+    cdef void offer_each(self) noexcept nogil:
+        cdef Py_ssize_t group
+        cdef SplitInfo* info
+        cdef SplitInfo* best = NULL
+        for group in range(self.n if self.n > 2 else 1):  # Of two, each is the other's rest.
+            info = self.splitter.offer(&self.scan, self.stats + group * self.splitter.width, group)
+            best = best if info == NULL else info
+        if best == NULL:
+            return
+        cdef int32_t* listed = (
+            self.splitter.listed + self.splitter.first_category[self.scan.feature]
+        )
+        best.split.test, best.split.listed = SUBSET, listed
+        if best.position < self.n_known:
+            listed[0] = self.codes[best.position]
+            best.split.n_listed, best.split.other_branch = 1, 1
+        else:
+            best.sides[0], best.sides[1] = best.sides[1], best.sides[0]
+
+    cdef void offer_all_subsets(self) noexcept nogil:
+        """In Gray code order, where one group crosses at each step. The last stays right."""
+        cdef Py_ssize_t step, group, mask = 0, width = self.splitter.width
+        cdef SplitInfo* info
+        cdef SplitInfo* best = NULL
+        stats_clear(self.left, width)
+        for step in range(1, 1 << (self.n - 1)):
+            group = 0
+            while not step >> group & 1:
+                group += 1
+            mask ^= 1 << group
+            stats_combine(
+                self.left, self.left, 2 * (mask >> group & 1) - 1, self.stats + group * width, width
+            )
+            info = self.splitter.offer(&self.scan, self.left, mask)
+            best = best if info == NULL else info
+        if best != NULL:
+            for group in range(self.n):
+                self.on_left[group] = best.position >> group & 1
+            self.describe(best)
+
+    cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil:
+        """Orders the groups by their sum `by` per unit of weight, and offers each prefix."""
+        cdef Py_ssize_t i, start = 0, length = 0, width = self.splitter.width
+        cdef SplitInfo* info
+        cdef SplitInfo* best = NULL
+        cdef double offset = SHARE_OFFSET if classifies(self.splitter.criterion) else 0
+        for i in range(self.n):
+            self.keys[i] = offset + self.stats[i * width + by] / self.stats[i * width + WEIGHT]
+        order_by_value(self.keys, self.n, self.order, self.scratch)
+        stats_clear(self.left, width)
+        while start < self.n - 1:
+            if width == MIN_WIDTH or start + STRETCH >= self.n or not self.try_skip(start):
+                for i in range(start, min(start + STRETCH, self.n - 1)):
+                    stats_add(self.left, self.stats + self.order[i] * width, width)
+                    info = self.splitter.offer(&self.scan, self.left, ordering * self.n + i)
+                    if info != NULL:
+                        best, length = info, i + 1
+            start += STRETCH
+        if best != NULL:
+            self.describe_prefix(best, length)
+        return 0
+
+    cdef bint try_skip(self, Py_ssize_t start) noexcept nogil:
+        """Steps past a stretch of groups if no cut in it could win, even were they all pure."""
+        cdef Py_ssize_t i, width = self.splitter.width
+        cdef double* right = self.splitter.right
+        stats_copy(self.further, self.left, width)
+        for i in range(start, start + STRETCH):
+            stats_add(self.further, self.stats + self.order[i] * width, width)
+        stats_combine(right, self.scan.total, -1, self.further, width)
+        cdef double bound = gain_of_sides(self.splitter, &self.scan, self.left, right)
+        if not bound * self.scan.credit < gain_needed(self.splitter, self.scan.feature):
+            return False
+        stats_copy(self.left, self.further, width)
+        return True
+
+    cdef void describe_prefix(self, SplitInfo* info, Py_ssize_t length) noexcept nogil:
+        cdef Py_ssize_t i
+        memset(self.on_left, 0, self.n)
+        for i in range(length):
+            self.on_left[self.order[i]] = True
+        self.describe(info)
+
+    cdef void describe(self, SplitInfo* info) noexcept nogil:
+        """Makes the cut the subset split of `on_left`, with the lowest category on branch 0."""
+        cdef int32_t* listed = (
+            self.splitter.listed + self.splitter.first_category[self.scan.feature]
+        )
+        cdef uint8_t first_side = self.on_left[0]
+        cdef Py_ssize_t group
+        cdef int32_t other
+        if not first_side:
+            info.sides[0], info.sides[1] = info.sides[1], info.sides[0]
+        if self.n > self.n_known:
+            other = self.on_left[self.n_known] != first_side
+        else:
+            other = heaviest(info.sides, 2)
+        info.split.test, info.split.listed, info.split.other_branch = SUBSET, listed, other
+        if not self.splitter.fractional:
+            info.split.missing_branch = other
+        for group in range(self.n_known):
+            if (self.on_left[group] != first_side) != other:
+                listed[info.split.n_listed] = self.codes[group]
+                info.split.n_listed += 1
+
+
+cdef Py_ssize_t next_heaviest_class(
+    const double* total, Py_ssize_t width, Py_ssize_t previous
+) noexcept nogil:
+    """The place in `total` of the class after `previous`, by falling weight and then by index."""
+    cdef Py_ssize_t k, best = -1
+    for k in range(CLASSES, width):
+        if previous >= 0:
+            if total[k] > total[previous] or (total[k] == total[previous] and k <= previous):
+                continue
+        if best < 0 or total[k] > total[best]:
+            best = k
+    return best

@@ -1,0 +1,33 @@
+from libc.stdint cimport int32_t, uint32_t
+
+from fasttree.grow.splitting._splitter cimport Scan, Splitter
+
+# Some rows in one column, and what each adds to a side's statistics. `order` indexes the other
+# arrays.
+cdef struct SortedRun:
+    const uint32_t* order  # by ascending value
+    Py_ssize_t n
+    const double* values
+    const double* weights  # NULL if all are 1
+    const double* weighted_targets  # for pairs: weight times target
+    const int32_t* labels  # for more classes
+
+
+cdef inline bint differ(const SortedRun* run, Py_ssize_t earlier, Py_ssize_t later) noexcept nogil:
+    return run.values[run.order[earlier]] < run.values[run.order[later]]
+
+
+cdef inline bint threshold_fits(const SortedRun* run, Py_ssize_t i) noexcept nogil:
+    """Whether a threshold fits after the i-th row."""
+    return differ(run, i, i + 1)
+
+
+cdef void run_add(
+    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, Py_ssize_t width
+) noexcept nogil
+cdef void sweep(
+    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
+) noexcept nogil
+cdef void sweep_with_mdl(
+    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
+) noexcept nogil

@@ -1,0 +1,256 @@
+"""Tries every threshold of a sorted run of rows.
+
+Rows cross to the left one by one. A quick test without division shows that nearly all cuts
+cannot win; the search scores the others properly.
+"""
+
+from fasttree._hints cimport prefetch, rarely
+from fasttree.grow.splitting._screen cimport Screen, passes, screen_for
+from fasttree.grow.splitting._splitter cimport (
+    SplitInfo,
+    breaks_constraint,
+    gain_needed,
+    best_so_far,
+    threshold_position,
+)
+from fasttree.grow.splitting._statistics cimport TARGET_SUM, CLASSES, MIN_WIDTH, ROWS, WEIGHT
+from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
+
+cdef enum:
+    AHEAD = 64  # rows
+    COUNTED_IN_TURN = 32  # A longer run is halved first, to skip stretches of equal values.
+
+# The type of a run's weights picks, at compile time, a loop with or without them.
+ctypedef fused weighting:
+    double
+    char
+
+
+cdef inline double weight_of(const weighting* weights, uint32_t item) noexcept nogil:
+    if weighting is double:
+        return weights[item]
+    else:
+        return 1
+
+
+cdef void run_add(
+    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, Py_ssize_t width
+) noexcept nogil:
+    """Adds the rows from `start` to `end` to `stats`."""
+    cdef double weight, total = 0, target_sum = 0
+    cdef Py_ssize_t i
+    cdef uint32_t item
+    for i in range(start, end):
+        item = run.order[i]
+        weight = 1 if run.weights == NULL else run.weights[item]
+        total += weight
+        if width == MIN_WIDTH:
+            target_sum += run.weighted_targets[item]
+        else:
+            stats[CLASSES + run.labels[item]] += weight
+    stats[ROWS] += end - start
+    stats[WEIGHT] += total
+    stats[TARGET_SUM] += target_sum
+
+
+cdef void sweep(
+    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
+) noexcept nogil:
+    """`left` starts as the statistics before the run, and is used up. `scratch` holds one more
+    statistics.
+    """
+    cdef double rows_before = left[ROWS]
+    cdef Py_ssize_t i = 0
+    cdef SplitInfo* info
+    while True:
+        if run.weights == NULL:
+            i = next_candidate(splitter, scan, run, <const char*>NULL, i, left, scratch)
+        else:
+            i = next_candidate(splitter, scan, run, run.weights, i, left, scratch)
+        if i >= run.n - 1:
+            return
+        i += 1
+        left[ROWS] = rows_before + i
+        info = splitter.offer(scan, left, threshold_position(scan, left[ROWS]))
+        if info != NULL:
+            info.below, info.above = run.values[run.order[i - 1]], run.values[run.order[i]]
+
+
+cdef inline Py_ssize_t next_candidate(
+    Splitter splitter,
+    const Scan* scan,
+    const SortedRun* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+    double* scratch,
+) noexcept nogil:
+    """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
+    if splitter.width == MIN_WIDTH:
+        return next_by_screen(splitter, scan, run, weights, i, left)
+    if splitter.criterion == GINI:
+        return next_by_gini(splitter, scan, run, weights, i, left)
+    return next_by_entropy(splitter, scan, run, weights, i, left, scratch)
+
+
+cdef inline Py_ssize_t next_by_screen(
+    Splitter splitter,
+    const Scan* scan,
+    const SortedRun* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+) noexcept nogil:
+    cdef Screen screen = screen_for(splitter, scan)
+    cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
+    while i < run.n - 1:
+        if i + AHEAD < run.n:
+            prefetch(run.weighted_targets + run.order[i + AHEAD])
+        weight += weight_of(weights, run.order[i])
+        target_sum += run.weighted_targets[run.order[i]]
+        if (
+            passes(screen, weight, target_sum)
+            and not is_forbidden(splitter, scan, weight, target_sum)
+        ):
+            if threshold_fits(run, i):
+                break
+        i += 1
+    left[WEIGHT], left[TARGET_SUM] = weight, target_sum
+    return i
+
+
+cdef inline bint is_forbidden(
+    Splitter splitter, const Scan* scan, double weight, double target_sum
+) noexcept nogil:
+    """Deep in a constrained tree most cuts are, however much they gain."""
+    return splitter.monotonic[scan.feature] != 0 and breaks_constraint(
+        splitter,
+        splitter.monotonic[scan.feature],
+        splitter.center + target_sum / weight,
+        splitter.center + (scan.total[TARGET_SUM] - target_sum) / (scan.total[WEIGHT] - weight),
+    )
+
+
+cdef inline Py_ssize_t next_by_gini(
+    Splitter splitter,
+    const Scan* scan,
+    const SortedRun* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+) noexcept nogil:
+    """With Q = a side's sum of squared class weights, the gain is
+    Q_left / W_left + Q_right / W_right - Q / W.
+    """
+    cdef const double* totals = scan.total + CLASSES
+    cdef double* classes = left + CLASSES
+    cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, step, rest
+    cdef double squares_left = 0, squares_right = 0, squares = 0
+    cdef Py_ssize_t k
+    for k in range(splitter.width - CLASSES):
+        squares += totals[k] * totals[k]
+        squares_left += classes[k] * classes[k]
+        squares_right += (totals[k] - classes[k]) * (totals[k] - classes[k])
+    if weighting is double or total > 1 << 26:
+        squares_right += 1e-12 * squares  # more than the updates can lose to rounding
+    cdef double bar = gain_needed(splitter, scan.feature) + squares / total
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        step = moved * (2 * classes[k] + moved)
+        classes[k] += moved
+        squares_left += step
+        squares_right += step - 2 * moved * totals[k]
+        weight += moved
+        rest = total - weight
+        if rarely(squares_left * rest + squares_right * weight >= bar * weight * rest):
+            if threshold_fits(run, i):
+                break
+        i += 1
+    left[WEIGHT] = weight
+    return i
+
+
+cdef inline Py_ssize_t next_by_entropy(
+    Splitter splitter,
+    const Scan* scan,
+    const SortedRun* run,
+    const weighting* weights,
+    Py_ssize_t i,
+    double* left,
+    double* terms,
+) noexcept nogil:
+    """Keeps each class's two c log c terms, so that a row changes one class only."""
+    cdef const double* totals = scan.total + CLASSES
+    cdef double* classes = left + CLASSES
+    cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, term, all_terms = 0
+    cdef Py_ssize_t k
+    for k in range(splitter.width - CLASSES):
+        terms[k] = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
+        all_terms += terms[k]
+    # The updates round, so the test errs toward offering.
+    cdef double rounding = 1e-11 * (total + abs(x_log2_x(total)))
+    cdef double bar = gain_needed(splitter, scan.feature) - scan.cost - rounding
+    while i < run.n - 1:
+        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        classes[k] += moved
+        weight += moved
+        term = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
+        all_terms += term - terms[k]
+        terms[k] = term
+        if rarely(all_terms - x_log2_x(weight) - x_log2_x(total - weight) >= bar):
+            if threshold_fits(run, i):
+                break
+        i += 1
+    left[WEIGHT] = weight
+    return i
+
+
+cdef void sweep_with_mdl(
+    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
+) noexcept nogil:
+    """With C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
+    cdef SplitInfo* info = best_so_far(splitter, scan.feature)
+    cdef Py_ssize_t first = reach(run, 0, 1, scan.min_weight)
+    cdef Py_ssize_t last = reach(run, run.n - 1, -1, scan.min_weight)
+    if first >= last:
+        return
+    cdef double floor = splitter.floor
+    cdef double penalty = portable_log2(max(count_thresholds(run, first, last), 1))
+    if scan.cost < penalty:
+        return
+    cdef SortedRun allowed = run[0]
+    allowed.order, allowed.n = run.order + first, last + 1 - first
+    run_add(run, 0, first, left, splitter.width)
+    # Cuts far short of the price can neither win nor decide a tie for the winner.
+    splitter.floor = max(floor, penalty - 16 * splitter.margin)
+    sweep(splitter, scan, &allowed, left, scratch)
+    splitter.floor = floor
+    info.gain -= penalty
+    if info.gain < splitter.margin:
+        info.split.feature = -1
+
+
+cdef inline Py_ssize_t reach(
+    const SortedRun* run, Py_ssize_t i, int step, double weight
+) noexcept nogil:
+    """The row at which, going from one end, so much weight is reached; or else the other end."""
+    cdef Py_ssize_t end = run.n - 1 - i
+    while i != end:
+        weight -= 1 if run.weights == NULL else run.weights[run.order[i]]
+        if weight <= 0:
+            break
+        i += step
+    return i
+
+
+cdef Py_ssize_t count_thresholds(
+    const SortedRun* run, Py_ssize_t first, Py_ssize_t last
+) noexcept nogil:
+    cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
+    if not differ(run, first, last):
+        return 0
+    if last - first > COUNTED_IN_TURN:
+        return count_thresholds(run, first, middle) + count_thresholds(run, middle, last)
+    for i in range(first, last):
+        n += threshold_fits(run, i)
+    return n
