@@ -6,9 +6,9 @@ import time
 import pytest
 
 from fasttree import cgroups
-from fasttree.grow.driving.crew import Crew
-from fasttree.grow.driving.task import Task, root_place
-from fasttree.grow.search._signals import Signals
+from fasttree.grow.building.pool import WorkerPool
+from fasttree.grow.building.task import Task, root_context
+from fasttree.grow.common._signals import Signals
 from fasttree.threads import thread_count, thread_map
 
 
@@ -39,7 +39,7 @@ def test_the_earliest_item_s_error_is_raised_though_a_later_one_fails_first():
 
 @pytest.mark.parametrize("report", [None, lambda weight: None], ids=["brief", "long"])
 @pytest.mark.parametrize("failing", [0, 1])
-def test_a_builder_s_error_stops_its_crew(failing, report):
+def test_a_builder_s_error_stops_its_pool(failing, report):
     both_started = threading.Barrier(2, timeout=10)
 
     class Builder:
@@ -54,9 +54,9 @@ def test_a_builder_s_error_stops_its_crew(failing, report):
             return False
 
     builders = [Builder(), Builder()]
-    crew = Crew(builders, [Task([0], None, None, root_place(0))] * 2, Signals())
+    pool = WorkerPool(builders, [Task([0], None, None, root_context(0))] * 2, Signals())
     with pytest.raises(MemoryError, match="no room"):
-        crew.run(report)
+        pool.run(report)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import dask
 from dask.utils import parse_bytes
 from distributed import Client, Future, as_completed
 
-from fasttree.cluster.parcel import Parcel
+from fasttree.cluster.payload import Payload
 
 Function = Callable[..., Any]
 
@@ -34,7 +34,7 @@ LARGE_CONSTANTS = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 @dataclass(frozen=True)
 class Call:
-    """Wraps a task's function: unpacks the `Parcel` arguments, and packs the result in one.
+    """Wraps a task's function: unpacks the `Payload` arguments, and packs the result in one.
 
     The wrapper also stops Dask from searching the function's bound constants for futures.
     """
@@ -42,14 +42,14 @@ class Call:
     function: Function
     for_kernels: bool = True
 
-    def __call__(self, *arguments: Any) -> Parcel:
-        return Parcel(self.function(*map(_unpacked, arguments)), self.for_kernels)
+    def __call__(self, *arguments: Any) -> Payload:
+        return Payload(self.function(*map(_unpacked, arguments)), self.for_kernels)
 
 
 def _unpacked(argument: Any) -> Any:
     if not isinstance(argument, list):
-        return argument.content if isinstance(argument, Parcel) else argument
-    contents = [parcel.content for parcel in argument]
+        return argument.content if isinstance(argument, Payload) else argument
+    contents = [payload.content for payload in argument]
     if not isinstance(contents[0], ByPartition):
         return contents
     results = {k: result for some in contents for k, result in some.items()}
@@ -75,7 +75,7 @@ def _for_each(function: Function, partitions: Sequence[int], *arguments: list[An
     return ByPartition(zip(partitions, map(function, *arguments), strict=True))
 
 
-def _run(call: Call, *arguments: Any) -> Parcel:
+def _run(call: Call, *arguments: Any) -> Payload:
     return call(*arguments)
 
 
@@ -129,7 +129,7 @@ class Workers:
     def constant(self, value: Any) -> Future:
         """Sends a large value once, for many tasks to use."""
         with dask.config.set(LARGE_CONSTANTS):
-            return self.once(_identity, Parcel(value))
+            return self.once(_identity, Payload(value))
 
     def item(self, index: int, results: Iterable[Future]) -> list[Future]:
         """`result[index]` for each result, computed on its worker so that the rest is not sent."""
@@ -223,7 +223,7 @@ class Workers:
         return self.fetch_all([result])[0]
 
     def fetch_all(self, results: Sequence[Future]) -> list[Any]:
-        return [parcel.content for parcel in self.client.gather(list(results))]
+        return [payload.content for payload in self.client.gather(list(results))]
 
     def finishing(self, results: Sequence[Future]) -> Iterator[int]:
         """Each result's position, as it becomes ready. A failure is raised at once."""
