@@ -43,13 +43,15 @@ def to_sklearn(
     X = np.zeros((len(y), len(columns)), np.float32)
     X[:, 0] = y
     estimator.set_params(max_depth=1).fit(X, y).set_params(max_depth=None)
-    state = estimator.tree_.__getstate__()
+    tree_class, shape, state = estimator.tree_.__reduce__()
     state |= {
         "max_depth": int(model.nodes.depth[-1]),
         "node_count": len(model.nodes),
         "nodes": node_records(model, columns, stump=state["nodes"]),
         "values": np.ascontiguousarray(values[:, None, :]),
     }
+    # It must be a new tree: `__setstate__` would overrun the memory that the stump has allocated.
+    estimator.tree_ = tree_class(*shape)
     estimator.tree_.__setstate__(state)
     if classes is not None:
         estimator.classes_ = classes.copy()
