@@ -14,9 +14,9 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED
 
+from fasttree.encode.categories import sorted_labels
 from fasttree.encode.dataset import Target
 from fasttree.encode.frames import as_frame, is_partitioned
-from fasttree.encode.infer import labels_at, sorted_labels
 from fasttree.encode.roles import given_roles
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
@@ -216,7 +216,7 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
             # As in scikit-learn, or a hand-written forest would be one tree many times over.
             given["random_state"] = check_random_state(None)
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
-        arguments = TrainingArguments(role_columns, self._task, parameters)
+        arguments = TrainingArguments(role_columns, self._task, parameters, from_estimator=True)
         if is_partitioned(X):
             return fit_on_cluster(X, arguments)
         y = arguments.target
@@ -290,11 +290,9 @@ class _TreeClassifier(ClassifierMixin, _TreeEstimator, ClassifierParameters):
 
     def _record_target(self, target: Target, y: Any) -> None:
         """`classes_` are those in y. The tree adds declared ones, and lacks those of no weight."""
-        labels, in_tree = target.labels, target.column.categories
+        labels, in_tree = target.labels, target.inferred.column.categories
         assert labels is not None
-        classes = tuple(
-            sorted_labels(labels_at(labels, None) if labels.declared else labels.labels)
-        )
+        classes = tuple(sorted_labels(labels.present()))
         dtype = getattr(y, "dtype", None)
         typed = isinstance(dtype, np.dtype) and dtype.kind in "biufUM"
         self.classes_ = np.array(classes, dtype) if typed else label_array(classes).copy()

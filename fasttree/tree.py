@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree.encode.encoder import Encoder, refuse_options
 from fasttree.encode.frames import is_partitioned
+from fasttree.encode.gaps import Gaps
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
@@ -389,11 +390,20 @@ class Tree:
 
         return to_dict(self.model)
 
-    def to_sql(self, dialect: str = "sqlite", probability_of: Label | None = None) -> str:
-        """One SQL expression for the prediction, or for the probability of one class."""
+    def to_sql(
+        self,
+        dialect: str = "sqlite",
+        probability_of: Label | None = None,
+        *,
+        output: str = "prediction",
+    ) -> str:
+        """One SQL expression for the prediction, or for the probability of one class.
+
+        With ``output="leaf"`` it gives the number that `apply` gives.
+        """
         from fasttree.export.sql import to_sql
 
-        return to_sql(self.model, dialect, probability_of)
+        return to_sql(self.model, dialect, probability_of, output)
 
     def to_python(self) -> str:
         """Source that defines ``predict(row: dict)`` with the standard library alone."""
@@ -438,8 +448,11 @@ class Tree:
         encoder = self._predictor.encoder
         if not is_source(data):
             return answer(encoder.cells(data, n_jobs, **options), n_jobs)
-        batches = encoder.batches(data, options)
-        return np.concatenate([answer(encoder.read_cells(b, n_jobs), n_jobs) for b in batches])
+        gaps = Gaps()
+        batches = (encoder.read_cells(b, n_jobs, gaps) for b in encoder.batches(data, options))
+        answers = np.concatenate([answer(cells, n_jobs) for cells in batches])
+        gaps.warn(self.model.schema)
+        return answers
 
     def _lazily(self, answer: Callable[..., NDArray[Any]], data: Any, labels: Any) -> Any:
         """Dask's own threads work on the partitions, so each gets one."""

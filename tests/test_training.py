@@ -1,6 +1,5 @@
 """What `train` promises, whatever the algorithm."""
 
-import logging
 import pickle
 
 import numpy as np
@@ -161,19 +160,18 @@ def test_ordered_categories_split_by_their_order():
     assert fasttree.train({"c": sizes.as_unordered()}, [0, 1, 0], pruning="none").n_leaves == 2
 
 
-def test_a_files_row_counter_is_left_out(examples, caplog):
+def test_a_files_row_counter_is_left_out(examples):
     path = examples / "watermelon3_en.csv"
-    with caplog.at_level(logging.INFO, "fasttree"):
-        assert "Idx" not in fasttree.train(path, "label", algorithm="id3").feature_names
-    assert "'Idx' is left out" in caplog.text
+    for data in path, pd.read_csv(path):
+        with pytest.warns(UserWarning, match="'Idx' is left out: it only counts the rows"):
+            assert "Idx" not in fasttree.train(data, "label", algorithm="id3").feature_names
     assert fasttree.train(path, "label", features=["Idx"]).feature_names == ["Idx"]
     assert "Idx" in fasttree.train(path, "label", categorical_features=["Idx"]).feature_names
-    assert "Idx" in fasttree.train(pd.read_csv(path), "label").feature_names
 
 
 def test_labels_of_a_file_that_look_alike_are_pointed_out(tmp_path):
-    (tmp_path / "typed.csv").write_text("x,y\n5,Late\n3,late\n9,early\n")
-    with pytest.warns(UserWarning, match="both 'Late' and 'late'"):
+    (tmp_path / "typed.csv").write_text("x,y\n5,late.\n3,late\n9,early\n")
+    with pytest.warns(UserWarning, match=r"both 'late' and 'late\.'"):
         assert len(fasttree.train(tmp_path / "typed.csv", "y").classes) == 3
 
 
@@ -184,7 +182,7 @@ def test_a_text_identifier_is_left_out():
         tree = fasttree.train(data, y)
     assert tree.feature_names == ["x"]
     assert (tree.predict(data.to_numpy()) == y).all()
-    assert fasttree.train(data[:19], y[:19]).feature_names == ["id", "x"]
+    assert fasttree.train(data[8:12], y[8:12]).feature_names == ["id", "x"]
     assert fasttree.train(data, y, features=["x", "id"]).feature_names == ["x", "id"]
     assert fasttree.train(data, y, categorical_features="id").feature_names == ["id", "x"]
     with pytest.raises(InputError, match=r"no column to learn from\. 'id' is left out"):

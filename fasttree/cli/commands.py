@@ -5,12 +5,9 @@ import math
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
-
-import pyarrow as pa
 
 from fasttree.cli import summary
 from fasttree.cli.console import (
@@ -30,13 +27,11 @@ from fasttree.cli.formats import (
     refuse_foreign_name,
     render,
 )
-from fasttree.encode.encoder import Encoder
 from fasttree.errors import InputError
 from fasttree.export.saving import to_json
 from fasttree.parameters import Parameters
-from fasttree.progress import Progress
-from fasttree.read.options import ReadOptions
-from fasttree.read.table import names_in, read_arrow, read_batches
+from fasttree.read.options import ReadOptions, take_reading_keywords
+from fasttree.read.table import names_in, read_arrow
 from fasttree.training import fit_data
 from fasttree.tree import Tree, load
 from fasttree.use.predict import Predictor
@@ -92,25 +87,6 @@ def report(text: str) -> None:
     print("\n" * sys.stdout.isatty() + text, file=sys.stderr)
 
 
-def batches(
-    tree: Tree,
-    encoder: Encoder,
-    flags: dict[str, Any],
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-) -> Iterator[pa.Table]:
-    schema = tree.model.schema
-    return read_batches(
-        flags["data"],
-        ReadOptions.take(flags),
-        encoder.columns,
-        schema.spelling,
-        required=schema.feature_names,
-        n_threads=n_jobs,
-        progress=progress,
-    )
-
-
 def predict(arguments: Namespace) -> None:
     flags = given(arguments)
     output, n_jobs = flags.get("output"), Parameters(n_jobs=flags.get("n_jobs")).n_jobs
@@ -125,7 +101,9 @@ def predict(arguments: Namespace) -> None:
     bar = ProgressBar("quiet" not in flags and (output is not None or not sys.stdout.isatty()))
     n_rows = 0
     with closing(bar), destination(output) as file:
-        for batch in batches(tree, predictor.encoder, flags, n_jobs, partial(bar, "Predicting")):
+        for batch in predictor.encoder.batches(
+            flags["data"], take_reading_keywords(flags), (), n_jobs, partial(bar, "Predicting")
+        ):
             lines = writer.lines(predictor.encoder.read_cells(batch, n_jobs))
             write_all(file, b"" if n_rows else writer.header)
             write_all(file, lines)
@@ -178,7 +156,7 @@ def explain(arguments: Namespace) -> None:
     plot, wanted, n_before = flags.get("plot"), flags["row"], 0
     check_outputs([plot], [flags["model"], *flags["data"]])
     tree = load(flags["model"])
-    for batch in batches(tree, Encoder(tree.model.schema), flags):
+    for batch in Predictor(tree.model).encoder.batches(flags["data"], take_reading_keywords(flags)):
         if n_before <= wanted < n_before + batch.num_rows:
             row = batch.slice(wanted - n_before, 1)
             if plot is not None:

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.encode.arrow import arrow_values
-from fasttree.encode.infer import reason_to_leave_out
+from fasttree.encode.identifiers import reason_to_leave_out
+from fasttree.encode.infer import FeatureOptions
 from fasttree.encode.roles import ROLES
 from fasttree.encode.values import CellTypeError
 from fasttree.model.schema import Kind
 from fasttree.prune.record import summary_lines
 from fasttree.read.convert import is_text
-from fasttree.read.names import Names, lookalikes
+from fasttree.read.names import Names
 from fasttree.read.table import Reading
 from fasttree.training.fit import Fit
 from fasttree.tree import Tree
@@ -101,9 +102,12 @@ def table_lines(reading: Reading, uses: Mapping[str, str], exact: bool) -> list[
 
 def inspection(reading: Reading) -> str:
     uses = dict.fromkeys(reading.names, "left out: ignored")
-    for name, column in zip(reading.table.column_names, reading.table.columns, strict=True):
+    names = tuple(reading.table.column_names)
+    options = FeatureOptions(names, range(len(names)))
+    for position, (name, column) in enumerate(zip(names, reading.table.columns, strict=True)):
         try:
-            reason = reason_to_leave_out(arrow_values(column), name == reading.names[0])
+            statistics = options.statistics(position, arrow_values(column), None)
+            reason = reason_to_leave_out(name, statistics)
             uses[name] = f"left out: {reason}" if reason else ""
         except CellTypeError:
             uses[name] = "a tree cannot use it; train with --ignore"
@@ -127,9 +131,9 @@ def training_summary(fit: Fit, flags: Mapping[str, Any]) -> str:
         use = "weights" if key == "sample_weight" else key
         uses[name] = f"{use}, and a feature" if name in schema.feature_names else use
     lines = [*table_lines(reading, uses, exact=False), ""]
-    for column in (*schema.features, schema.target):
-        if pair := lookalikes(column.categories):
-            lines.append(f"{column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart.")
+    if merged := fit.merged_spellings():
+        lines += [*merged, "To keep every spelling apart, pass --no-merge-spellings."]
+    lines += fit.lookalike_labels()
     if fit.left_out:
         lines.append("To keep a column that was left out, name it in --features.")
     n_used, n_unlabelled = len(fit.target.sample), fit.target.n_missing

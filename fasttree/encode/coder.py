@@ -1,10 +1,6 @@
 """Values to the numbers that a tree tests, as one column of a schema lays down."""
 
 import math
-import warnings
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime, time
 from functools import cached_property
 from typing import Any
@@ -22,6 +18,7 @@ from fasttree.encode.values import (
     time_of,
 )
 from fasttree.errors import InputError
+from fasttree.model.labels import LabelMatcher
 from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
 
 CONTENTS = {
@@ -31,29 +28,31 @@ CONTENTS = {
     Kind.DURATION: "durations",
 }
 NUMPY_TIMES = (np.datetime64, np.timedelta64)
-TRUTHS = {"true": True, "false": False}
-TELLING_ROWS = 20  # In fewer rows, it may be chance that every label is unseen.
 
 
 class Coder:
-    def __init__(self, column: Column, warns: bool = False) -> None:
-        """If it `warns`, a long column with no known label is pointed out."""
+    def __init__(self, column: Column) -> None:
         self.column = column
-        self.warns = warns
         self.is_number = column.kind is Kind.NUMBER
         self.is_coded = column.kind in CODED_KINDS
 
-    def encode(self, values: Values) -> NDArray[Any]:
-        """Codes with -1, or numbers with NaN, where a cell is missing or its label unknown."""
+    def encode(self, values: Values, unseen: dict[Label, int] | None = None) -> NDArray[Any]:
+        """Codes with -1, or numbers with NaN, where a cell is missing or its label unseen.
+
+        `unseen` is given the number of rows that have each unseen label.
+        """
         if self.is_coded:
             values = as_labels(values)
             if tuple(values.labels) == self.column.categories:
                 return values.codes
+            codes = list(map(self._matcher.code, values.labels))
+            if unseen is not None and -1 in codes:
+                rows = zip(values.labels, codes, values.counts().tolist(), strict=True)
+                unseen |= {
+                    label: n for label, code, n in rows if code < 0 < n and not is_blank(label)
+                }
             dtype = np.int8 if len(self.column.categories) < 128 else np.int32
-            codes = np.array([*map(self.code, values.labels), -1], dtype)
-            if self.warns and len(values) >= TELLING_ROWS and codes.max() < 0:
-                self._warn_of_unseen(values)
-            return codes.take(values.codes)
+            return np.array([*codes, -1], dtype).take(values.codes)
         if isinstance(values, Labels):
             return np.array([*map(self.cell, values.labels), math.nan]).take(values.codes)
         if values.kind is not self.column.kind:
@@ -79,47 +78,18 @@ class Coder:
                 return self._time(cell)
         except (TypeError, ValueError, OverflowError):
             pass
-        if is_missing(cell) or (isinstance(cell, str) and not cell.strip()):
+        if is_blank(cell):
             return math.nan
         raise self._mismatch(f"{cell!r:.60}")
 
     def code(self, cell: Any) -> int:
-        """The index of a category, whatever type spells it; -1 if there is none."""
-        label, codes = plain_label(cell), self._codes
-        if label in codes:
-            return codes[label]
-        if label is None or (isinstance(label, str) and self._is_text):
-            return -1
-        padded = self._zero_padded.get(label, -1)
-        return next((codes[other] for other in _spellings(label) if other in codes), padded)
-
-    def _warn_of_unseen(self, values: Labels) -> None:
-        name, known = self.column.name, self.column.categories
-        if known and (counts := values.counts()).sum() >= TELLING_ROWS:
-            warnings.warn(
-                f"Column {name!r} holds no label that training saw: it has "
-                f"{values.labels[counts.argmax()]!r:.60} where training had {known[0]!r:.60}.",
-                stacklevel=2,
-            )
+        """The index of the category that a cell stands for, or -1."""
+        label = plain_label(cell)
+        return -1 if label is None else self._matcher.code(label)
 
     @cached_property
-    def _zero_padded(self) -> dict[Label, int]:
-        """Other readers make the number 1234 of "01234". It matches if no other label is 1234."""
-        digits = [
-            (int(label), code)
-            for code, label in enumerate(self.column.categories)
-            if isinstance(label, str) and label.isdecimal() and len(label) < 20
-        ]
-        counts = Counter(number for number, _ in digits)
-        return {number: code for number, code in digits if counts[number] == 1}
-
-    @cached_property
-    def _codes(self) -> dict[Label | None, int]:
-        return {label: code for code, label in enumerate(self.column.categories)}
-
-    @cached_property
-    def _is_text(self) -> bool:
-        return all(isinstance(label, str) for label in self.column.categories)
+    def _matcher(self) -> LabelMatcher:
+        return LabelMatcher(self.column.categories)
 
     def _time(self, cell: Any) -> float:
         column = self.column
@@ -142,15 +112,5 @@ class Coder:
         )
 
 
-def _spellings(label: Label) -> Iterator[Label]:
-    """What the label would be if its column had been read as another type."""
-    if isinstance(label, bool):
-        yield from (str(label), str(label).lower(), str(label).upper())
-    elif not isinstance(label, str):
-        yield from (str(label), f"{label}.0")
-    elif label.lower() in TRUTHS:
-        yield TRUTHS[label.lower()]
-    else:
-        for parse in (int, float):
-            with suppress(ValueError):
-                yield parse(label)
+def is_blank(cell: object) -> bool:
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)

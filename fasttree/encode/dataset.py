@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,59 +11,53 @@ from numpy.typing import NDArray
 from fasttree.encode.coder import Coder
 from fasttree.encode.encoder import check_length, map_columns, matrix_column
 from fasttree.encode.frames import Frame, find_column
-from fasttree.encode.infer import (
-    REPEATS_TARGET,
-    infer_column,
-    number_columns,
-    reason_to_leave_out,
-    refuse_stray_words,
-)
+from fasttree.encode.gaps import count_all_gaps
+from fasttree.encode.identifiers import may_hold_identifier
+from fasttree.encode.infer import FeatureOptions, InferredFeatures, infer_features
+from fasttree.encode.statistics import LabelStatistics, NumberStatistics, Statistics
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
+    InferredTarget,
     check_counts,
-    choose_task,
-    class_factors,
     class_labels,
     counted_rows,
     encode_classes,
     encode_quantities,
+    few_numbers,
     infer_classes,
+    task_of_numbers,
 )
-from fasttree.encode.values import Labels, Values, as_labels, same_values
+from fasttree.encode.values import Labels, Numbers, Values, as_labels, same_values
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
-from fasttree.model.spelling import Spelling
-from fasttree.parameters import Parameters
 from fasttree.read.names import Names
 
 
-@dataclass(slots=True)
-class Roles:
-    """What the user said about a frame's columns, by position."""
+@dataclass(frozen=True, slots=True)
+class TargetOptions:
+    """What the user said about the target."""
 
-    candidates: Sequence[int]  # the features, before identifiers are left out
-    categorical: frozenset[int] = frozenset()
-    chosen: bool = False  # whether each candidate was asked for, so that none is left out
-    first_in_file: int | None = None
-    target_beside: Values | None = None  # a target from outside, which no feature may repeat
+    name: str
+    task: str  # "auto" if the target's values must decide
+    allow_fractions: bool = False  # whether numbers such as 0.5 may be classes
+    class_weight: Any = None
+    criterion: str | None = None
+    merge_spellings: bool = True
 
 
 @dataclass(slots=True)
 class Target:
-    """The target, encoded, and the rows that count."""
+    """The target, and the rows that are learned from."""
 
-    column: Column
-    tie_order: tuple[int, ...]
-    encoded: NDArray[Any]
+    inferred: InferredTarget
     sample: Sample
-    n_missing: int
-    labels: Labels | None = None  # the classes as they were given
-    class_factors: NDArray[np.float64] | None = None
+    n_missing: int  # rows that have no target
+    labels: LabelStatistics | None = None  # the classes in all rows, spelt as they were given
 
     @property
     def factors(self) -> tuple[float, ...]:
-        return () if self.class_factors is None else tuple(self.class_factors.tolist())
+        return self.inferred.factors
 
 
 def find_columns(names: Names, keys: Any) -> list[int]:
@@ -89,99 +84,135 @@ def empty_table(n_rows: int, n_columns: int) -> InputError:
 
 
 def prepare_target(
-    name: str,
-    values: Values,
-    weights: NDArray[np.float64] | None,
-    task: str,
-    parameters: Parameters,
-    allow_fractions: bool = False,
-) -> Target:
-    if (choose_task(name, values) if task == "auto" else task) == "regression":
+    options: TargetOptions, values: Values, weights: NDArray[np.float64] | None
+) -> tuple[Target, NDArray[Any]]:
+    """The target, and its encoded values as `Table` holds them."""
+    name, task = options.name, options.task
+    if task == "auto" and isinstance(values, Numbers):
+        task = task_of_numbers(name, few_numbers(values))
+    if task == "regression":
         numbers = encode_quantities(name, values)
         has_target = numbers == numbers
         sample = counted_rows(name, has_target, weights)
-        if parameters.criterion == "poisson":
+        if options.criterion == "poisson":
             check_counts(name, numbers[sample.rows])
-        return Target(Column(name), (), numbers, sample, _n_false(has_target))
+        return Target(InferredTarget(Column(name)), sample, _n_false(has_target)), numbers
 
-    labels = class_labels(name, values, allow_fractions)
+    labels = class_labels(name, values, options.allow_fractions)
     has_target = labels.codes >= 0
     sample = counted_rows(name, has_target, weights)
-    column, tie_order = infer_classes(name, labels, sample.rows_unless_all(len(labels)))
-    codes, factors = encode_classes(column, labels), None
-    if parameters.class_weight is not None:
-        counts = np.bincount(codes[sample.rows], minlength=len(column.categories))
-        factors = class_factors(parameters.class_weight, column, counts)
-        by_class = factors[codes]
+    given = LabelStatistics.of(labels)
+    weighed = given if len(sample) == len(labels) else LabelStatistics.of(labels, sample.rows)
+    inferred = infer_classes(name, weighed, options.class_weight, options.merge_spellings)
+    codes = encode_classes(inferred.column, labels)
+    if inferred.factors:
+        by_class = np.array(inferred.factors)[codes]
         sample = counted_rows(name, has_target, by_class if weights is None else by_class * weights)
-    return Target(column, tie_order, codes, sample, _n_false(has_target), labels, factors)
+    return Target(inferred, sample, _n_false(has_target), given), codes
 
 
 def prepare_table(
-    frame: Frame, roles: Roles, target: Target, n_jobs: int | None, spelling: Spelling
+    frame: Frame,
+    options: FeatureOptions,
+    target: Target,
+    targets: NDArray[Any],
+    n_jobs: int | None,
+    target_beside: Values | None = None,
 ) -> tuple[Table, dict[str, str]]:
-    """The encoded table, and the reason for each column that was left out."""
-    names, matrix = frame.names, frame.matrix
-    left_out = {}
-    if (
+    """The encoded table, and the reason for each column that was left out.
+
+    `target_beside` is a target that was given as an array. No feature may repeat it.
+    """
+    rows = target.sample.rows_unless_all(frame.n_rows)
+    arrays: Any
+    if target_beside is None and _is_ready(frame, options):
+        features, arrays, left_out = _number_columns(frame.names), frame.matrix, {}
+    else:
+        inferred, arrays = _encode_features(frame, options, rows, n_jobs, target_beside)
+        features, left_out = tuple(inferred.columns.values()), inferred.left_out
+        options = replace(options, spelling=inferred.spelling)
+    cells = Cells(arrays, features, frame.n_rows)
+    shares = missing_shares(count_all_gaps(cells, rows), len(target.sample))
+    return Table(new_schema(options, features, target.inferred, shares), cells, targets), left_out
+
+
+def new_schema(
+    options: FeatureOptions,
+    features: tuple[Column, ...],
+    target: InferredTarget,
+    shares: tuple[float, ...] = (),
+) -> Schema:
+    names, kept = options.names, tuple([column.name for column in features])
+    if options.named and len(set(names)) < len(names):
+        Names(names).positions(kept)  # Refuses a name that two columns have.
+    offered = () if kept == names else names
+    return Schema(
+        features, target.column, target.tie_order, offered, options.named, options.spelling, shares
+    )
+
+
+def missing_shares(n_missing: Sequence[int], n_rows: int) -> tuple[float, ...]:
+    if not any(n_missing):
+        return (0.0,) * len(n_missing)
+    return tuple([count / n_rows for count in n_missing])
+
+
+def _is_ready(frame: Frame, options: FeatureOptions) -> bool:
+    """Whether the frame is a matrix of numbers whose columns are all features as they stand."""
+    matrix, names = frame.matrix, frame.names
+    return (
         isinstance(matrix, np.ndarray)
-        and roles.candidates == range(len(names))
-        and not roles.categorical
-        and roles.target_beside is None
-    ):
-        features, arrays = number_columns(names), matrix
-    else:
-        rows = target.sample.rows_unless_all(frame.n_rows)
-        prepared = map_columns(
-            lambda position: _prepare_column(frame, position, roles, rows),
-            roles.candidates,
-            frame.n_rows,
-            n_jobs if matrix is None else 1,
-        )
-        left_out = {
-            names[position]: reason
-            for position, reason in zip(roles.candidates, prepared, strict=True)
-            if isinstance(reason, str)
-        }
-        kept = [pair for pair in prepared if not isinstance(pair, str)]
-        if not kept and set(left_out.values()) == {REPEATS_TARGET}:  # So it was meant.
-            return prepare_table(
-                frame, replace(roles, target_beside=None), target, n_jobs, spelling
-            )
-        if not kept:
-            why = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
-            remedy = " Name it in features or categorical_features to keep it." if why else ""
-            raise InputError(f"There is no column to learn from.{why:.500}{remedy}")
-        features, arrays = zip(*kept, strict=True)
-    kept_names = names if arrays is matrix else tuple([column.name for column in features])
-    if frame.named and len(set(names)) < len(names):
-        frame.index.positions(kept_names)  # Refuses a name that two columns have.
-    offered = () if kept_names == names else names
-    schema = Schema(features, target.column, target.tie_order, offered, frame.named, spelling)
-    return Table(schema, Cells(arrays, features, frame.n_rows), target.encoded), left_out
+        and options.candidates == range(len(names))
+        and not options.categorical
+        and not (frame.named and may_hold_identifier(names, matrix))
+    )
 
 
-def _prepare_column(
-    frame: Frame, position: int, roles: Roles, rows: NDArray[np.uint32] | None
-) -> tuple[Column, Any] | str:
-    """The column and its encoded cells, or the reason to leave it out."""
-    name, beside = frame.names[position], roles.target_beside
-    if position in roles.categorical:
-        values: Values = as_labels(frame.values(position))
-    elif frame.matrix is not None:
-        if beside is not None and same_values(frame.values(position), beside):
-            return REPEATS_TARGET
-        return Column(name), matrix_column(frame.matrix, position)
-    else:
+@lru_cache(maxsize=8)
+def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
+    """Cached, as ensembles and searches fit on the same columns again and again."""
+    return tuple(map(Column, names))
+
+
+def _encode_features(
+    frame: Frame,
+    options: FeatureOptions,
+    rows: NDArray[np.uint32] | None,
+    n_jobs: int | None,
+    target_beside: Values | None,
+) -> tuple[InferredFeatures, list[Any]]:
+    matrix, held, repeats = frame.matrix, {}, set()
+    n_jobs = n_jobs if matrix is None else 1
+
+    def examine(position: int) -> Statistics:
+        is_categorical = position in options.categorical
+        if matrix is not None and not frame.named and not is_categorical:
+            # There is nothing to find out, and reading a sparse column would make it dense.
+            return NumberStatistics(frame.n_rows if rows is None else len(rows))
         values = frame.values(position)
-        if beside is not None and same_values(values, beside):
-            return REPEATS_TARGET
-        refuse_stray_words(name, values)
-        first = position == roles.first_in_file
-        if not roles.chosen and (reason := reason_to_leave_out(values, first, rows)):
-            return reason
-    column = infer_column(name, values, rows)
-    return column, Coder(column).encode(values)
+        if is_categorical:
+            values = as_labels(values)
+        elif target_beside is not None and same_values(values, target_beside):
+            repeats.add(position)
+        statistics = options.statistics(position, values, rows)
+        held[position] = _compact(values)
+        return statistics
+
+    def encode(position: int) -> Any:
+        if position not in held:
+            return matrix_column(matrix, position)
+        return Coder(inferred.columns[position]).encode(held.pop(position))
+
+    found = map_columns(examine, options.candidates, frame.n_rows, n_jobs)
+    inferred = infer_features(options, dict(zip(options.candidates, found, strict=True)), repeats)
+    return inferred, map_columns(encode, inferred.columns, frame.n_rows, n_jobs)
+
+
+def _compact(values: Values) -> Values:
+    """With one byte for each code if that is enough, as all columns are held at once."""
+    if isinstance(values, Labels) and len(values.labels) < 128:
+        return replace(values, codes=values.codes.astype(np.int8, copy=False))
+    return values
 
 
 def _n_false(truths: NDArray[np.bool_]) -> int:

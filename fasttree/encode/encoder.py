@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.coder import Coder
+from fasttree.encode.coder import Coder, is_blank
 from fasttree.encode.frames import Frame, as_frame, is_instance, is_one_row
+from fasttree.encode.gaps import Gaps, suspect_features
+from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
+    check_classes,
     class_labels,
     counted_rows,
     encode_classes,
@@ -19,10 +22,12 @@ from fasttree.encode.targets import (
     read_weights,
     target_position,
 )
+from fasttree.encode.values import plain_label
 from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
 from fasttree.model._cells import Cells
-from fasttree.model.schema import Column, Kind, Schema
+from fasttree.model.schema import Column, Kind, Label, Schema
+from fasttree.progress import Progress
 from fasttree.read.options import ReadOptions, Source, is_source
 from fasttree.threads import thread_count, thread_map
 
@@ -73,50 +78,64 @@ def _is_row(cells: Any) -> bool:
 
 
 class Encoder:
-    """Encodes the `used` features, by default all. The others must be there, but are not read."""
+    """Encodes the `used` features, by default all. A table with names need not have the others.
+
+    Each method warns of columns that have unseen labels, or many more gaps than in training. Given
+    `gaps`, it instead counts every one of them there, and leaves reporting to the caller.
+    """
 
     def __init__(self, schema: Schema, used: Sequence[int] | None = None) -> None:
         self.schema = schema
         features = schema.features
-        self.coders = {
-            j: Coder(features[j], warns=True)
-            for j in (range(len(features)) if used is None else used)
-        }
+        used = range(len(features)) if used is None else used
+        self.coders = {j: Coder(features[j]) for j in used}
         self.columns = [coder.column for coder in self.coders.values()]
         self._numeric = all(column.kind is Kind.NUMBER for column in self.columns)
-        self._required = frozenset(schema.feature_names)
+        self._required = frozenset(column.name for column in self.columns)
 
-    def cells(self, data: Any, n_jobs: int | None = None, **options: Any) -> Cells:
+    def cells(
+        self, data: Any, n_jobs: int | None = None, gaps: Gaps | None = None, **options: Any
+    ) -> Cells:
         """From a path, a table, an array, or one row as a dict, a Series or a 1-D array."""
         features = self.schema.features
         if is_source(data):
-            return self.read_cells(self._read(data, options, ()), n_jobs)
+            return self.read_cells(self._read(data, options, ()), n_jobs, gaps)
         refuse_options(options)
         if type(data) is np.ndarray:
             if data.ndim == 1 and not data.dtype.names and len(data) == len(features):
                 data = data[None]
             plain = self._numeric and data.dtype.kind in "fiu" and not self.schema.offered
             if plain and data.shape[1:] == (len(features),) and len(data) <= MAX_ROWS:
-                return Cells(data, features, len(data))
+                cells = Cells(data, features, len(data))
+                return cells if gaps is None and len(data) == 1 else self._checked(cells, {}, gaps)
         elif isinstance(data, dict):
-            if is_one_row(data) and data.keys() >= self._required:
+            if gaps is None and is_one_row(data) and data.keys() >= self._required:
                 return self._row_cells(data)
         elif is_instance(data, "pandas", "Series"):
-            return self.cells(data.to_dict())
+            return self.cells(data.to_dict(), gaps=gaps)
         elif isinstance(data, list | tuple) and len(data) == len(features) and _is_row(data):
             data = [data]
-        return self.frame_cells(as_frame(data), n_jobs)
+        return self.frame_cells(as_frame(data), n_jobs, gaps)
 
-    def frame_cells(self, frame: Frame, n_jobs: int | None = None) -> Cells:
-        return self._encode(frame, self._positions(frame), n_jobs)
+    def frame_cells(
+        self, frame: Frame, n_jobs: int | None = None, gaps: Gaps | None = None
+    ) -> Cells:
+        return self.encode(frame, self.positions(frame), n_jobs, gaps)
 
-    def read_cells(self, batch: "pa.Table", n_jobs: int | None = None) -> Cells:
-        """From an Arrow table that starts with `columns`, as the reader returns them."""
+    def read_cells(
+        self, batch: "pa.Table", n_jobs: int | None = None, gaps: Gaps | None = None
+    ) -> Cells:
+        """From an Arrow table that starts with `columns`, as `batches` gives them."""
         positions = {feature: position for position, feature in enumerate(self.coders)}
-        return self._encode(as_frame(batch), positions, n_jobs)
+        return self.encode(as_frame(batch), positions, n_jobs, gaps)
 
     def batches(
-        self, source: Source, options: Mapping[str, Any], more: Sequence[Column] = ()
+        self,
+        source: Source,
+        options: Mapping[str, Any],
+        more: Sequence[Column] = (),
+        n_jobs: int | None = None,
+        progress: Progress | None = None,
     ) -> Iterator["pa.Table"]:
         """A file in pieces, each an Arrow table of `columns` and `more`."""
         from fasttree.read.table import read_batches
@@ -130,6 +149,8 @@ class Encoder:
             schema.spelling,
             required=schema.feature_names,
             target=more[-1].name if more else None,
+            n_threads=n_jobs,
+            progress=progress,
         )
 
     def labelled(
@@ -163,6 +184,8 @@ class Encoder:
             labels = class_labels(column.name, values, allow_fractions=True)
             targets, has_target = encode_classes(column, labels), labels.codes >= 0
         sample = counted_rows(column.name, has_target, read_weights(sample_weight, frame))
+        if not self.schema.is_regression and targets.min() < 0:
+            check_classes(column, LabelStatistics.of(labels, sample.rows))
         return Table(self.schema, cells, targets), sample
 
     def _read(
@@ -175,15 +198,19 @@ class Encoder:
             return pa.table({"": pa.nulls(sum(map(len, batches)))})
         return pa.concat_tables(batches, promote_options="permissive")
 
-    def _positions(self, frame: Frame) -> Sequence[int]:
-        """Where each feature is: by name if both sides have names, otherwise by position."""
+    def positions(self, frame: Frame) -> Sequence[int] | Mapping[int, int]:
+        """Where each used feature is: by name if both sides have names, otherwise by position."""
         schema = self.schema
         names, width = schema.feature_names, len(frame.names)
         if frame.named:
             if frame.names == names:
                 return range(width)
-            if schema.named or self._required <= set(frame.names):
-                return frame.index.positions(names)
+            present = set(frame.names)
+            if schema.named or (self._required <= present and not present.isdisjoint(names)):
+                # An unused feature keeps its own column, which a used one might match by case.
+                wanted = [j for j, name in enumerate(names) if j in self.coders or name in present]
+                found = frame.index.positions([names[j] for j in wanted])
+                return dict(zip(wanted, found, strict=True))
         if width == len(schema.offered) and not (schema.named and width == len(names)):
             offered = {name: position for position, name in enumerate(schema.offered)}
             return [offered[name] for name in names]
@@ -191,30 +218,64 @@ class Encoder:
             raise InputError(f"The data has {width} columns, but the tree has {len(names)}.")
         return range(width)
 
-    def _encode(
-        self, frame: Frame, positions: Sequence[int] | Mapping[int, int], n_jobs: int | None
+    def encode(
+        self,
+        frame: Frame,
+        positions: Sequence[int] | Mapping[int, int],
+        n_jobs: int | None,
+        gaps: Gaps | None,
     ) -> Cells:
+        """`positions` says where each used feature is in the frame."""
         check_length(frame)
         features, matrix = self.schema.features, frame.matrix
         if isinstance(matrix, np.ndarray) and self._numeric and isinstance(positions, range):
-            return Cells(matrix, features, frame.n_rows)
+            return self._checked(Cells(matrix, features, frame.n_rows), {}, gaps)
+        unseen: dict[int, dict[Label, int]] = {}
 
-        def encode(feature: int) -> Any:
+        def encode_feature(feature: int) -> Any:
             if matrix is not None and features[feature].kind is Kind.NUMBER:
                 return matrix_column(matrix, positions[feature])
-            return self.coders[feature].encode(frame.values(positions[feature]))
+            labels: dict[Label, int] = {}
+            array = self.coders[feature].encode(frame.values(positions[feature]), labels)
+            if labels:
+                unseen[feature] = labels
+            return array
 
         threads = n_jobs if matrix is None else 1
         arrays = [None] * len(features)
-        encoded = map_columns(encode, self.coders, frame.n_rows, threads)
+        encoded = map_columns(encode_feature, self.coders, frame.n_rows, threads)
         for feature, array in zip(self.coders, encoded, strict=True):
             arrays[feature] = array
-        return Cells(arrays, features, frame.n_rows)
+        return self._checked(Cells(arrays, features, frame.n_rows), unseen, gaps)
 
     def _row_cells(self, row: Mapping[str, Any]) -> Cells:
         names = self.schema.feature_names
-        cells = [0.0] * len(names)
+        numbers, unseen = [0.0] * len(names), {}
         for feature, coder in self.coders.items():
             cell = row[names[feature]]
-            cells[feature] = cell if type(cell) is float and coder.is_number else coder.cell(cell)
-        return Cells(np.array([cells], np.float64), self.schema.features, 1)
+            if type(cell) is float and coder.is_number:
+                numbers[feature] = cell
+                continue
+            numbers[feature] = number = coder.cell(cell)
+            if number != number and coder.is_coded and not is_blank(cell):
+                unseen[feature] = {plain_label(cell) or cell: 1}
+        cells = Cells(np.array([numbers], np.float64), self.schema.features, 1)
+        return self._checked(cells, unseen, None) if unseen else cells
+
+    def _checked(
+        self, cells: Cells, unseen: Mapping[int, Mapping[Label, int]], gaps: Gaps | None
+    ) -> Cells:
+        """Counts the gaps in `gaps`, or else warns of them. Returns the cells."""
+        counted: Iterable[int] = self.coders
+        if gaps is None:
+            suspects = suspect_features(cells, self.coders, self.schema)
+            if not (suspects or unseen):
+                return cells
+            counted = {*suspects, *unseen}
+        counts = Gaps() if gaps is None else gaps
+        counts.add_cells(cells, counted)
+        for feature, labels in unseen.items():
+            counts.add_unseen(feature, labels)
+        if gaps is None:
+            counts.warn(self.schema)
+        return cells

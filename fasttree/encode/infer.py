@@ -1,93 +1,128 @@
-"""What each column of a training table is, and which columns are no features."""
+"""Schema inference: what each column is, and which are no features.
 
-from functools import lru_cache
+It sees column statistics and never rows, so a table in memory and one on a cluster share it.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.values import Labels, Numbers, Values, as_labels
+from fasttree.encode.categories import categorical_column
+from fasttree.encode.identifiers import SMALL_TABLE, identifier_evidence, reason_to_leave_out
+from fasttree.encode.statistics import LabelStatistics, NumberStatistics, Statistics
+from fasttree.encode.values import Labels, Values
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CATEGORIES
-from fasttree.model.schema import Column, Kind, Label
+from fasttree.model.schema import PLAIN_SPELLING, Column, Label
+from fasttree.model.spelling import Spelling
 
-IDENTIFIER_ROWS = 20
 MIXED_NUMBERS = 20  # More distinct numbers than this, among fewer words, are measurements.
-
-COUNTS_ROWS = "it only counts the rows"
-IDENTIFIES_ROWS = "most rows hold a value of their own"
 REPEATS_TARGET = "it repeats the target"
-ROWS_BEYOND_CHANCE = 20
 
 
-def reason_to_leave_out(
-    values: Values, first_in_file: bool = False, rows: NDArray[np.uint32] | None = None
-) -> str | None:
-    """Why the column is an identifier, if it is one. `rows` are the training rows, if not all."""
-    if isinstance(values, Numbers):
-        return COUNTS_ROWS if first_in_file and _counts_rows(values) else None
-    n_rows = len(values if rows is None else rows)
-    if values.declared or n_rows < IDENTIFIER_ROWS or 2 * len(values.labels) <= n_rows:
-        return None
-    return IDENTIFIES_ROWS if 2 * np.count_nonzero(values.counts(rows) == 1) > n_rows else None
+@dataclass(slots=True)
+class FeatureOptions:
+    """What is known of a table's columns before their values are seen. They go by position."""
+
+    names: tuple[str, ...]
+    candidates: Sequence[int]  # the features, before any is left out
+    named: bool = True  # False for an array, whose names are made up
+    categorical: frozenset[int] = frozenset()
+    chosen: bool = False  # whether the user listed the candidates, so that none is left out
+    merge_spellings: bool = True
+    spelling: Spelling = PLAIN_SPELLING
+
+    def may_leave_out(self, position: int) -> bool:
+        return not self.chosen and position not in self.categorical
+
+    def statistics(
+        self,
+        position: int,
+        values: Values,
+        rows: NDArray[np.uint32] | None,
+        is_partition: bool = False,
+    ) -> Statistics:
+        """Of one column. `rows` are those that are learned from, unless all are."""
+        if isinstance(values, Labels):
+            return LabelStatistics.of(values, rows)
+        found = NumberStatistics(
+            len(values if rows is None else rows), values.kind, values.timezone
+        )
+        if self.named and self.may_leave_out(position):
+            name = self.names[position]
+            found.whole_numbers = identifier_evidence(name, values, rows, is_partition)
+        return found
 
 
-def refuse_stray_words(name: str, values: Values) -> None:
+@dataclass(slots=True)
+class InferredFeatures:
+    columns: dict[int, Column]  # by position, in the order of the candidates
+    left_out: dict[str, str]  # the reason, by name
+    spelling: Spelling
+
+
+def infer_features(
+    options: FeatureOptions, statistics: Mapping[int, Statistics], repeats: Collection[int] = ()
+) -> InferredFeatures:
+    """`repeats` are the candidates whose cells are those of the target."""
+    names, reasons = options.names, {}
+    for position, found in statistics.items():
+        if position not in options.categorical:
+            _refuse_stray_words(names[position], found)
+        if options.may_leave_out(position):
+            reason = reason_to_leave_out(names[position], found)
+            if reason := REPEATS_TARGET if position in repeats else reason:
+                reasons[position] = reason
+    if len(reasons) == len(statistics):
+        if repeats and len(repeats) == len(statistics):  # With no other column, they were meant.
+            return infer_features(options, statistics)
+        if not any(found.n_rows < SMALL_TABLE for found in statistics.values()):
+            raise _no_features({names[position]: why for position, why in reasons.items()})
+        if not options.chosen:  # A small example needs something to learn from.
+            return infer_features(replace(options, chosen=True), statistics)
+    columns = {
+        position: _infer_column(names[position], found, options.merge_spellings)
+        for position, found in statistics.items()
+        if position not in reasons
+    }
+    left_out = {names[position]: reason for position, reason in reasons.items()}
+    return InferredFeatures(columns, left_out, options.spelling)
+
+
+def _no_features(left_out: Mapping[str, str]) -> InputError:
+    why = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
+    remedy = " Name it in features or categorical_features to keep it." if why else ""
+    return InputError(f"There is no column to learn from.{why:.500}{remedy}")
+
+
+def _refuse_stray_words(name: str, statistics: Statistics) -> None:
     """Numbers with a few words among them must not quietly become categories."""
-    if isinstance(values, Numbers) or values.declared or len(values.labels) <= MIXED_NUMBERS:
+    if isinstance(statistics, NumberStatistics) or statistics.declared:
         return
-    words = [label for label in values.labels if isinstance(label, str)]
-    if len(values.labels) - len(words) > max(MIXED_NUMBERS, len(words)) and words:
+    labels = statistics.labels
+    words = [label for label in labels if isinstance(label, str)]
+    if len(labels) - len(words) > max(MIXED_NUMBERS, len(words)) and words:
         raise InputError(
             f"Column {name!r} holds numbers, but also {words[0]!r:.60}. Make that a missing "
             "value, or name the column in categorical_features."
         )
 
 
-def infer_column(name: str, values: Values, rows: NDArray[np.uint32] | None = None) -> Column:
-    if isinstance(values, Numbers):
-        return Column(name, values.kind, timezone=values.timezone)
-    categories = categories_of(values, rows)
-    if len(categories) > MAX_CATEGORIES:
-        raise InputError(
-            f"Column {name!r} has {len(categories):,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. Leave it out, or group its values."
-        )
-    return Column(name, Kind.ORDERED if values.ordered else Kind.CATEGORY, tuple(categories))
+def _infer_column(name: str, statistics: Statistics, merge_spellings: bool) -> Column:
+    if isinstance(statistics, NumberStatistics):
+        return Column(name, statistics.kind, timezone=statistics.timezone)
+    if statistics.n_single_past_limit is None:
+        column = categorical_column(name, statistics, merge_spellings)
+        if len(column.categories) <= MAX_CATEGORIES:
+            return column
+    raise InputError(
+        f"Column {name!r} has more than {MAX_CATEGORIES:,} categories, which is the limit. Leave "
+        "it out, or group its values."
+    )
 
 
-@lru_cache(maxsize=8)
-def number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
-    """Cached, as ensembles and searches fit on the same columns again and again."""
-    return tuple(map(Column, names))
-
-
-def categories_of(values: Values, rows: NDArray[np.uint32] | None) -> list[Label]:
-    """The declared labels in their order, or else those of the given rows, sorted."""
-    values = as_labels(values)
-    if values.declared:
-        return values.labels
-    return sorted_labels(values.labels if rows is None else labels_at(values, rows))
-
-
-def labels_at(values: Labels, rows: NDArray[np.uint32] | None) -> list[Label]:
-    return [values.labels[code] for code in values.counts(rows).nonzero()[0].tolist()]
-
-
-def sorted_labels(labels: list[Label]) -> list[Label]:
-    """Numbers come before text."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return sorted(labels, key=lambda label: (isinstance(label, str), label))
-
-
-def _counts_rows(values: Numbers) -> bool:
-    if values.kind is not Kind.NUMBER or len(values) < 2 or values.array[0] not in (0, 1):
-        return False
-    return bool((np.diff(values.with_nan()) == 1).all())
-
-
-def may_match_by_chance(target: Values, n_rows: int) -> bool:
-    """Whether a column could equal the target without being its copy."""
-    is_text = isinstance(target, Labels) and any(isinstance(label, str) for label in target.labels)
-    return n_rows < ROWS_BEYOND_CHANCE and not is_text
+def may_match_by_chance(target_labels: Sequence[Label], n_rows: int) -> bool:
+    """Whether a column could equal the target without being its copy, as few numbers can."""
+    return n_rows < SMALL_TABLE and not any(isinstance(label, str) for label in target_labels)

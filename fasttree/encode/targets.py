@@ -1,25 +1,38 @@
 """The target and the weights: the task, the classes, and which rows count."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode.categories import categorical_column, sorted_labels
 from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame, as_frame, column_values, find_column
-from fasttree.encode.infer import categories_of, sorted_labels
+from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.table import Sample
 from fasttree.encode.values import Labels, Numbers, Values, as_labels
+from fasttree.encode.warn import warn_caller
 from fasttree.errors import InputError
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_CLASSES, MAX_TARGET
-from fasttree.model.schema import Column, Kind
+from fasttree.model.labels import caseless_label
+from fasttree.model.schema import Column, Kind, Label
 
 TASKS = ("auto", "classification", "regression")
 LAST_CLASS_CODE = 30
+LAST_RATING, MOST_DIGITS = 5, 11  # A scale may run from 0 to 10.
+TELLING_ROWS = 30  # Fewer rows do not show how a target's values are distributed.
 MOST_UNCLEAR_NUMBERS = 100  # A target with more distinct numbers is a quantity.
 CLASSES_OF_ONE_ROW = 1000  # More than this, over most rows, means the target is an identifier.
+
+
+@dataclass(slots=True)
+class InferredTarget:
+    column: Column
+    tie_order: tuple[int, ...] = ()
+    factors: tuple[float, ...] = ()  # the weight of each class, if `class_weight` was given
 
 
 def is_column_key(given: object) -> bool:
@@ -50,22 +63,48 @@ def given_values(given: Any, n_rows: int, role: str) -> Values:
     return column_values(given) if len(shape) == 1 else as_frame(given).values(0)
 
 
-def choose_task(name: str, values: Values) -> str:
-    if isinstance(values, Labels):
-        return "classification"
+def few_numbers(values: Numbers) -> LabelStatistics | None:
+    """How often each value occurs, unless the first cells show too many to be classes."""
     head = values.with_nan()[: 10 * MOST_UNCLEAR_NUMBERS]
     if len(np.unique(head[head == head])) > MOST_UNCLEAR_NUMBERS:
+        return None
+    return LabelStatistics.of(as_labels(values))
+
+
+def task_of_numbers(name: str, statistics: LabelStatistics | None) -> str:
+    """The task for a target of numbers. `statistics` is None if it has very many."""
+    counts = {} if statistics is None else statistics.present()
+    if statistics is None or len(counts) > MOST_UNCLEAR_NUMBERS:
         return "regression"
-    labels = as_labels(values).labels
-    codes = labels in ([*range(len(labels))], [*range(1, len(labels) + 1)])
-    if len(labels) in (0, 2) or (codes and len(labels) - 1 + int(labels[0]) <= LAST_CLASS_CODE):
+    if len(counts) in (0, 2):
         return "classification"
-    if len(labels) > MOST_UNCLEAR_NUMBERS or not all(isinstance(v, int) for v in labels):
+    if not all(isinstance(value, int) for value in counts):
         return "regression"
+    values = sorted(map(int, counts))
+    is_run = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
+    if is_run and values[-1] <= LAST_CLASS_CODE:
+        is_rating = values[0] == 1 and values[-1] <= LAST_RATING
+        if is_rating or not _look_like_counts([counts[value] for value in values]):
+            return "classification"
     raise InputError(
-        f"The target {name!r} has {len(labels)} distinct whole numbers, which could be classes or "
-        "quantities. Say which: task='classification' or task='regression' (--task)."
+        f"The target {name!r} has {len(values)} distinct whole numbers, which could be classes or "
+        "quantities such as counts. Say which: task='classification' or task='regression' (--task)."
     )
+
+
+def _look_like_counts(rows: list[int]) -> bool:
+    """Whether the numbers of rows for consecutive values look more like counts than classes.
+
+    Counts peter out: the greatest value is rare, and is the greatest only because the next one
+    did not happen to occur. Long runs of codes are classes only if they are fairly balanced.
+    """
+    if len(rows) > MOST_DIGITS:
+        return 3 * min(rows) < max(rows)
+    if len(rows) <= 3 or sum(rows) < TELLING_ROWS:
+        return False
+    before_last, last = rows[-2:]
+    expected_next = last * min(last / before_last, 1)
+    return 4 * last <= max(rows) and expected_next <= 4
 
 
 def class_labels(name: str, values: Values, allow_fractions: bool) -> Labels:
@@ -86,12 +125,13 @@ def class_labels(name: str, values: Values, allow_fractions: bool) -> Labels:
 
 
 def infer_classes(
-    name: str, values: Labels, rows: NDArray[np.uint32] | None
-) -> tuple[Column, tuple[int, ...]]:
-    """The target's column, and the order in which its classes win ties."""
-    preferred = categories_of(values, rows)
-    many = len(preferred) > CLASSES_OF_ONE_ROW and not values.declared
-    if many and 2 * np.count_nonzero(values.counts(rows) == 1) > len(values):
+    name: str, statistics: LabelStatistics, class_weight: Any, merge_spellings: bool
+) -> InferredTarget:
+    """From the target's labels in the rows that have a weight."""
+    found = categorical_column(name, statistics, merge_spellings)
+    preferred = found.categories
+    many = len(preferred) > CLASSES_OF_ONE_ROW and not statistics.declared
+    if many and 2 * statistics.n_single > statistics.n_rows:
         raise InputError(
             f"Most rows have a class of their own in the target {name!r}, so there is nothing to "
             "learn. Choose another target, or regression."
@@ -101,11 +141,51 @@ def infer_classes(
             f"The target {name!r} has {len(preferred):,} classes, and the limit is "
             f"{MAX_CLASSES:,}. Group them, or use regression."
         )
-    if not values.declared:
-        return Column(name, Kind.CATEGORY, tuple(preferred)), tuple(range(len(preferred)))
-    classes = tuple(sorted_labels(preferred))
-    index = {label: k for k, label in enumerate(classes)}
-    return Column(name, Kind.CATEGORY, classes), tuple(index[label] for label in preferred)
+    target = InferredTarget(found, tuple(range(len(preferred))))
+    if statistics.declared:  # The classes are sorted, but their declared order settles ties.
+        classes = tuple(sorted_labels(preferred))
+        index = {label: k for k, label in enumerate(classes)}
+        tie_order = tuple(index[label] for label in preferred)
+        target = InferredTarget(Column(name, Kind.CATEGORY, classes), tie_order)
+    if class_weight is not None:
+        coder, counts = Coder(target.column), np.zeros(len(preferred), np.intp)
+        for label, count in statistics.present().items():
+            counts[coder.code(label)] += count
+        target.factors = tuple(class_factors(class_weight, target.column, counts).tolist())
+    return target
+
+
+def check_classes(column: Column, statistics: LabelStatistics) -> None:
+    """Refuses further rows whose target is spelt otherwise than in training.
+
+    A class that is really new is let through, and its rows count as wrong.
+    """
+    coder, counts = Coder(column), statistics.present()
+    codes = {label: coder.code(label) for label in counts}
+    unseen = sorted((label for label in counts if codes[label] < 0), key=lambda v: -counts[v])
+    if not unseen:
+        return
+    if len(unseen) == len(counts):
+        raise InputError(
+            f"No row is of a class that the tree knows: the target has {unseen[:10]!s:.200} where "
+            f"training had {list(column.categories[:10])!s:.200}. Spell it as in training."
+        )
+    by_letters = {_letters(label): k for k, label in enumerate(column.categories)}
+    for label in unseen:
+        if _letters(label) and (code := by_letters.get(_letters(label))) is not None:
+            message = (
+                f"The target has {label!r:.60} in {counts[label]:,} of its rows where training had "
+                f"{column.categories[code]!r:.60}. Spell it as in training."
+            )
+            if code not in codes.values():
+                raise InputError(message)
+            warn_caller(f"{message} Until then those rows count as wrong.")
+            return
+
+
+def _letters(label: Label) -> str:
+    """A text label without the punctuation around it, such as the full stop of "yes."."""
+    return caseless_label(label).strip(".,;:!'\"` ") if isinstance(label, str) else ""
 
 
 def encode_classes(column: Column, values: Labels) -> NDArray[np.int32]:

@@ -4,15 +4,17 @@ import math
 from dataclasses import asdict, fields
 from typing import Any
 
+import numpy as np
+
 from fasttree.errors import InputError
-from fasttree.export.json_fields import entry, require
+from fasttree.export.json_fields import entry, number_list, require
 from fasttree.limits import MAX_CLASSES
 from fasttree.model.schema import CODED_KINDS, Column, Kind, Schema
 from fasttree.model.spelling import Spelling
 
 
 def schema_to_json(schema: Schema) -> dict[str, Any]:
-    return {
+    saved = {
         "features": [_column_to_json(column) for column in schema.features],
         "target": _column_to_json(schema.target),
         "tie_order": schema.tie_order,
@@ -20,12 +22,15 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
         "named": schema.named,
         "spelling": asdict(schema.spelling),
     }
+    return saved | ({"missing_shares": schema.missing_shares} if schema.missing_shares else {})
 
 
 def _column_to_json(column: Column) -> dict[str, Any]:
     saved: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
     if column.kind in CODED_KINDS:
         saved["categories"] = column.categories
+    if column.aliases:
+        saved["aliases"] = dict(column.aliases)
     if column.timezone is not None:
         saved["timezone"] = column.timezone
     return saved
@@ -46,7 +51,12 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
     spelt = entry(saved, "spelling", dict)
     spelling = Spelling(**{f.name: spelt.get(f.name, f.default) for f in fields(Spelling)})
     named = entry(saved, "named", bool)
-    return Schema(features, target, tuple(tie_order), tuple(offered), named, spelling)
+    shares = []
+    if "missing_shares" in saved:
+        shares = number_list(saved, "missing_shares", np.float64, len(features), 0, 1).tolist()
+    return Schema(
+        features, target, tuple(tie_order), tuple(offered), named, spelling, tuple(shares)
+    )
 
 
 def _column_from_json(saved: Any) -> Column:
@@ -57,6 +67,9 @@ def _column_from_json(saved: Any) -> Column:
         labels = entry(saved, "categories", list, (str, bool, int, float))
         distinct = set(labels) - {math.inf, -math.inf}
         require(len(distinct) == len(labels), f"column {name!r} repeats a category")
-        return Column(name, Kind(kind), tuple(labels))
+        aliases = entry(saved, "aliases", dict) if "aliases" in saved else {}
+        fitting = all(type(code) is int and 0 <= code < len(labels) for code in aliases.values())
+        require(fitting and distinct.isdisjoint(aliases), f"column {name!r} has a wrong alias")
+        return Column(name, Kind(kind), tuple(labels), aliases=tuple(aliases.items()))
     zoned = kind == Kind.DATETIME and "timezone" in saved
     return Column(name, Kind(kind), timezone=entry(saved, "timezone", str) if zoned else None)

@@ -31,6 +31,8 @@ class Column:
     kind: Kind = Kind.NUMBER
     categories: tuple[Label, ...] = ()  # in declared order, or else sorted
     timezone: str | None = None
+    # Other spellings that training merged into a category, each with that category's index.
+    aliases: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Schema:
     offered: tuple[str, ...] = ()
     named: bool = True  # False if training had an array, so that the names are x0, x1, ...
     spelling: Spelling = PLAIN_SPELLING
+    # For each feature, the share of the training rows that lacked it. Empty if it is not known.
+    missing_shares: tuple[float, ...] = ()
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:

@@ -117,7 +117,6 @@ def fit_data(
         allow_fractions=task == "classification",
         read_keywords=read_keywords,
         progress=progress,
-        may_hold_target=True,
     )
     if configuration is not None or is_partitioned(data):
         return fit_on_cluster(data, with_own_columns(data, arguments), configuration)

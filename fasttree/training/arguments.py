@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fasttree.encode.dataset import Roles, find_columns
+from fasttree.encode.dataset import TargetOptions, find_columns
 from fasttree.encode.frames import Frame, as_frame
+from fasttree.encode.infer import FeatureOptions
 from fasttree.encode.roles import ROLES
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
+from fasttree.model.spelling import Spelling
 from fasttree.parameters import Parameters
 from fasttree.progress import StagedProgress, for_stage
 from fasttree.read.options import ReadOptions, Source
@@ -30,20 +32,36 @@ class TrainingArguments:
     allow_fractions: bool = False  # whether numbers such as 0.5 may be classes
     read_keywords: Mapping[str, Any] = field(default_factory=dict)
     progress: StagedProgress | None = None
-    may_hold_target: bool = False  # of the data; an estimator's X holds only features
+    # True for an estimator, whose X holds only features and whose classes are exactly those of y.
+    from_estimator: bool = False
 
     @property
     def target(self) -> Any:
         return self.role_columns["target"]
 
-    def guards_target(self, frame: Frame) -> bool:
-        """Unless the user chose the features, the column that the target came from is none."""
-        chosen = self.features is not None or not self.may_hold_target
+    def drops_target_copies(self, frame: Frame) -> bool:
+        """Whether to drop a column that repeats the target. Not if the user listed the features."""
+        chosen = self.features is not None or self.from_estimator
         return not chosen and frame.named and len(frame.names) > 1
+
+    def target_options(self, name: str) -> TargetOptions:
+        parameters = self.parameters
+        merges = bool(parameters.merge_spellings) and not self.from_estimator
+        return TargetOptions(
+            name,
+            self.task,
+            self.allow_fractions,
+            parameters.class_weight,
+            parameters.criterion,
+            merges,
+        )
 
 
 def target_name(target: Any, frame: Frame) -> str:
-    """The name of a Series, or "y"; but never a feature's, which `evaluate` would take for it."""
+    """The name for a target that is given as an array: that of a Series, or else "y".
+
+    It differs from every column's name, or `evaluate` would take that column for the target.
+    """
     name = getattr(target, "name", None)
     name = name if isinstance(name, str) and name else "y"
     while name in frame.names:
@@ -51,17 +69,21 @@ def target_name(target: Any, frame: Frame) -> str:
     return name
 
 
-def column_roles(frame: Frame, arguments: TrainingArguments, taken: Mapping[str, int]) -> Roles:
+def feature_options(
+    frame: Frame, arguments: TrainingArguments, taken: Mapping[str, int], spelling: Spelling
+) -> FeatureOptions:
     """`taken` has the position of each column that has a role, such as the target."""
     parameters, features, ignore = arguments.parameters, arguments.features, arguments.ignore
-    roles, barred = Roles(range(len(frame.names))), set(taken.values())
+    options = FeatureOptions(frame.names, range(len(frame.names)), frame.named, spelling=spelling)
+    options.merge_spellings = bool(parameters.merge_spellings)
+    barred = set(taken.values())
     if parameters.categorical_features is not None:
         _refuse_names_for_array(frame, parameters.categorical_features)
-        roles.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
+        options.categorical = frozenset(find_columns(frame.index, parameters.categorical_features))
     if features is not None:
-        roles.candidates, roles.chosen = find_columns(frame.index, features), True
+        options.candidates, options.chosen = find_columns(frame.index, features), True
         for key, position in taken.items():
-            if position in roles.candidates and not ROLES[key].may_be_feature:
+            if position in options.candidates and not ROLES[key].may_be_feature:
                 raise InputError(
                     f"{frame.names[position]!r} is the {key}, so it cannot also be in features."
                 )
@@ -69,8 +91,8 @@ def column_roles(frame: Frame, arguments: TrainingArguments, taken: Mapping[str,
     if not (isinstance(ignore, tuple) and not ignore):
         barred.update(find_columns(frame.index, ignore))
     if barred:
-        roles.candidates = [position for position in roles.candidates if position not in barred]
-    return roles
+        options.candidates = [position for position in options.candidates if position not in barred]
+    return options
 
 
 def _refuse_names_for_array(frame: Frame, categorical_features: Any) -> None:

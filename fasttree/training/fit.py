@@ -1,17 +1,17 @@
 """What training gives back."""
 
 import logging
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fasttree.encode.categories import lookalikes
 from fasttree.encode.dataset import Target
-from fasttree.encode.infer import COUNTS_ROWS
 from fasttree.encode.table import Table
+from fasttree.encode.warn import warn_caller
 from fasttree.model.fitted import Model
-from fasttree.read.names import lookalikes
 from fasttree.use.evaluate import Scores, evaluate
 from fasttree.use.predict import Predictor
+from fasttree.use.wording import counted
 
 if TYPE_CHECKING:
     from fasttree.read.table import Reading
@@ -33,23 +33,36 @@ class Fit:
     def training_scores(self) -> Scores:
         return self.scores or evaluate(Predictor(self.model), self.table, self.target.sample)
 
+    def merged_spellings(self) -> list[str]:
+        """A sentence for each column in which several spellings became one category."""
+        schema, sentences = self.model.schema, []
+        for column in (*schema.features, schema.target):
+            if column.aliases:
+                (other, code), n_more = column.aliases[0], len(column.aliases) - 1
+                more = f", and merged {counted(n_more, 'more spelling')}" if n_more else ""
+                usual = column.categories[code]
+                sentences.append(f"In {column.name!r}, read {other!r:.60} as {usual!r:.60}{more}.")
+        return sentences
+
+    def lookalike_labels(self) -> list[str]:
+        """A sentence for each column of a file that has two categories much alike."""
+        schema = self.model.schema
+        return [
+            f"Column {column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart."
+            for column in (() if self.reading is None else (*schema.features, schema.target))
+            if (pair := lookalikes(column))
+        ]
+
     def report(self) -> None:
         """Warns of what a user may not expect, and logs the rest."""
         for name, reason in self.left_out.items():
-            message = (
+            warn_caller(
                 f"Column {name!r} is left out: {reason}. Name it in features or "
                 "categorical_features to keep it."
             )
-            if reason == COUNTS_ROWS:
-                logger.info("%s", message)
-            else:
-                warnings.warn(message, stacklevel=3)
-        schema = self.model.schema
-        for column in () if self.reading is None else (*schema.features, schema.target):
-            if pair := lookalikes(column.categories):
-                message = (
-                    f"Column {column.name!r} has both {pair[0]!r} and {pair[1]!r}, kept apart."
-                )
-                warnings.warn(message, stacklevel=3)
+        for sentence in self.lookalike_labels():
+            warn_caller(sentence)
+        for sentence in self.merged_spellings():
+            logger.info("%s", sentence)
         if self.target.n_missing:
             logger.info("%d rows have no target and are left out.", self.target.n_missing)

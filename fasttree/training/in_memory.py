@@ -10,10 +10,17 @@ from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import may_match_by_chance
 from fasttree.encode.roles import ROLES, role_positions, role_values, row_arrays
 from fasttree.encode.targets import given_values, read_weights
-from fasttree.encode.values import Numbers, Values, first_numbers, missing_cells, same_values
+from fasttree.encode.values import (
+    Labels,
+    Numbers,
+    Values,
+    first_numbers,
+    missing_cells,
+    same_values,
+)
 from fasttree.model.schema import PLAIN_SPELLING
 from fasttree.read.options import is_source
-from fasttree.training.arguments import TrainingArguments, column_roles, read_frame, target_name
+from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 
@@ -36,29 +43,25 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
     )
     values = role_values(frame, "target", arguments.target)
     weights = read_weights(arguments.role_columns.get("sample_weight"), frame)
-    target = prepare_target(
-        name, values, weights, arguments.task, arguments.parameters, arguments.allow_fractions
-    )
-    roles = column_roles(frame, arguments, taken)
-    if arguments.guards_target(frame) and "target" not in taken and _may_be_repeated(values, frame):
-        roles.target_beside = values
-    if reading is not None:
-        roles.first_in_file = 0
+    target, targets = prepare_target(arguments.target_options(name), values, weights)
+    spelling = PLAIN_SPELLING if reading is None else reading.spelling
+    options = feature_options(frame, arguments, taken, spelling)
+    checks_copies = "target" not in taken and arguments.drops_target_copies(frame)
+    beside = values if checks_copies and _may_be_repeated(values, frame) else None
 
     settled = arguments.parameters.settled(regression=target.labels is None)
-    spelling = PLAIN_SPELLING if reading is None else reading.spelling
-    table, left_out = prepare_table(frame, roles, target, settled.n_jobs, spelling)
+    table, left_out = prepare_table(frame, options, target, targets, settled.n_jobs, beside)
     if len(arguments.role_columns) > 1:
         table = replace(table, **row_arrays(frame, arguments.role_columns, ~missing_cells(values)))
     held_out = held_out_rows(table, target, arguments)
-    candidates = [frame.names[j] for j in roles.candidates]
+    candidates = [frame.names[j] for j in options.candidates]
     model = fit_model(table, target, candidates, held_out, arguments, settled)
     return Fit(model, table, target, left_out, reading)
 
 
 def _with_own_columns(frame: Frame, arguments: TrainingArguments) -> TrainingArguments:
     """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
-    if not arguments.guards_target(frame):
+    if not arguments.drops_target_copies(frame):
         return arguments
     given = arguments.role_columns
     own = {key: _own_column(key, column, frame) for key, column in given.items()}
@@ -78,8 +81,8 @@ def _own_column(key: str, given: Any, frame: Frame) -> str | None:
 
 
 def _may_be_repeated(target: Values, frame: Frame) -> bool:
-    """Whether a column with the same cells would be the target's own, and one may exist."""
-    if may_match_by_chance(target, frame.n_rows):
+    """A quick test of whether any column can be a copy of the target."""
+    if may_match_by_chance(target.labels if isinstance(target, Labels) else (), frame.n_rows):
         return False
     if not isinstance(frame.matrix, np.ndarray):
         return True

@@ -17,7 +17,7 @@ from fasttree.errors import InputError
 from fasttree.progress import for_stage
 from fasttree.prune.methods import Rows
 from fasttree.read.options import is_source
-from fasttree.training.arguments import TrainingArguments, column_roles, read_frame, target_name
+from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
 from fasttree.training.encoded import NewGrower, fit_model, held_out_rows
 from fasttree.training.fit import Fit
 
@@ -41,11 +41,11 @@ def fit_on_cluster(
 
         if is_partitioned(data):
             frame_source = frames.FrameSource(data)
-            return _fit_source(workers, frame_source, frame_source.outline, arguments, None)
+            return _fit_source(workers, frame_source, frame_source.outline, arguments)
         source = files.FileSource(workers, stack.enter_context(TemporaryDirectory()))
         frame, reading = read_frame(data, arguments, source.new_reader)
         reading = source.settle(reading)
-        fit = _fit_source(workers, source, frame, arguments, first_in_file=0)
+        fit = _fit_source(workers, source, frame, arguments)
         rows = cast(DistributedTable, fit.table), cast(DistributedSample, fit.target.sample)
         return replace(fit, reading=reading, scores=scoring.evaluate(fit.model, *rows))
 
@@ -68,44 +68,35 @@ def _fit_source(
     source: "FileSource | FrameSource",
     outline: Frame,
     arguments: TrainingArguments,
-    first_in_file: int | None,
 ) -> Fit:
     """`outline` has the source's columns, and no rows."""
     from fasttree.cluster.frames import locate
-    from fasttree.cluster.grower import SpreadGrower
+    from fasttree.cluster.grower import DistributedGrower
+    from fasttree.cluster.inference import SchemaInference
     from fasttree.cluster.parts import Selection
     from fasttree.cluster.scoring import ON_WORKERS
-    from fasttree.cluster.table import Judge, prepare
+    from fasttree.cluster.table import prepare
 
     names, parameters = outline.names, arguments.parameters
     target_at, others = locate(source, outline, **arguments.role_columns)
     name = names[target_at] if target_at < len(names) else target_name(arguments.target, outline)
     taken = {"target": target_at} | {key: at for key, at in others.items() if isinstance(at, int)}
-    roles = column_roles(outline, arguments, taken)
-    roles.first_in_file = first_in_file
-    selection = Selection(roles.candidates, target_at, others, roles.categorical, arguments.task)
-    judge = Judge(
-        names=names,
-        named=outline.named,
-        target_name=name,
-        roles=roles,
-        task=arguments.task,
-        allow_fractions=arguments.allow_fractions,
-        class_weight=parameters.class_weight,
-        criterion=parameters.criterion,
-        spelling=source.spelling,
-        guards_target=target_at >= len(names) and arguments.guards_target(outline),
+    options = feature_options(outline, arguments, taken, source.spelling)
+    selection = Selection(
+        options.candidates, target_at, others, options.categorical, arguments.task
     )
+    drops_copies = target_at >= len(names) and arguments.drops_target_copies(outline)
+    inference = SchemaInference(options, arguments.target_options(name), drops_copies)
     encoding = for_stage(arguments.progress, "Encoding") or (lambda share: None)
     distributed, target, left_out = prepare(
-        workers, source.read(workers, selection), judge, encoding
+        workers, source.read(workers, selection), inference, encoding
     )
 
     # The shared steps leave all reading of rows to the grower and `ON_WORKERS`.
-    table, new_grower = cast(Table, distributed), cast(NewGrower, SpreadGrower)
+    table, new_grower = cast(Table, distributed), cast(NewGrower, DistributedGrower)
     settled = parameters.settled(regression=target.labels is None)
     held_out = _held_out(workers, table, target, arguments)
-    candidates = [names[j] for j in roles.candidates]
+    candidates = [names[j] for j in options.candidates]
     model = fit_model(
         table, target, candidates, held_out, arguments, settled, new_grower, ON_WORKERS
     )

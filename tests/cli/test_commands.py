@@ -88,7 +88,7 @@ def test_train_prints_the_tree_and_a_summary(cli):
         r"^spend +number +\d+ +1$",
         r"^visits +left out: as asked$",
         r"^churn +text +2 +1 +target$",
-        r"^'plan' has both 'Pro' and 'pro'",
+        r"^In 'plan', read 'Pro' as 'pro'",
         r"^Left out 1 row with no target",
         rf"^Training score: accuracy {accuracy:.1%}.*\nHeld-out estimate: .*cross-validation",
     ]:

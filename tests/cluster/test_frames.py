@@ -14,9 +14,11 @@ import pytest
 
 import fasttree
 from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
-from fasttree.cluster import census
+from fasttree.cluster import statistics
 from fasttree.cluster.configuration import ClusterConfiguration
-from fasttree.cluster.parcel import Parcel
+from fasttree.cluster.payload import Payload
+from fasttree.encode.infer import FeatureOptions, infer_features
+from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.values import Labels
 from fasttree.training import fit_data
 from tests.cluster.spreading import (
@@ -75,13 +77,15 @@ def test_the_task_follows_all_the_partitions(values, is_regression):
     assert tree.model.schema.is_regression == is_regression
 
 
-def test_past_the_limit_a_census_keeps_no_labels(monkeypatch):
-    monkeypatch.setattr(census, "MAX_CATEGORIES", 3)
-    parts = [census.take_census(Labels(np.array([0, 1, 1]), [*ab]), None) for ab in ("ab", "cd")]
-    whole = census.add_censuses(parts)
-    assert (whole.counts, whole.n_single, whole.n_rows) == (None, 2, 6)
-    with pytest.raises(InputError, match="'id' has more than 3 categories"):
-        whole.stand_in("id")
+def test_past_the_limit_only_some_labels_are_kept(monkeypatch):
+    monkeypatch.setattr(statistics, "MAX_CATEGORIES", 3)
+    monkeypatch.setattr(statistics, "LABELS_PAST_LIMIT", 2)
+    columns = [Labels(np.array([0, 1, 1]), [*labels]) for labels in ("ab", "cd")]
+    parts = [statistics.PartialStatistics.of(c, LabelStatistics.of(c)) for c in columns]
+    whole = statistics.PartialStatistics.total(parts).complete("id")
+    assert (len(whole.labels), whole.n_single, whole.n_rows) == (2, 2, 6)
+    with pytest.raises(InputError, match="'id' has more than 1,000,000 categories"):
+        infer_features(FeatureOptions(("id",), [0]), {0: whole})
 
 
 def test_a_target_that_is_a_column_of_the_data_is_no_feature():
@@ -110,7 +114,7 @@ def test_an_estimator_keeps_every_column_of_x():
 
 def test_validation_data_of_no_known_class_is_refused():
     frame = table(0, 300)
-    held = spread(frame.assign(y=frame["y"].str.upper()))
+    held = spread(frame.assign(y=frame["y"] + "."))
     with pytest.raises(InputError, match="No row is of a class that the tree knows"):
         fasttree.train(spread(frame), "y", pruning="reduced_error", validation_data=held)
 
@@ -196,13 +200,13 @@ def test_a_target_with_other_partitions_is_refused():
         CARTClassifier().fit(X, spread(frame[:60]).y)
 
 
-def test_a_parcel_that_spills_comes_back_aligned_and_no_larger():
+def test_a_payload_that_spills_comes_back_aligned_and_no_larger():
     from distributed.protocol import deserialize_bytes, serialize_bytelist
 
     column = np.arange(100_000, dtype=np.float32)
-    parcel = Parcel({"odd": np.zeros(3, np.uint8), "column": column, "again": column})
-    spilled = b"".join(serialize_bytelist(parcel, compression=False))
-    assert column.nbytes < parcel.__sizeof__() < len(spilled) < column.nbytes + 1000
+    payload = Payload({"odd": np.zeros(3, np.uint8), "column": column, "again": column})
+    spilled = b"".join(serialize_bytelist(payload, compression=False))
+    assert column.nbytes < payload.__sizeof__() < len(spilled) < column.nbytes + 1000
     back = deserialize_bytes(spilled).content
     assert back["column"] is back["again"]
     assert back["column"].flags.aligned
