@@ -5,8 +5,20 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 KERNELS := setup.py $(shell find fasttree -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 CHECKED := build/checked-copy
+MINIMUM := build/minimum-copy
+AARCH64 := build/aarch64-copy
 
-.PHONY: demo test lint bench bench-quick test-checked test-install clean
+# Copies the source, without its compiled modules, into the folder $(1). Other builds work on such
+# a copy, so that their kernels never take the place of the usual ones.
+define copy_source
+mkdir -p $(1)
+cd $(1) && rm -rf fasttree tests bench docs examples
+cp -Rp fasttree tests bench docs examples *.md LICENSE pyproject.toml setup.py $(1)
+find $(1)/fasttree -name '*.so' -delete
+endef
+
+.PHONY: demo test lint bench bench-quick test-checked test-install test-sklearn test-minimum \
+    test-aarch64 clean
 
 demo: $(VENV)/has-core $(VENV)/compiled
 	$(BIN)/fasttree-cli train examples/weather.csv --target play --algorithm c45
@@ -29,13 +41,26 @@ bench-quick: $(VENV)/has-bench $(VENV)/compiled
 test-install: $(VENV)/has-test $(VENV)/compiled
 	$(BIN)/python -m pytest -m install tests/test_install.py $(ARGS)
 
-# Works on a copy, so that the slow kernels never take the place of the fast ones. Python itself
-# is not built with the sanitizer, so its runtime is preloaded, and C++'s, which it hooks into.
+test-sklearn: $(VENV)/has-test $(VENV)/compiled
+	$(BIN)/python -m pytest -p tests.outside.sklearn_suite -q $(ARGS) --pyargs \
+	    $(addprefix sklearn.tree.tests.test_,tree export monotonic_tree split)
+
+test-minimum:
+	$(call copy_source,$(MINIMUM))
+	test -d $(MINIMUM)/.venv || $(PYTHON) -m venv $(MINIMUM)/.venv
+	$(PYTHON) .ci/requirements.py --minimum test >$(MINIMUM)/requirements.txt
+	cd $(MINIMUM) && .venv/bin/python -m pip install -q -r requirements.txt
+	cd $(MINIMUM) && .venv/bin/python -m pip install -q --no-deps --no-build-isolation -e .
+	cd $(MINIMUM) && .venv/bin/python -m pytest $(ARGS)
+
+test-aarch64: $(VENV)/has-test $(VENV)/compiled
+	$(call copy_source,$(AARCH64))
+	cd $(AARCH64) && "$(CURDIR)/.ci/aarch64" $(BIN)/python "$(CURDIR)" $(ARGS)
+
+# Python itself is not built with the sanitizer, so the sanitizer's runtime is preloaded. So is the
+# C++ runtime, whose functions the sanitizer intercepts.
 test-checked: $(VENV)/has-test
-	mkdir -p $(CHECKED)
-	cd $(CHECKED) && rm -rf fasttree tests bench docs examples
-	cp -Rp fasttree tests bench docs examples *.md LICENSE pyproject.toml setup.py $(CHECKED)
-	find $(CHECKED)/fasttree -name '*.so' -delete
+	$(call copy_source,$(CHECKED))
 	cd $(CHECKED) && FASTTREE_CHECKED=1 $(BIN)/python setup.py -q build_ext --inplace
 	cd $(CHECKED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
@@ -50,14 +75,19 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q --upgrade pip setuptools Cython
 
-$(VENV)/has-core: EXTRAS :=
-$(VENV)/has-test: EXTRAS := [test,lint]
-$(VENV)/has-bench: EXTRAS := [bench]
-$(VENV)/has-core $(VENV)/has-test $(VENV)/has-bench: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/has-core: pyproject.toml | $(VENV)/pyvenv.cfg
 	@echo "Installing and compiling fasttree. This takes a few minutes."
-	$(BIN)/python -m pip install -q -e '.$(EXTRAS)'
-	touch $@ $(VENV)/has-core $(VENV)/compiled
+	$(BIN)/python -m pip install -q -e .
+	touch $@ $(VENV)/compiled
 
-$(VENV)/compiled: $(KERNELS) | $(VENV)/pyvenv.cfg
+# `pip install -e '.[test]'` would compile everything again, so pip gets only the requirements.
+$(VENV)/has-test: EXTRAS := test lint
+$(VENV)/has-bench: EXTRAS := bench
+$(VENV)/has-test $(VENV)/has-bench: $(VENV)/has-core
+	$(BIN)/python .ci/requirements.py $(EXTRAS) >$@.txt
+	$(BIN)/python -m pip install -q -r $@.txt
+	touch $@
+
+$(VENV)/compiled: $(KERNELS) | $(VENV)/has-core
 	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@

@@ -114,7 +114,9 @@ def node_records(model: Model, columns: Sequence[str], stump: NDArray[Any]) -> N
     """scikit-learn's array of nodes. The fields not set here come from the stump's nodes."""
     nodes, schema = model.nodes, model.schema
     is_split = nodes.n_children > 0
-    records = stump[np.where(is_split, 0, -1)]
+    records = np.zeros(len(nodes), stump.dtype)  # Padding is zeroed too, so pickles are repeatable.
+    for field in stump.dtype.names or ():
+        records[field] = stump[field][np.where(is_split, 0, -1)]
     records["impurity"] = model.costs / nodes.weight
     records["n_node_samples"] = nodes.n_rows
     records["weighted_n_node_samples"] = nodes.weight
