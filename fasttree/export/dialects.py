@@ -50,18 +50,12 @@ class Dialect:
         is_exact = abs(threshold) < 1e7 and Decimal(repr(threshold)) == float(np.float32(threshold))
         return repr(threshold).removesuffix(".0") if is_exact else self.number(threshold)
 
-    def is_among(self, column: Column, labels: list[Label], negated: bool) -> str:
-        operand = self.name(column.name)
-        if isinstance(labels[0], str):
-            operand = self.as_text(operand)
-        return f"{operand} {'NOT ' * negated}IN ({', '.join(map(self.member, labels))})"
-
     def member(self, label: Label) -> str:
         return self.label(label)
 
-    def as_text(self, operand: str) -> str:
+    def as_text(self, operand: str, trimmed: bool) -> str:
         """The cell as text that compares byte for byte, whatever the column's collation."""
-        return f'CAST({operand} AS TEXT) COLLATE "C"'
+        return f'{trim(f"CAST({operand} AS TEXT)", trimmed)} COLLATE "C"'
 
     def compare(self, column: Column, operator: str, threshold: float) -> str:
         """NULL for a NULL cell. NaN counts as above every number."""
@@ -140,9 +134,9 @@ class MySQL(Dialect):
             return f"_utf8mb4 X'{text.encode().hex()}'"
         return "_utf8mb4" + super().text(text)
 
-    def as_text(self, operand: str) -> str:
+    def as_text(self, operand: str, trimmed: bool) -> str:
         # The usual collations ignore case, accents and trailing spaces.
-        return f"CAST(CONVERT({operand} USING utf8mb4) AS BINARY)"
+        return f"CAST({trim(f'CONVERT({operand} USING utf8mb4)', trimmed)} AS BINARY)"
 
     def number(self, number: float) -> str:
         if math.isinf(number):
@@ -192,8 +186,9 @@ class SQLite(Dialect):
         is_clear = abs(Decimal(repr(number)) - Decimal(number)) <= 0.45 * gap
         return repr(number) if is_clear else f"{number:.17e}"
 
-    def as_text(self, operand: str) -> str:
-        return f"CAST({operand} AS TEXT) COLLATE BINARY"
+    def as_text(self, operand: str, trimmed: bool) -> str:
+        # A function's result is text, and has no collation.
+        return f"trim({operand})" if trimmed else f"CAST({operand} AS TEXT) COLLATE BINARY"
 
     def member(self, label: Label) -> str:
         if isinstance(label, bool):  # SQLite stores 0 and 1, or the words of an imported file.
@@ -245,6 +240,10 @@ class SQLite(Dialect):
 
 
 DIALECTS = {"sqlite": SQLite(), "duckdb": Dialect(), "postgresql": PostgreSQL(), "mysql": MySQL()}
+
+
+def trim(text: str, trimmed: bool) -> str:
+    return f"trim({text})" if trimmed else text
 
 
 def last_integer(threshold: float) -> int:

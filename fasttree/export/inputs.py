@@ -1,6 +1,6 @@
-"""What ONNX and PMML, whose inputs are typed, take for each column."""
+"""What the exports that compare labels exactly (SQL, ONNX and PMML) take for each column."""
 
-from fasttree.model.schema import Column
+from fasttree.model.schema import Column, Label
 
 EXACT_INTEGERS = 2**53  # A double holds every integer up to this.
 
@@ -11,6 +11,14 @@ def is_text(column: Column) -> bool:
         isinstance(label, str) or (isinstance(label, int) and abs(label) > EXACT_INTEGERS)
         for label in column.categories
     )
+
+
+def spellings(column: Column) -> list[list[Label]]:
+    """For each category, its label and then the other spellings that training merged into it."""
+    found = [[label] for label in column.categories]
+    for alias, code in column.aliases:
+        found[code].append(alias)
+    return found
 
 
 def unused_name(name: str, taken: set[str]) -> str:

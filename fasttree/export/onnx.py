@@ -10,7 +10,7 @@ import numpy as np
 from fasttree.errors import InputError
 from fasttree.export.binary import Binary, Missing, Split, lower
 from fasttree.export.choice import class_choice
-from fasttree.export.inputs import is_text, unused_name
+from fasttree.export.inputs import is_text, spellings, unused_name
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Column
@@ -92,16 +92,17 @@ def label_array(column: Column) -> np.ndarray:
 
 def encode(graph: Graph, column: Column) -> str:
     """The column as doubles: a category is its code, or NaN if it is unseen."""
-    labels = column.categories
-    if not labels:
+    if not column.categories:
         return column.name
+    pairs = [(label, code) for code, each in enumerate(spellings(column)) for label in each]
+    labels, codes = zip(*pairs, strict=True)
     keys = np.array(list(map(str, labels)), object) if is_text(column) else np.array(labels, float)
     return graph(
         "LabelEncoder",
         column.name,
         domain=ML,
         keys_tensor=tensor(keys),
-        values_tensor=tensor(np.arange(len(labels), dtype=float)),
+        values_tensor=tensor(np.array(codes, float)),
         default_tensor=tensor([math.nan]),
     )
 

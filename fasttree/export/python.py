@@ -1,5 +1,6 @@
 """A tree as Python source that needs only the standard library."""
 
+import ast
 import inspect
 import keyword
 import math
@@ -11,6 +12,7 @@ import numpy as np
 from fasttree.export import standalone
 from fasttree.export.binary import Binary, Missing, Split, lower, statements
 from fasttree.export.choice import class_choice
+from fasttree.model import labels as label_matching
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
 from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
@@ -19,7 +21,6 @@ from fasttree.use.outcomes import predictions
 HEADER = '''"""A decision tree, exported by fasttree. predict(row) takes one row as a dict."""
 
 import datetime
-from contextlib import suppress
 from typing import Any
 
 _INF, _NAN = float("inf"), float("nan")'''
@@ -44,7 +45,15 @@ def to_python(model: Model) -> str:
         inspect.getsource(getattr(standalone, name)).rstrip()
         for name in sorted(helpers) + ["_spread"] * tree.spreads
     ]
+    if coded := {j: column for j, column in columns.items() if column.kind in CODED_KINDS}:
+        sources += [matcher_source(), "\n".join(known_labels(coded))]
     return "\n\n\n".join([HEADER, "\n".join(write(model, tree, columns)), *sources]) + "\n"
+
+
+def matcher_source() -> str:
+    """The module that `predict` matches labels with, less its docstring."""
+    source = inspect.getsource(label_matching)
+    return "\n".join(source.splitlines()[ast.parse(source).body[0].end_lineno :]).strip()
 
 
 def literal(label: Label) -> str:
@@ -61,7 +70,7 @@ def variable(feature: int, column: Column) -> str:
     name = column.name
     # Python folds look-alike letters in names, so two columns could become one variable.
     is_plain = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
-    is_taken = keyword.iskeyword(name) or name == "row" or name.startswith("_")
+    is_taken = keyword.iskeyword(name) or name in ("row", "range") or name.startswith("_")
     return name if is_plain and not is_taken else f"_column_{feature}"
 
 
@@ -74,14 +83,15 @@ def reading(feature: int, column: Column, as_code: bool) -> str:
     if column.kind is Kind.DATETIME:
         arguments += f", zoned={column.timezone is not None}"
     elif column.kind in CODED_KINDS:
-        arguments += f", _KNOWN_{feature}{', _NAN' * as_code}"
+        results = f"range({len(column.categories)}), _NAN" if as_code else f"_LABELS_{feature}"
+        arguments += f", _MATCHER_{feature}, {results}"
     return f"{HELPERS[column.kind][0]}({arguments})"
 
 
-def known_labels(feature: int, column: Column, as_code: bool) -> Iterator[str]:
-    if column.kind in CODED_KINDS:
-        entry = "code for code, label in enumerate" if as_code else "label for label in "
-        yield f"_KNOWN_{feature} = {{label: {entry}([{literals(column.categories)}])}}"
+def known_labels(columns: dict[int, Column]) -> Iterator[str]:
+    for feature, column in columns.items():
+        yield f"_LABELS_{feature} = [{literals(column.categories)}]"
+        yield f"_MATCHER_{feature} = LabelMatcher(_LABELS_{feature})"
 
 
 def as_branches(model: Model, tree: Binary, columns: dict[int, Column]) -> Iterator[str]:
@@ -97,10 +107,6 @@ def as_branches(model: Model, tree: Binary, columns: dict[int, Column]) -> Itera
         else:
             test = condition(split, value, names[split.feature], columns[split.feature])
             yield f"{indent}if {test}:"
-    if any(column.categories for column in columns.values()):
-        yield "\n"
-    for feature, column in columns.items():
-        yield from known_labels(feature, column, column.kind is Kind.ORDERED)
 
 
 def condition(split: Split, side: int, name: str, column: Column) -> str:
@@ -137,8 +143,6 @@ def as_tables(model: Model, tree: Binary, columns: dict[int, Column]) -> Iterato
         yield f"    least = max(answer) * (1 - {CLASS_TIE})  # Closer than this is a tie."
         yield "    return next(label for label, s in zip(_CLASSES, answer) if s >= least)\n\n"
         yield f"_CLASSES = [{literals(schema.classes[k] for k in choice.candidates)}]"
-    for feature, column in columns.items():
-        yield from known_labels(feature, column, as_code=True)
 
     yield "# A value's position, its threshold or set of codes, the place to go if it passes and"
     yield "# if it fails, and how a row that lacks it is shared between the two."

@@ -12,7 +12,7 @@ from fasttree.errors import InputError
 from fasttree.export.binary import Binary, Missing, Split, lower, statements
 from fasttree.export.choice import ClassChoice, class_choice
 from fasttree.export.dialects import DIALECTS, Dialect
-from fasttree.export.retyping import retyped_labels
+from fasttree.export.stored_texts import StoredTexts, stored_texts
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Label
@@ -67,7 +67,7 @@ class Writer:
         self.model, self.dialect = model, dialect
         self.columns = model.schema.features
         self.length = 0
-        self._retyped: dict[int, dict[str, list[str]]] = {}
+        self._texts: dict[int, StoredTexts | None] = {}
 
     def check_names(self, tree: Binary) -> None:
         if not self.dialect.ignores_case_of_names:
@@ -136,16 +136,25 @@ class Writer:
         column, dialect = self.columns[split.feature], self.dialect
         takes_missing = split.missing.value == side
         negated = takes_missing or (split.missing is Missing.NEVER and side != split.short_side)
-        labels = [column.categories[code] for code in split.codes[side ^ negated]()]
-        if not labels:
+        codes, operand = split.codes[side ^ negated](), dialect.name(column.name)
+        if not codes:
             return dialect.label(negated)
-        if any(isinstance(label, str) for label in column.categories):
-            if split.feature not in self._retyped:
-                self._retyped[split.feature] = retyped_labels(column, dialect.has_booleans)
-            others = self._retyped[split.feature]
-            labels = [text for label in map(str, labels) for text in (label, *others[label])]
-        test = dialect.is_among(column, labels, negated)
+        labels = [column.categories[code] for code in codes]
+        if texts := self.texts_of(split.feature):
+            labels = [text for code in codes for text in texts.by_code[code]]
+            operand = dialect.as_text(operand, texts.trimmed)
+        test = f"{operand} {'NOT ' * negated}IN ({', '.join(map(dialect.member, labels))})"
         return f"{test} OR {dialect.is_null(column)}" if takes_missing else test
+
+    def texts_of(self, feature: int) -> StoredTexts | None:
+        """None if the column's categories are numbers or booleans."""
+        if feature not in self._texts:
+            column = self.columns[feature]
+            is_text = any(isinstance(label, str) for label in column.categories)
+            self._texts[feature] = (
+                stored_texts(column, self.dialect.has_booleans) if is_text else None
+            )
+        return self._texts[feature]
 
     def weighted_sum(self, tree: Binary, by_node: NDArray[np.float64]) -> str:
         """The sum over the leaves of their number times the share of the row that reaches them."""

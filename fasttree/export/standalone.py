@@ -1,10 +1,10 @@
-"""What `to_python` copies into the code that it writes, so it uses the standard library alone.
+"""Functions that `to_python` copies into the code that it writes.
 
-These read a cell as `encode.coder.Coder` does, or else raise an error.
+They may use only the standard library and `model/labels.py`, which is copied with them. Each reads
+a cell as `encode.coder.Coder` does, or else raises an error.
 """
 
 import datetime
-from contextlib import suppress
 from typing import Any
 
 
@@ -43,29 +43,22 @@ def _duration(cell: Any) -> float:
     return float("nan") if _is_blank(cell) else float(cell // datetime.timedelta(microseconds=1))
 
 
-def _category(cell: Any, known: dict[Any, Any], unknown: Any = None) -> Any:
-    """What `known` has for a label, though its type may differ from the one in training."""
+def _category(cell: Any, matcher: Any, results: Any, unknown: Any = None) -> Any:
+    """The entry of `results` for the category that the cell stands for, or else `unknown`."""
     if type(cell).__module__ == "numpy":
         cell = (cell.astype("M8[us]") if cell.dtype.kind == "M" else cell).item()
     if not isinstance(cell, str) and _is_blank(cell):
         return unknown
-    if cell in known:
-        return known[cell]
-    spellings: list[Any] = [str(cell)]
-    if isinstance(cell, bool):
-        spellings += [str(cell).lower(), str(cell).upper()]
-    elif isinstance(cell, datetime.datetime):
+    if isinstance(cell, datetime.datetime):  # Its label is ISO 8601 text in UTC, without zeros.
         text = (cell.replace(tzinfo=None) - (cell.utcoffset() or datetime.timedelta())).isoformat()
-        spellings = [text, text.removesuffix("000"), text.removesuffix(":00")]
-        spellings.append(text.removesuffix("T00:00:00"))
-    elif isinstance(cell, str):
-        spellings = [{"true": True, "false": False}.get(cell.lower())]
-        for parse in (int, float):
-            with suppress(ValueError):
-                spellings.append(parse(cell))
-    elif hasattr(cell, "__float__") and float(cell).is_integer():
-        spellings = [str(int(cell)), f"{int(cell)}.0"]
-    return next((known[spelling] for spelling in spellings if spelling in known), unknown)
+        labels: list[Any] = [text.removesuffix(end) for end in ("", "000", ":00", "T00:00:00")]
+    elif isinstance(cell, str | bool):
+        labels = [cell]
+    elif hasattr(cell, "__float__"):
+        labels = [int(cell) if float(cell).is_integer() else float(cell)]
+    else:
+        labels = [str(cell)]
+    return next((results[code] for code in map(matcher.code, labels) if code >= 0), unknown)
 
 
 def _spread(values: list[float], splits: list[Any], answers: dict[int, Any]) -> list[float]:

@@ -143,6 +143,39 @@ def test_labels_that_look_alike(consumer, missing):
     assert_same_answers(consumer, tree, pd.DataFrame({"c": [*labels, "à", "b", None]}))
 
 
+@pytest.mark.parametrize("algorithm", ["cart", "id3"])
+def test_spellings_that_training_merged(consumer, algorithm):
+    cities = [
+        "Oslo",
+        "Oslo",
+        "OSLO",
+        " Oslo",
+        "Ｏｓｌｏ",
+        "Bergen",
+        "Bergen",
+        "bergen",
+        *["Bodø"] * 9,
+    ]
+    X = pd.DataFrame({"city": cities})
+    tree = grown(X, list("aaaaabbb" + "c" * 9), algorithm=algorithm)
+    assert tree.n_leaves == 3
+    assert_same_answers(consumer, tree, X.reindex(range(-1, len(X))))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_leaf_beside_a_split_under_the_root(consumer, sign):
+    X = pd.DataFrame({"x": sign * np.arange(1.0, 7)})
+    assert list(consumer(grown(X, list("abcccc")), X)[0]) == list("abcccc")
+
+
+def test_many_different_sets_of_categories(consumer):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 40, (300, 2)), columns=["a", "b"]).map("c{}".format)
+    tree = grown(X, rng.normal(size=len(X)))
+    assert len({tuple(tree.nodes.listed_at(k)) for k in range(len(tree.nodes))}) > 40
+    assert_same_answers(consumer, tree, hard_rows(tree, X, 0)[::5])
+
+
 @pytest.mark.parametrize("classes", [[False, True], [3, 7], [0.5, 2.25]], ids=str)
 @pytest.mark.parametrize("missing", ["learned", "fractional"])
 def test_categories_and_classes_that_are_not_text(consumer, classes, missing):
@@ -235,7 +268,7 @@ def test_many_categories(consumer, split):
 
 
 def test_columns_named_like_the_outputs_and_helpers(consumer):
-    names = ["prediction", "probabilities", "_0", "row", "class", "float", "true", "y"]
+    names = ["prediction", "probabilities", "_0", "row", "class", "range", "true", "y"]
     X = pd.DataFrame(np.eye(len(names)), columns=names).reindex(range(len(names) + 1), fill_value=0)
     tree = grown(X, pd.Series(list("abcdefghi"), name="y"))
     assert_same_answers(consumer, tree, X)
@@ -254,6 +287,14 @@ def test_a_name_that_a_format_cannot_hold_is_refused(name, label, export, reason
         pytest.importorskip("onnx")
     with pytest.raises(InputError, match=reason):
         getattr(grown({name: [1, 2]}, [label, "b"]), export)()
+
+
+def test_onnx_with_more_sets_than_it_gives_columns(onnx, monkeypatch):
+    monkeypatch.setattr("fasttree.export.onnx.MAX_SETS", 2)
+    X, y, _ = random_table(0, 90, 3, MIXED_KINDS, 0.1)
+    tree = grown(X, y)
+    assert "Loop" in {node.op_type for node in tree.to_onnx().graph.node}
+    assert_same_answers(onnx, tree, hard_rows(tree, X, 0))
 
 
 def test_the_deepest_pmml_loads(pmml):

@@ -31,6 +31,12 @@ def test_it_runs_with_the_standard_library_alone(algorithm):
         ([1, 2, 3], False, ["2", " 3 ", "", np.float32(1), decimal.Decimal(3), True]),
         ([1, 2, 3], True, ["2", "3.0", 3.0, np.int8(1), decimal.Decimal(3), "x", 2.5]),
         (["1", "2.0", "x"], True, [1, 1.0, 2, "2", "01", np.str_("x"), ""]),
+        (
+            ["Oslo", "Old Town", "01234"],
+            True,
+            ["OSLO", "Ｏｓｌｏ", " old  town", 1234, "1234", "Olso"],
+        ),
+        (["Aa", "aa", "b"], True, ["Aa", "aa", "AA", "B"]),
         ([True, False], True, ["true", "FALSE", np.True_, 0, 1, "yes"]),
         (["true", "False", "x"], True, [True, False, np.True_]),
         (DAYS, False, ["2024-01-01T10:30", datetime.date(2024, 1, 3), *DAYS.to_numpy("M8[ns]")]),

@@ -58,12 +58,15 @@ class Check(NamedTuple):
         return apply("if", apply("isMissing", field), constant(if_missing), known)
 
 
-def checks_of(conditions: Conditions, node: int) -> list[Check]:
-    """The test for each stored child. A row that passes none takes an empty branch."""
+def checks_of(conditions: Conditions, node: int, spelt: list[list[Label]]) -> list[Check]:
+    """The test for each stored child. A row that passes none takes an empty branch.
+
+    `spelt` has the spellings of each category of the node's column.
+    """
     column, nodes = conditions.columns[conditions.feature[node]], conditions.nodes
     threshold = float(nodes.threshold[node])
     if conditions.test[node] == Test.MULTIWAY:
-        return [Check(column, "isIn", (column.categories[code],)) for code in nodes.listed_at(node)]
+        return [Check(column, "isIn", tuple(spelt[code])) for code in nodes.listed_at(node)]
     presence = [Check(column, "isNotMissing"), Check(column, "isMissing")]
     if threshold == math.inf:
         return presence
@@ -77,7 +80,7 @@ def checks_of(conditions: Conditions, node: int) -> list[Check]:
 
     side = 0 if column.kind is Kind.ORDERED else 1 - int(nodes.other_branch[node])
     codes = codes_in(conditions.entering(conditions.first_child[node] + side))
-    labels = tuple(column.categories[code] for code in codes)
+    labels = tuple(label for code in codes for label in spelt[code])
     pair = [Check(column, "isIn", labels), Check(column, "isNotIn", labels)]
     pair = pair if labels else presence[::-1]
     return pair[::-1] if side else pair

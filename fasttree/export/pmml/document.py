@@ -7,12 +7,13 @@ share of the row at each node, sums the leaves' answers, and chooses the class f
 """
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.choice import class_choice
-from fasttree.export.inputs import is_text, unused_name
+from fasttree.export.inputs import is_text, spellings, unused_name
 from fasttree.export.pmml.checks import (
     Check,
     apply,
@@ -26,7 +27,7 @@ from fasttree.export.pmml.checks import (
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, Test
-from fasttree.model.schema import Column
+from fasttree.model.schema import Column, Label
 from fasttree.use.conditions import Conditions
 from fasttree.use.facts import branch_shares
 
@@ -49,6 +50,7 @@ class Document:
         self.conditions = Conditions(model)
         features = np.unique(self.nodes.feature)[1:].tolist()
         self.inputs = [self.schema.features[feature] for feature in features]
+        self.spellings = {feature: spellings(self.schema.features[feature]) for feature in features}
         self.taken = set(self.schema.feature_names)
         self.target = unused_name(self.schema.target.name or "target", self.taken)
         self.taken.add(self.target)
@@ -64,13 +66,16 @@ class Document:
         for column in self.inputs:
             # pypmml confuses the values of a categorical double with their positions.
             kind = ("categorical", "string") if is_string(column) else ("continuous", "double")
-            yield data_field(column.name, column, *kind)
+            yield data_field(column.name, chain(*spellings(column)), *kind)
         target = self.schema.target
-        yield data_field(self.target, target, self.optype, output_type(target))
+        yield data_field(self.target, target.categories, self.optype, output_type(target))
         yield "</DataDictionary>"
         spreads = (self.nodes.missing_branch == SPREAD).any()
         yield from self.both_models() if spreads else self.tree_model(is_whole=True)
         yield "</PMML>\n"
+
+    def checks(self, node: int) -> list[Check]:
+        return checks_of(self.conditions, node, self.spellings[self.conditions.feature[node]])
 
     def mining_schema(self) -> Iterator[str]:
         yield "<MiningSchema>"
@@ -132,7 +137,7 @@ class Document:
                 yield f'<ScoreDistribution value={value} {count} probability="{share}"/>'
             waiting.append((-1, ""))
             if children:
-                predicates = [check.predicate() for check in checks_of(self.conditions, node)]
+                predicates = [check.predicate() for check in self.checks(node)]
                 waiting += reversed(list(zip(children, predicates, strict=True)))
         yield "</TreeModel>"
 
@@ -205,13 +210,14 @@ class Document:
         names = [unused_name(f"share at {node}", self.taken) for node in range(len(nodes))]
         yield names[0], None, constant(1)
         for node in nodes.n_children.nonzero()[0].tolist():
-            checks, arriving = checks_of(self.conditions, node), field_ref(names[node])
+            checks, arriving = self.checks(node), field_ref(names[node])
             for child, check in zip(nodes.children(node), checks, strict=True):
                 share = apply("*", arriving, check.indicator(of_parent[child]))
                 yield names[child], None if nodes.n_children[child] else child, share
             column = checks[0].column
             if nodes.test[node] == Test.MULTIWAY and len(checks) < len(column.categories):
-                empty = Check(column, "isNotIn", tuple(check.values[0] for check in checks))
+                listed = tuple(label for check in checks for label in check.values)
+                empty = Check(column, "isNotIn", listed)
                 name = unused_name(f"share left at {node}", self.taken)
                 yield name, node, apply("*", arriving, empty.indicator(0))
 
@@ -234,7 +240,7 @@ def output_type(target: Column) -> str:
     return "string" if is_text(target) else "integer" if types == {int} else "double"
 
 
-def data_field(name: str, column: Column, optype: str, data_type: str) -> str:
-    values = "".join(f"<Value value={quoted(label)}/>" for label in column.categories)
+def data_field(name: str, labels: Iterable[Label], optype: str, data_type: str) -> str:
+    values = "".join(f"<Value value={quoted(label)}/>" for label in labels)
     attributes = f'name={quoted(name)} optype="{optype}" dataType="{data_type}"'
     return f"<DataField {attributes}>{values}</DataField>"
