@@ -1,6 +1,6 @@
 """Files that are read in parts on the workers, and typed by the one reader.
 
-The driver finds where the parts are, and adds up the evidence on each column's type. It streams
+The driver finds where the parts are, and adds up the stats on each column's type. It streams
 a text file once for that, as only a pass from the start tells a line break in quotes from a row's
 end. Workers open the files by their absolute paths.
 """
@@ -22,11 +22,11 @@ from fasttree.cluster.parts import RawPartition, Selection
 from fasttree.cluster.workers import Workers
 from fasttree.errors import InputError
 from fasttree.read.delimited import TextPart
-from fasttree.read.evidence import Evidence
+from fasttree.read.file_reader import FileReader, Types, convert_part
 from fasttree.read.files import File
-from fasttree.read.scan import Scan, Types, convert_part
 from fasttree.read.sources import PARQUET_PART_CELLS, ParquetFile, StoredPart, TextFile
-from fasttree.read.table import Progress, Reading, WholeReader
+from fasttree.read.stats import ColumnStats
+from fasttree.read.table import Progress, Reading, TableReader
 from fasttree.read.text import READ_AS_IS
 
 LEAST_PARTITION_BYTES, MOST_PARTITION_BYTES = 1 << 20, 1 << 28
@@ -86,8 +86,8 @@ Partition = TextPartition | ParquetPartition
 
 
 @dataclass
-class Findings:
-    evidence: dict[str, Evidence]
+class PartitionStats:
+    stats: dict[str, ColumnStats]
     examples: dict[str, pa.Array]  # each column's type, as an array of no rows
     n_rows: int = 0
     n_ragged: int = 0
@@ -95,16 +95,16 @@ class Findings:
 
 def _convert(
     partition: Partition, types: Types, positions: Mapping[str, int], markers: Sequence[str]
-) -> tuple[dict[str, list[pa.Array]], Findings]:
+) -> tuple[dict[str, list[pa.Array]], PartitionStats]:
     chunks: dict[str, list[pa.Array]] = {name: [] for name in types}
-    found = Findings({name: Evidence() for name in types}, {})
+    found = PartitionStats({name: ColumnStats() for name in types}, {})
     for part in partition.parts([positions[name] for name in types]):
         converted = convert_part(part, types, positions, markers)
         found.n_rows += converted.n_rows
         found.n_ragged += converted.n_ragged
         for name, array in converted.arrays.items():
             chunks[name].append(array)
-            found.evidence[name].add(converted.evidence[name])
+            found.stats[name].add(converted.stats[name])
             found.examples[name] = array.take(pa.array([], pa.int8()))
     return chunks, found
 
@@ -117,8 +117,8 @@ class FileSource:
         self.workers, self.folder = workers, folder
         self.passes: list[list[Future]] = []  # for each partition; a later pass replaces columns
 
-    def new_reader(self, scans: Sequence[Scan], progress: Progress | None) -> WholeReader:
-        self.reader = SpreadReader(scans, progress, self)
+    def new_reader(self, readers: Sequence[FileReader], progress: Progress | None) -> TableReader:
+        self.reader = DistributedReader(readers, progress, self)
         return self.reader
 
     def settle(self, reading: Reading) -> Reading:
@@ -145,13 +145,13 @@ def _join_passes(
     return read_part(selection, names, table.cast(schema, safe=False))
 
 
-class SpreadReader(WholeReader):
+class DistributedReader(TableReader):
     """Its table has the columns' types and no rows."""
 
     def __init__(
-        self, scans: Sequence[Scan], progress: Progress | None, source: FileSource
+        self, readers: Sequence[FileReader], progress: Progress | None, source: FileSource
     ) -> None:
-        super().__init__(scans, progress)
+        super().__init__(readers, progress)
         self.workers, self.folder = source.workers, source.folder
         self.partitions: dict[int, list[Partition]] = {}
         self.passes: dict[tuple[int, int], list[Future]] = {}  # by file and partition
@@ -159,11 +159,14 @@ class SpreadReader(WholeReader):
     def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
         keys, findings = [], []
         for index, types in chosen.items():
-            scan = self.scans[index]
+            reader = self.readers[index]
             if first_pass:
-                self.partitions[index] = list(self._partitions(scan.file))
+                self.partitions[index] = list(self._partitions(reader.file))
             convert = partial(
-                _convert, types=types, positions=scan.positions, markers=scan.options.missing_values
+                _convert,
+                types=types,
+                positions=reader.positions,
+                markers=reader.options.missing_values,
             )
             results = self.workers.each(convert, self.partitions[index])
             findings += self.workers.item(1, results)
@@ -175,10 +178,10 @@ class SpreadReader(WholeReader):
             if first_pass and self.progress:
                 self.progress(n_done / len(keys))
 
-    def _add(self, key: tuple[int, int], found: Findings, first_pass: bool) -> None:
+    def _add(self, key: tuple[int, int], found: PartitionStats, first_pass: bool) -> None:
         index = key[0]
         for name, example in found.examples.items():
-            self.scans[index].evidence[name].add(found.evidence[name])
+            self.readers[index].stats[name].add(found.stats[name])
             self.chunks[index][name] = [example]
         if first_pass:
             self.n_rows[index] += found.n_rows
@@ -188,7 +191,9 @@ class SpreadReader(WholeReader):
 
     def _partitions(self, file: Any) -> Iterator[Partition]:
         workers = self.workers
-        for_all_threads = sum(scan.file.size for scan in self.scans) // (2 * workers.n_threads)
+        for_all_threads = sum(reader.file.size for reader in self.readers) // (
+            2 * workers.n_threads
+        )
         most = min(workers.task_bytes // PARTITIONS_IN_A_TASK, MOST_PARTITION_BYTES)
         if isinstance(file, ParquetFile):
             return self._parquet_partitions(file, most)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
-from fasttree.read._shapes cimport Shape, Span, Value, at_digit, at_letter, take, take_space
+from fasttree.read._shapes cimport Shape, Cursor, Value, at_digit, at_letter, take, take_space
 
 cdef int64_t SECOND = 1_000_000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR
 cdef int64_t INVALID = -(2**62)
@@ -21,38 +21,38 @@ cdef struct Field:
     int n_digits  # 0 for a month's name
 
 
-cdef inline Field take_field(Span* span, int most_digits) noexcept nogil:
+cdef inline Field take_field(Cursor* text, int most_digits) noexcept nogil:
     cdef Field field = Field(0, 0)
-    while at_digit(span) and field.n_digits < most_digits:
-        field.number = field.number * 10 + (span.at[0] - c"0")
+    while at_digit(text) and field.n_digits < most_digits:
+        field.number = field.number * 10 + (text.at[0] - c"0")
         field.n_digits += 1
-        span.at += 1
+        text.at += 1
     return field
 
 
-cdef int take_name(Span* span, const char** names, int count) noexcept nogil:
+cdef int take_name(Cursor* text, const char** names, int count) noexcept nogil:
     """Which of the names, from 1, comes next, whole or cut to three letters or more. Else 0."""
-    cdef Span rest
+    cdef Cursor rest
     cdef int i
     for i in range(count):
-        rest = span[0]
-        while at_letter(&rest) and (rest.at[0] | 32) == names[i][rest.at - span.at]:
+        rest = text[0]
+        while at_letter(&rest) and (rest.at[0] | 32) == names[i][rest.at - text.at]:
             rest.at += 1
-        if rest.at - span.at >= 3 and not at_letter(&rest):
-            span[0] = rest
+        if rest.at - text.at >= 3 and not at_letter(&rest):
+            text[0] = rest
             return i + 1
     return 0
 
 
-cdef inline char take_divider(Span* span, const char* cjk_word) noexcept nogil:
+cdef inline char take_divider(Cursor* text, const char* cjk_word) noexcept nogil:
     """What parts two fields of a date, or 0."""
     cdef char divider = 0
-    if span.at < span.end and span.at[0] in b"-/.,":
-        divider = span.at[0]
-        span.at += 1
-    elif take(span, cjk_word):
+    if text.at < text.end and text.at[0] in b"-/.,":
+        divider = text.at[0]
+        text.at += 1
+    elif take(text, cjk_word):
         divider = c"/"
-    return c" " if take_space(span) and not divider else divider
+    return c" " if take_space(text) and not divider else divider
 
 
 cdef inline int64_t midnight(Field year, Field month, Field day) noexcept nogil:
@@ -71,84 +71,84 @@ cdef inline int64_t midnight(Field year, Field month, Field day) noexcept nogil:
     return (days + DAYS_BEFORE[m - 1] + (leap and m > 2) + day.number - 1) * DAY
 
 
-cdef inline int64_t take_clock(Span* span) noexcept nogil:
-    cdef Field minute = Field(0, 2), second = Field(0, 2), hour = take_field(span, 4)
+cdef inline int64_t take_clock(Cursor* text) noexcept nogil:
+    cdef Field minute = Field(0, 2), second = Field(0, 2), hour = take_field(text, 4)
     cdef int64_t micros = 0, place = SECOND
     cdef bint afternoon
-    if hour.n_digits == 0 or not take(span, b":"):
+    if hour.n_digits == 0 or not take(text, b":"):
         return INVALID
-    minute = take_field(span, 2)
-    if take(span, b":"):
-        second = take_field(span, 2)
-        if take(span, b".") or take(span, b","):
-            while at_digit(span):
+    minute = take_field(text, 2)
+    if take(text, b":"):
+        second = take_field(text, 2)
+        if take(text, b".") or take(text, b","):
+            while at_digit(text):
                 place //= 10
-                micros += place * take_field(span, 1).number
+                micros += place * take_field(text, 1).number
     if minute.n_digits != 2 or second.n_digits != 2 or minute.number > 59 or second.number > 60:
         return INVALID
-    take_space(span)
-    afternoon = take(span, b"pm") or take(span, b"p.m.")
-    if afternoon or take(span, b"am") or take(span, b"a.m."):
+    take_space(text)
+    afternoon = take(text, b"pm") or take(text, b"p.m.")
+    if afternoon or take(text, b"am") or take(text, b"a.m."):
         if hour.number > 12:
             return INVALID
         hour.number = hour.number % 12 + 12 * afternoon
     return hour.number * HOUR + minute.number * MINUTE + second.number * SECOND + micros
 
 
-cdef inline int64_t take_zone(Span* span) noexcept nogil:
+cdef inline int64_t take_zone(Cursor* text) noexcept nogil:
     """How far the zone is ahead of UTC."""
-    cdef bint named = take(span, b"z") or take(span, b"utc") or take(span, b"gmt")
-    cdef int sign = 1 if take(span, b"+") else -1 if take(span, b"-") else 0
+    cdef bint named = take(text, b"z") or take(text, b"utc") or take(text, b"gmt")
+    cdef int sign = 1 if take(text, b"+") else -1 if take(text, b"-") else 0
     if sign == 0:
         return 0 if named else INVALID
-    cdef Field hours = take_field(span, 2)
-    take(span, b":")
-    cdef Field minutes = take_field(span, 2)
+    cdef Field hours = take_field(text, 2)
+    take(text, b":")
+    cdef Field minutes = take_field(text, 2)
     if hours.n_digits == 0 or hours.number > 23 or minutes.number > 59:
         return INVALID
     return sign * (hours.number * HOUR + minutes.number * MINUTE)
 
 
-cdef uint32_t read_time(Span span, Value* value) noexcept nogil:
+cdef uint32_t read_time(Cursor text, Value* value) noexcept nogil:
     """The shape, or 0 if the text is no time."""
-    value.whole = take_clock(&span)
-    if value.whole == INVALID or span.at < span.end:
+    value.whole = take_clock(&text)
+    if value.whole == INVALID or text.at < text.end:
         return 0
     return Shape.TIME | (Shape.LONG if value.whole >= DAY else 0)
 
 
-cdef uint32_t read_date(Span span, uint32_t order, Value* value) noexcept nogil:
+cdef uint32_t read_date(Cursor text, uint32_t order, Value* value) noexcept nogil:
     """The shape, or 0 if the text is no date. `order` bears on the value alone."""
     cdef Field[3] fields
     cdef char[2] dividers
     cdef uint32_t shape = Shape.DATE
     cdef int64_t clock = 0, zone = 0
     cdef int i
-    if at_letter(&span) and take_name(&span, WEEKDAYS, 7) and not take_divider(&span, b","):
+    if at_letter(&text) and take_name(&text, WEEKDAYS, 7) and not take_divider(&text, b","):
         return 0
     for i in range(3):
-        fields[i] = take_field(&span, 4)
+        fields[i] = take_field(&text, 4)
         if fields[i].n_digits == 0:
-            fields[i].number = take_name(&span, MONTHS, 12)
+            fields[i].number = take_name(&text, MONTHS, 12)
             if fields[i].number == 0:
                 return 0
         if i < 2:
-            if at_letter(&span):
-                take(&span, b"st") or take(&span, b"nd") or take(&span, b"rd") or take(&span, b"th")
-            dividers[i] = take_divider(&span, b"\xe5\xb9\xb4" if i == 0 else b"\xe6\x9c\x88")  # 年月
-            if not dividers[i] and fields[i].n_digits and at_digit(&span):
+            if at_letter(&text):
+                take(&text, b"st") or take(&text, b"nd") or take(&text, b"rd") or take(&text, b"th")
+            dividers[i] = take_divider(&text, b"\xe5\xb9\xb4" if i == 0 else b"\xe6\x9c\x88")  # 年月
+            if not dividers[i] and fields[i].n_digits and at_digit(&text):
                 return 0
-    take(&span, b"\xe6\x97\xa5")  # 日
+    take(&text, b"\xe6\x97\xa5")  # 日
 
-    if span.at < span.end:
-        if not take(&span, b"t") and not take_divider(&span, b","):
+    if text.at < text.end:
+        if not take(&text, b"t") and not take_divider(&text, b","):
             return 0
-        clock = take_clock(&span)
-        take_space(&span)
-        if span.at < span.end:
-            zone = take_zone(&span)
+        clock = take_clock(&text)
+        take_space(&text)
+        if text.at < text.end:
+            zone = take_zone(&text)
             shape |= Shape.ZONED
-        if not 0 <= clock <= DAY or zone == INVALID or span.at < span.end:
+        if not 0 <= clock <= DAY or zone == INVALID or text.at < text.end:
             return 0
 
     cdef bint named = fields[0].n_digits == 0 or fields[1].n_digits == 0

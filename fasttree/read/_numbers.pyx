@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
-from fasttree.read._shapes cimport Shape, Span, Value, at_digit, at_letter, take, take_space
+from fasttree.read._shapes cimport Shape, Cursor, Value, at_digit, at_letter, take, take_space
 
 cdef enum:
     MOST_DIGITS = 400  # more than the largest float64 has when written in full
@@ -22,44 +22,44 @@ cdef struct Digits:
     uint64_t mantissa  # right while `significant` is at most 19
 
 
-cdef inline int take_digits(Span* span, Digits* digits) noexcept nogil:
+cdef inline int take_digits(Cursor* text, Digits* digits) noexcept nogil:
     cdef int before = digits.count
-    while at_digit(span) and digits.count < MOST_DIGITS:
-        digits.text[digits.count] = span.at[0]
-        digits.mantissa = digits.mantissa * 10 + (span.at[0] - c"0")
-        digits.significant += digits.significant > 0 or span.at[0] != c"0"
+    while at_digit(text) and digits.count < MOST_DIGITS:
+        digits.text[digits.count] = text.at[0]
+        digits.mantissa = digits.mantissa * 10 + (text.at[0] - c"0")
+        digits.significant += digits.significant > 0 or text.at[0] != c"0"
         digits.count += 1
-        span.at += 1
+        text.at += 1
     return digits.count - before
 
 
-cdef inline char take_mark(Span* span) noexcept nogil:
+cdef inline char take_mark(Cursor* text) noexcept nogil:
     """A decimal or thousands mark, or 0. A space or an apostrophe counts only before a digit."""
-    cdef Span rest = span[0]
-    if take(span, b".") or take(span, b","):
-        return (span.at - 1)[0]
+    cdef Cursor rest = text[0]
+    if take(text, b".") or take(text, b","):
+        return (text.at - 1)[0]
     if (take_space(&rest) or take(&rest, b"'") or take(&rest, b"\xe2\x80\x99")) and at_digit(&rest):
-        span[0] = rest
+        text[0] = rest
         return c" "
     return 0
 
 
-cdef inline bint take_minus(Span* span) noexcept nogil:
-    return take(span, b"-") or take(span, b"\xe2\x88\x92") or take(span, b"\xe2\x80\x93")
+cdef inline bint take_minus(Cursor* text) noexcept nogil:
+    return take(text, b"-") or take(text, b"\xe2\x88\x92") or take(text, b"\xe2\x80\x93")
 
 
-cdef inline uint32_t take_currency(Span* span) noexcept nogil:
-    if take(span, b"$"):
+cdef inline uint32_t take_currency(Cursor* text) noexcept nogil:
+    if take(text, b"$"):
         return Shape.DOLLAR
-    if take(span, b"\xe2\x82\xac"):
+    if take(text, b"\xe2\x82\xac"):
         return Shape.EURO
-    if take(span, b"\xc2\xa3"):
+    if take(text, b"\xc2\xa3"):
         return Shape.POUND
-    return Shape.YEN if take(span, b"\xc2\xa5") or take(span, b"\xef\xbf\xa5") else 0
+    return Shape.YEN if take(text, b"\xc2\xa5") or take(text, b"\xef\xbf\xa5") else 0
 
 
-cdef inline bint take_exponent(Span* span, int* exponent) noexcept nogil:
-    cdef Span rest = span[0]
+cdef inline bint take_exponent(Cursor* text, int* exponent) noexcept nogil:
+    cdef Cursor rest = text[0]
     cdef int size = 0
     if not take(&rest, b"e"):
         return False
@@ -69,7 +69,7 @@ cdef inline bint take_exponent(Span* span, int* exponent) noexcept nogil:
     while at_digit(&rest):
         size = min(size * 10 + (rest.at[0] - c"0"), 100_000)
         rest.at += 1
-    exponent[0], span[0] = -size if negative else size, rest
+    exponent[0], text[0] = -size if negative else size, rest
     return True
 
 
@@ -84,41 +84,41 @@ cdef inline double scaled(Digits* digits, int exponent) noexcept nogil:
     return strtod(digits.text, NULL)  # With no decimal mark in the text, the locale has no say.
 
 
-cdef inline bint is_unit(Span span) noexcept nogil:
-    if span.end - span.at > LONGEST_UNIT:
+cdef inline bint is_unit(Cursor text) noexcept nogil:
+    if text.end - text.at > LONGEST_UNIT:
         return False
-    return at_letter(&span) or span.at[0] >= 128
+    return at_letter(&text) or text.at[0] >= 128
 
 
-cdef uint32_t read_number(Span span, bint decimal_comma, Value* value) noexcept nogil:
+cdef uint32_t read_number(Cursor text, bint decimal_comma, Value* value) noexcept nogil:
     """The shape, or 0 if the text is no number. `decimal_comma` bears on the value alone."""
     cdef Digits digits
     cdef uint32_t shape = Shape.NUMBER, unit
     cdef int run, decimals = 0, exponent = 0, n_groups = 0
     cdef char mark, grouping = 0, decimal = 0
-    cdef bint bare = at_digit(&span), bracketed = take(&span, b"(")
-    cdef bint negative = bracketed or (not take(&span, b"+") and take_minus(&span))
-    unit = take_currency(&span)
+    cdef bint bare = at_digit(&text), bracketed = take(&text, b"(")
+    cdef bint negative = bracketed or (not take(&text, b"+") and take_minus(&text))
+    unit = take_currency(&text)
     if unit:
-        take_space(&span)
-        negative = negative or take_minus(&span)
-    if take(&span, b"infinity") or take(&span, b"inf"):
+        take_space(&text)
+        negative = negative or take_minus(&text)
+    if take(&text, b"infinity") or take(&text, b"inf"):
         value.real = -INFINITY if negative else INFINITY
-        return shape | Shape.REAL if span.at == span.end and not bracketed else 0
+        return shape | Shape.REAL if text.at == text.end and not bracketed else 0
 
     digits.count = digits.significant = digits.mantissa = 0
-    run = take_digits(&span, &digits)
+    run = take_digits(&text, &digits)
     cdef bint groupable = 1 <= run <= 3 and digits.text[0] != c"0"
     while not decimal:
-        mark = take_mark(&span)
+        mark = take_mark(&text)
         if not mark:
             break
         if n_groups and mark != grouping and run != 3:
             return 0
-        run = take_digits(&span, &digits)
+        run = take_digits(&text, &digits)
         # India groups by two before the last three: 12,34,567.
         if groupable and (n_groups == 0 or mark == grouping) and (
-            run == 3 or (run == 2 and mark == c"," and span.at < span.end and span.at[0] == mark)
+            run == 3 or (run == 2 and mark == c"," and text.at < text.end and text.at[0] == mark)
         ):
             grouping, n_groups = mark, n_groups + 1
         elif mark == c" " or mark == grouping:
@@ -127,7 +127,7 @@ cdef uint32_t read_number(Span span, bint decimal_comma, Value* value) noexcept 
             decimal, decimals = mark, run
     if digits.count == 0 or (decimal == c"," and run == 0):
         return 0
-    cdef bint scientific = take_exponent(&span, &exponent)
+    cdef bint scientific = take_exponent(&text, &exponent)
     cdef bint is_open = n_groups == 1 and not decimal and grouping != c" "
     if is_open:
         decimal, decimals = grouping, 3
@@ -139,16 +139,16 @@ cdef uint32_t read_number(Span span, bint decimal_comma, Value* value) noexcept 
     elif n_groups and grouping != c" ":
         shape |= Shape.POINT if grouping == c"," else Shape.COMMA
 
-    if span.at < span.end:
-        take_space(&span)
+    if text.at < text.end:
+        take_space(&text)
         if not unit:
-            unit = Shape.PERCENT if take(&span, b"%") else take_currency(&span)
+            unit = Shape.PERCENT if take(&text, b"%") else take_currency(&text)
         if bracketed:
-            bracketed = not take(&span, b")")
+            bracketed = not take(&text, b")")
         elif not negative and decimal:  # Without decimals, "5-" is as likely a grade.
-            negative = take_minus(&span)
-        if span.at < span.end:
-            return Shape.WORD | Shape.MEASURE if is_unit(span) else 0
+            negative = take_minus(&text)
+        if text.at < text.end:
+            return Shape.WORD | Shape.MEASURE if is_unit(text) else 0
     if bracketed:
         return 0
     exponent -= 2 * (unit == Shape.PERCENT)

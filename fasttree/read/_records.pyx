@@ -20,7 +20,7 @@ cdef enum:
     UNCLOSED = -2
     UNFINISHED = -3  # the answer lies past the end of the data
 
-cdef struct Text:
+cdef struct Buffer:
     const char* data
     Py_ssize_t size
     char separator
@@ -50,22 +50,22 @@ class RaggedRowError(Exception):
     """Its arguments are the record's line, counted from 0, and its number of cells."""
 
 
-cdef Text text_of(const unsigned char[::1] data, str separator, bint final):
+cdef Buffer buffer_of(const unsigned char[::1] data, str separator, bint final):
     cdef const char* start = <const char*>&data[0] if data.shape[0] else NULL
-    return Text(start, data.shape[0], ord(separator), final, -1, -1, -1)
+    return Buffer(start, data.shape[0], ord(separator), final, -1, -1, -1)
 
 
-cdef inline Py_ssize_t find(const Text* text, char wanted, Py_ssize_t start) noexcept nogil:
+cdef inline Py_ssize_t find(const Buffer* text, char wanted, Py_ssize_t start) noexcept nogil:
     cdef const char* found = <const char*>memchr(text.data + start, wanted, text.size - start)
     return text.size if found == NULL else found - text.data
 
 
-cdef inline bint is_padding(const Text* text, Py_ssize_t i) noexcept nogil:
+cdef inline bint is_padding(const Buffer* text, Py_ssize_t i) noexcept nogil:
     return (text.data[i] == SPACE or text.data[i] == TAB) and text.data[i] != text.separator
 
 
 cdef inline Py_ssize_t line_breaks(
-    const Text* text, Py_ssize_t start, Py_ssize_t end
+    const Buffer* text, Py_ssize_t start, Py_ssize_t end
 ) noexcept nogil:
     cdef Py_ssize_t i, count = 0
     for i in range(start, end):
@@ -73,7 +73,7 @@ cdef inline Py_ssize_t line_breaks(
     return count
 
 
-cdef inline Py_ssize_t closing_quote(const Text* text, Py_ssize_t opening) noexcept nogil:
+cdef inline Py_ssize_t closing_quote(const Buffer* text, Py_ssize_t opening) noexcept nogil:
     cdef Py_ssize_t after, closing = find(text, QUOTE, opening + 1)
     while closing + 1 < text.size and text.data[closing + 1] == QUOTE:
         closing = find(text, QUOTE, closing + 2)
@@ -89,7 +89,7 @@ cdef inline Py_ssize_t closing_quote(const Text* text, Py_ssize_t opening) noexc
     return UNCLOSED if line_breaks(text, opening + 1, closing) else LITERAL
 
 
-cdef inline int next_record(Text* text, Record* record) noexcept nogil:
+cdef inline int next_record(Buffer* text, Record* record) noexcept nogil:
     """Moves `record` on to the one that begins at its `after`. Returns 0, or why it cannot."""
     cdef Py_ssize_t before, closing, end, at = record.after
     record.start, record.n_lines, record.oddly_quoted = at, 1, False
@@ -122,7 +122,7 @@ cdef inline int next_record(Text* text, Record* record) noexcept nogil:
     return 0
 
 
-cdef inline Cell cell_at(const Text* text, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+cdef inline Cell cell_at(const Buffer* text, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     cdef Py_ssize_t after, closing = LITERAL
     while start < end and is_padding(text, start):
         start += 1
@@ -136,7 +136,7 @@ cdef inline Cell cell_at(const Text* text, Py_ssize_t start, Py_ssize_t end) noe
     return Cell(start + 1, closing, after, True)
 
 
-cdef inline bint is_blank(const Text* text, const Record* record) noexcept nogil:
+cdef inline bint is_blank(const Buffer* text, const Record* record) noexcept nogil:
     """Whether no cell holds anything. A lone `""` is how writers spell a missing value."""
     cdef Cell cell
     cdef Py_ssize_t at = record.start
@@ -153,14 +153,14 @@ cdef inline bint is_blank(const Text* text, const Record* record) noexcept nogil
 
 
 cdef inline bint equals(
-    const Text* text, const Record* record, const char* other, Py_ssize_t size
+    const Buffer* text, const Record* record, const char* other, Py_ssize_t size
 ) noexcept nogil:
     if size == 0 or record.end - record.start != size or text.data[record.start] != other[0]:
         return False
     return memcmp(text.data + record.start, other, size) == 0
 
 
-def survey(
+def scan_records(
     const unsigned char[::1] data, str separator, bint final, bytes header, Py_ssize_t most_bytes
 ):
     """Measures the data up to the end of its last whole record that is not blank.
@@ -168,7 +168,7 @@ def survey(
     Returns that end, the lines before it, where that record starts, and whether a strict parser
     can take it all as it is.
     """
-    cdef Text text = text_of(data, separator, final)
+    cdef Buffer text = buffer_of(data, separator, final)
     cdef Record record
     cdef const char* header_text = header
     cdef Py_ssize_t end = 0, last = 0, line = 0, n_lines = 0, header_size = len(header)
@@ -200,7 +200,7 @@ def first_records(const unsigned char[::1] data, str separator, bint final, Py_s
 
     It stops at a quote that does not close.
     """
-    cdef Text text = text_of(data, separator, final)
+    cdef Buffer text = buffer_of(data, separator, final)
     cdef Record record
     cdef Cell cell
     cdef Py_ssize_t line = 0
@@ -218,7 +218,7 @@ def first_records(const unsigned char[::1] data, str separator, bint final, Py_s
     return records
 
 
-cdef inline Py_ssize_t write_cell(const Text* text, const Cell* cell, char* out) noexcept nogil:
+cdef inline Py_ssize_t write_cell(const Buffer* text, const Cell* cell, char* out) noexcept nogil:
     cdef Py_ssize_t i, size = cell.end - cell.start
     if cell.quoted:
         memcpy(out, text.data + cell.start - 1, size + 2)
@@ -250,7 +250,7 @@ def rewrite(
     the number written must be empty. `skipped` has a flag for each line.
     Returns the text, each row's line from 0, and how many ragged rows were padded or skipped.
     """
-    cdef Text text = text_of(data, separator, True)
+    cdef Buffer text = buffer_of(data, separator, True)
     cdef Record record
     cdef Cell cell
     cdef const char* header_text = header

@@ -30,41 +30,41 @@ cpdef enum Shape:
     ZONED = 1 << 23
     LONG = 1 << 24  # a time of 24 hours or more, or a code of too many digits
 
-ctypedef const unsigned char* Letter
+ctypedef const unsigned char* Bytes
 
 # The part of a cell that is still to be read.
-cdef struct Span:
-    Letter at
-    Letter end
+cdef struct Cursor:
+    Bytes at
+    Bytes end
 
 cdef struct Value:
     int64_t whole  # also a truth value, or microseconds
     double real
 
 
-cdef inline bint at_digit(const Span* span) noexcept nogil:
-    return span.at < span.end and c"0" <= span.at[0] <= c"9"
+cdef inline bint at_digit(const Cursor* text) noexcept nogil:
+    return text.at < text.end and c"0" <= text.at[0] <= c"9"
 
 
-cdef inline bint at_letter(const Span* span) noexcept nogil:
-    return span.at < span.end and c"a" <= (span.at[0] | 32) <= c"z"
+cdef inline bint at_letter(const Cursor* text) noexcept nogil:
+    return text.at < text.end and c"a" <= (text.at[0] | 32) <= c"z"
 
 
-cdef inline bint take(Span* span, const char* word) noexcept nogil:
+cdef inline bint take(Cursor* text, const char* word) noexcept nogil:
     """Steps over `word`, which is in lower case, if it comes next in any case."""
-    cdef Letter at = span.at
+    cdef Bytes at = text.at
     while word[0]:
-        if at == span.end or (at[0] | (32 if c"A" <= at[0] <= c"Z" else 0)) != (<Letter>word)[0]:
+        if at == text.end or (at[0] | (32 if c"A" <= at[0] <= c"Z" else 0)) != (<Bytes>word)[0]:
             return False
         at += 1
         word += 1
-    span.at = at
+    text.at = at
     return True
 
 
-cdef inline bint take_space(Span* span) noexcept nogil:
+cdef inline bint take_space(Cursor* text) noexcept nogil:
     """A plain, no-break, narrow no-break or thin space."""
     return (
-        take(span, b" ") or take(span, b"\xc2\xa0")
-        or take(span, b"\xe2\x80\xaf") or take(span, b"\xe2\x80\x89")
+        take(text, b" ") or take(text, b"\xc2\xa0")
+        or take(text, b"\xe2\x80\xaf") or take(text, b"\xe2\x80\x89")
     )

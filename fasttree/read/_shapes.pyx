@@ -34,23 +34,23 @@ cdef list missing_by_size = [
     b"".join([word.lower().encode() for word in MISSING_WORDS if len(word.encode()) == size])
     for size in range(LONGEST_MISSING + 1)
 ]
-cdef Letter[LONGEST_MISSING + 1] MISSING_OF_SIZE
+cdef Bytes[LONGEST_MISSING + 1] MISSING_OF_SIZE
 for size, words in enumerate(missing_by_size):
     MISSING_OF_SIZE[size] = <bytes>words
 
-cdef struct Tally:
+cdef struct ShapeCount:
     uint32_t shape
     Py_ssize_t count, first_row
 
 
-cdef inline bint is_missing_word(Span span) noexcept nogil:
+cdef inline bint is_missing_word(Cursor text) noexcept nogil:
     cdef unsigned char[LONGEST_MISSING] lower
-    cdef Py_ssize_t i, size = span.end - span.at
+    cdef Py_ssize_t i, size = text.end - text.at
     if size > LONGEST_MISSING:
         return False
     for i in range(size):
-        lower[i] = span.at[i] | (32 if c"A" <= span.at[i] <= c"Z" else 0)
-    cdef Letter word = MISSING_OF_SIZE[size]
+        lower[i] = text.at[i] | (32 if c"A" <= text.at[i] <= c"Z" else 0)
+    cdef Bytes word = MISSING_OF_SIZE[size]
     while word[0]:
         if word[0] == lower[0] and memcmp(word, lower, size) == 0:
             return True
@@ -58,55 +58,57 @@ cdef inline bint is_missing_word(Span span) noexcept nogil:
     return False
 
 
-cdef inline Span trimmed(Span span) noexcept nogil:
-    while span.at < span.end:
-        if span.at[0] <= 32:
-            span.at += 1
-        elif span.at[0] < 128 or not take_space(&span):
+cdef inline Cursor trimmed(Cursor text) noexcept nogil:
+    while text.at < text.end:
+        if text.at[0] <= 32:
+            text.at += 1
+        elif text.at[0] < 128 or not take_space(&text):
             break
-    while span.at < span.end:
-        if (span.end - 1)[0] <= 32:
-            span.end -= 1
-        elif (span.end - 1)[0] == 0xA0 and span.end - span.at > 1 and (span.end - 2)[0] == 0xC2:
-            span.end -= 2
+    while text.at < text.end:
+        if (text.end - 1)[0] <= 32:
+            text.end -= 1
+        elif (text.end - 1)[0] == 0xA0 and text.end - text.at > 1 and (text.end - 2)[0] == 0xC2:
+            text.end -= 2
         else:
             break
-    return span
+    return text
 
 
-cdef inline bint read_plain_whole(Span span, Value* value) noexcept nogil:
+cdef inline bint read_plain_whole(Cursor text, Value* value) noexcept nogil:
     """The commonest cell, without the general case's cost."""
-    cdef bint negative = span.at[0] == c"-"
+    cdef bint negative = text.at[0] == c"-"
     cdef int64_t whole = 0
-    span.at += negative
-    if not 0 < span.end - span.at <= 18 or (span.at[0] == c"0" and span.end - span.at > 1):
+    text.at += negative
+    if not 0 < text.end - text.at <= 18 or (text.at[0] == c"0" and text.end - text.at > 1):
         return False
-    while at_digit(&span):
-        whole = whole * 10 + (span.at[0] - c"0")
-        span.at += 1
+    while at_digit(&text):
+        whole = whole * 10 + (text.at[0] - c"0")
+        text.at += 1
     value.whole = -whole if negative else whole
     value.real = value.whole
-    return span.at == span.end
+    return text.at == text.end
 
 
-cdef inline uint32_t read_cell(Span span, bint comma, uint32_t order, Value* value) noexcept nogil:
+cdef inline uint32_t read_cell(
+    Cursor text, bint comma, uint32_t order, Value* value
+) noexcept nogil:
     cdef uint32_t number = 0, shape
-    cdef Span rest = span
-    if span.at == span.end:
+    cdef Cursor rest = text
+    if text.at == text.end:
         return 0
-    if read_plain_whole(span, value):
+    if read_plain_whole(text, value):
         return NUMBER
-    if not at_letter(&span) or (span.at[0] | 32) == c"i":
-        number = read_number(span, comma, value)
+    if not at_letter(&text) or (text.at[0] | 32) == c"i":
+        number = read_number(text, comma, value)
         if number & NUMBER:
             return number
-    if is_missing_word(span):
+    if is_missing_word(text):
         return MISSING
-    if span.end - span.at >= 4:
+    if text.end - text.at >= 4:
         value.whole = take(&rest, b"true")
         if (value.whole or take(&rest, b"false")) and rest.at == rest.end:
             return BOOLEAN
-        shape = read_date(span, order, value) or read_time(span, value)
+        shape = read_date(text, order, value) or read_time(text, value)
         if shape:
             return shape
     return number or WORD
@@ -114,38 +116,38 @@ cdef inline uint32_t read_cell(Span span, bint comma, uint32_t order, Value* val
 
 def shape_of(str text):
     cdef bytes encoded = text.encode()
-    cdef Letter start = encoded
+    cdef Bytes start = encoded
     cdef Value value
-    return read_cell(trimmed(Span(start, start + len(encoded))), False, 0, &value)
+    return read_cell(trimmed(Cursor(start, start + len(encoded))), False, 0, &value)
 
 
-cdef struct Reader:
+cdef struct CellParser:
     uint32_t wanted, order
     bint real, decimal_comma
     bint padded  # Some cell has spaces around it.
     int n_shapes
-    Tally[MOST_SHAPES] tallies
+    ShapeCount[MOST_SHAPES] shapes
 
 
-cdef struct Result:
-    int64_t value  # the bits of a float, if the reader is `real`
-    int tally
+cdef struct ParsedCell:
+    int64_t value  # the bits of a float, if the parser is `real`
+    int shape_index
     bint valid
 
 
-cdef Result read_and_tally(Reader* reader, Span cell, Py_ssize_t row) noexcept nogil:
+cdef ParsedCell parse_and_count(CellParser* parser, Cursor cell, Py_ssize_t row) noexcept nogil:
     cdef Value value = Value(0, 0)
-    cdef Span span = trimmed(cell)
-    cdef uint32_t shape = read_cell(span, reader.decimal_comma, reader.order, &value)
-    cdef Result result = Result(value.whole, 0, shape & reader.wanted != 0)
-    reader.padded |= span.at != cell.at or span.end != cell.end
-    if reader.real:
+    cdef Cursor text = trimmed(cell)
+    cdef uint32_t shape = read_cell(text, parser.decimal_comma, parser.order, &value)
+    cdef ParsedCell result = ParsedCell(value.whole, 0, shape & parser.wanted != 0)
+    parser.padded |= text.at != cell.at or text.end != cell.end
+    if parser.real:
         memcpy(&result.value, &value.real, sizeof(double))
-    while result.tally < reader.n_shapes and reader.tallies[result.tally].shape != shape:
-        result.tally += 1
-    if result.tally == reader.n_shapes:
-        reader.tallies[result.tally] = Tally(shape, 0, row)
-        reader.n_shapes += 1
+    while result.shape_index < parser.n_shapes and parser.shapes[result.shape_index].shape != shape:
+        result.shape_index += 1
+    if result.shape_index == parser.n_shapes:
+        parser.shapes[result.shape_index] = ShapeCount(shape, 0, row)
+        parser.n_shapes += 1
     return result
 
 
@@ -160,43 +162,44 @@ def read_cells(strings, uint32_t wanted, bint real, bint decimal_comma, uint32_t
     cdef const int32_t[::1] offsets = np.frombuffer(
         offset_buffer, np.int32, n_cells + 1, 4 * strings.offset
     )
-    cdef Letter data = <Letter><size_t>(data_buffer.address if data_buffer is not None else 0)
+    cdef Bytes data = <Bytes><size_t>(data_buffer.address if data_buffer is not None else 0)
     cdef Py_ssize_t last_load = offsets[n_cells] - <Py_ssize_t>sizeof(uint64_t)
     # pyarrow's pool hands out used pages, where NumPy would fault in new ones.
     values = np.frombuffer(pa.allocate_buffer(8 * n_cells), np.int64)
     validity = np.empty(n_cells, np.uint8)
     cdef int64_t[::1] out = values
     cdef uint8_t[::1] valid = validity
-    cdef Reader reader
-    reader.wanted, reader.order, reader.real = wanted, order, real
-    reader.decimal_comma, reader.padded, reader.n_shapes = decimal_comma, False, 0
+    cdef CellParser parser
+    parser.wanted, parser.order, parser.real = wanted, order, real
+    parser.decimal_comma, parser.padded, parser.n_shapes = decimal_comma, False, 0
     # Short cells recur, so each result is remembered under the cell's bytes, padded with 0xFF,
     # which UTF-8 never holds. No key is 0, as none is without padding.
     cdef uint64_t[::1] keys = np.zeros(1 << MEMO_BITS, np.uint64)
-    cdef Result* results = <Result*>PyMem_Malloc(sizeof(Result) << MEMO_BITS)
-    cdef Result result
+    cdef ParsedCell* results = <ParsedCell*>PyMem_Malloc(sizeof(ParsedCell) << MEMO_BITS)
+    cdef ParsedCell result
     cdef uint64_t key
-    cdef Span cell
+    cdef Cursor cell
     if results == NULL:
         raise MemoryError()
     with nogil:
         for i in range(n_cells):
-            cell, size = Span(data + offsets[i], data + offsets[i + 1]), offsets[i + 1] - offsets[i]
+            cell = Cursor(data + offsets[i], data + offsets[i + 1])
+            size = offsets[i + 1] - offsets[i]
             if size < 8 and offsets[i] <= last_load:
                 memcpy(&key, cell.at, sizeof(uint64_t))
                 key |= PADDING[size]
                 slot = (key * GOLDEN_RATIO) >> (64 - MEMO_BITS)
                 if keys[slot] != key:
-                    keys[slot], results[slot] = key, read_and_tally(&reader, cell, i)
+                    keys[slot], results[slot] = key, parse_and_count(&parser, cell, i)
                 result = results[slot]
             else:
-                result = read_and_tally(&reader, cell, i)
+                result = parse_and_count(&parser, cell, i)
             out[i], valid[i] = result.value, result.valid
-            reader.tallies[result.tally].count += 1
+            parser.shapes[result.shape_index].count += 1
     PyMem_Free(results)
     counts = {
-        reader.tallies[i].shape: (reader.tallies[i].count, reader.tallies[i].first_row)
-        for i in range(reader.n_shapes)
-        if reader.tallies[i].shape
+        parser.shapes[i].shape: (parser.shapes[i].count, parser.shapes[i].first_row)
+        for i in range(parser.n_shapes)
+        if parser.shapes[i].shape
     }
-    return values, np.packbits(validity, bitorder="little"), counts, reader.padded
+    return values, np.packbits(validity, bitorder="little"), counts, parser.padded

@@ -1,4 +1,4 @@
-"""Converts one part of a column to a settled type, and gathers its evidence on the way.
+"""Converts one part of a column to a settled type, and gathers its stats on the way.
 
 Arrays are built from buffers: pyarrow imports pandas when it is given a Python list or scalar.
 """
@@ -13,21 +13,21 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fasttree.read._shapes import Shape, read_cells
-from fasttree.read.evidence import MOST_DISTINCT, Evidence, Example
-from fasttree.read.settle import MARKS, ORDERS, VALUE_FORMS, ColumnType, Form
+from fasttree.read.inference import MARKS, ORDERS, VALUE_TYPES, CellType, ColumnType
+from fasttree.read.stats import MOST_DISTINCT, ColumnStats, Example
 
 CONTROLS = "".join(map(chr, range(33)))
 
 
 def convert(
     cells: pa.Array, wanted: ColumnType, markers: Sequence[str], place: Callable[[int], str]
-) -> tuple[pa.Array, Evidence]:
+) -> tuple[pa.Array, ColumnStats]:
     """`cells` are strings without nulls, unless the parser has converted them."""
-    if wanted.form is Form.STORED:
-        return without_markers(cells, markers, wanted.decimal), Evidence()
+    if wanted.form is CellType.STORED:
+        return without_markers(cells, markers, wanted.decimal), ColumnStats()
     if cells.type != pa.string():
         shape = Shape.NUMBER | (Shape.REAL | MARKS[wanted.decimal] if wanted.details else 0)
-        return without_markers(cells, markers, wanted.decimal), Evidence(
+        return without_markers(cells, markers, wanted.decimal), ColumnStats(
             {shape: len(cells) - cells.null_count}
         )
     if markers:
@@ -37,35 +37,37 @@ def convert(
     values, validity, tallies, padded = read_cells(
         cells, wanted.form.value, real, wanted.decimal == ",", order
     )
-    evidence = Evidence()
+    stats = ColumnStats()
     for shape, (count, row) in tallies.items():
-        evidence.counts[shape] = count
-        evidence.examples[shape] = Example(cells[row].as_py().strip(), place(row))
-    if wanted.form is Form.TEXT:
+        stats.counts[shape] = count
+        stats.examples[shape] = Example(cells[row].as_py().strip(), place(row))
+    if wanted.form is CellType.TEXT:
         if wanted.mixed:
-            evidence.distinct = distinct_by_shape(cells)
+            stats.distinct = distinct_by_shape(cells)
         buffers = [pa.py_buffer(validity), *cells.buffers()[1:]]
         strings = pa.Array.from_buffers(pa.string(), len(cells), buffers)
-        return tidy_text(strings, padded, wanted.labels), evidence
-    stored = np.packbits(values != 0, bitorder="little") if wanted.form is Form.BOOLEAN else values
+        return tidy_text(strings, padded, wanted.labels), stats
+    stored = (
+        np.packbits(values != 0, bitorder="little") if wanted.form is CellType.BOOLEAN else values
+    )
     buffers = [pa.py_buffer(validity), pa.py_buffer(stored)]
     array = pa.Array.from_buffers(arrow_type(wanted), len(cells), buffers)
-    return without_markers(array, markers, wanted.decimal), evidence
+    return without_markers(array, markers, wanted.decimal), stats
 
 
 def arrow_type(wanted: ColumnType) -> pa.DataType:
-    if wanted.form is Form.NUMBER:
+    if wanted.form is CellType.NUMBER:
         return pa.float64() if wanted.details else pa.int64()
-    if wanted.form is Form.DATE:
+    if wanted.form is CellType.DATE:
         return pa.timestamp("us", "UTC" if wanted.details else None)
-    if wanted.form is Form.TIME:
+    if wanted.form is CellType.TIME:
         return pa.duration("us") if wanted.details else pa.time64("us")
     return pa.bool_()
 
 
 def distinct_by_shape(cells: pa.Array) -> dict[int, set[str]]:
     unique, distinct = cells.unique(), {}
-    for shape in (Shape.WORD, *(form.value for form in VALUE_FORMS)):
+    for shape in (Shape.WORD, *(form.value for form in VALUE_TYPES)):
         fitting = np.unpackbits(read_cells(unique, shape, False, False, 0)[1], bitorder="little")
         some = unique.take(number_array(np.flatnonzero(fitting)[:MOST_DISTINCT]))
         distinct[int(shape)] = {text.strip() for text in some.to_pylist()}

@@ -19,15 +19,15 @@ from fasttree.read._records import (
     byte_facts,
     first_records,
     rewrite,
-    survey,
+    scan_records,
 )
 from fasttree.read._shapes import Shape, shape_of
 from fasttree.read.files import Read
+from fasttree.read.inference import ColumnType
 from fasttree.read.layout import Layout, row_too_long
 from fasttree.read.limits import MAX_ROW_BYTES
 from fasttree.read.names import folded
 from fasttree.read.options import ReadOptions, option
-from fasttree.read.settle import ColumnType
 from fasttree.read.text import undecodable
 
 PART_BYTES = 1 << 21  # small enough to stay in cache while it is parsed and converted
@@ -65,13 +65,13 @@ class TextPart:
         }
         if self.regular:
             with suppress(pa.ArrowInvalid):
-                return *self.strictly(self.data, numbers, decimal, is_ascii), 0
+                return *self.parse_strictly(self.data, numbers, decimal, is_ascii), 0
         data, lines, n_ragged = self.rewritten
         if len(lines) == 0:
             return [], 0, n_ragged
         for attempt in [strings] if numbers == strings else [numbers, strings]:
             try:
-                return *self.strictly(data, attempt, decimal, is_ascii), n_ragged
+                return *self.parse_strictly(data, attempt, decimal, is_ascii), n_ragged
             except pa.ArrowInvalid as error:
                 refusal = error
         try:
@@ -81,7 +81,7 @@ class TextPart:
             raise undecodable(self.layout.name, line, self.layout.encoding) from None
         raise InputError(f"{self.layout.name}, after line {self.first_line}: {refusal}")
 
-    def strictly(
+    def parse_strictly(
         self, data: object, types: dict[str, pa.DataType], decimal: str, is_ascii: bool
     ) -> tuple[list[pa.Array], int]:
         buffer = pa.py_buffer(data)
@@ -166,7 +166,7 @@ def text_parts(
         data = read(max(size if last_row else size // FIRST_PART_SHARE, len(rest), 1), rest)
         final = len(data) == len(rest)
         try:
-            end, n_lines, last, regular = survey(
+            end, n_lines, last, regular = scan_records(
                 data, layout.separator, final, layout.header, MAX_ROW_BYTES
             )
         except LongRowError as error:

@@ -64,7 +64,7 @@ class Record(NamedTuple):
         return size
 
 
-class Head:
+class Preview:
     """The first records of a file, as one separator cuts them."""
 
     def __init__(self, text: bytes, final: bool, separator: str, options: ReadOptions) -> None:
@@ -237,20 +237,20 @@ def row_too_long(name: str, line: int) -> InputError:
     )
 
 
-def best_head(text: bytes, final: bool, options: ReadOptions) -> Head:
+def best_head(text: bytes, final: bool, options: ReadOptions) -> Preview:
     """The separator that gives the most records one width, under a header."""
     if options.separator is not None:
-        return Head(text, final, options.separator, options)
-    heads = [Head(text, final, mark, options) for mark in SEPARATORS if mark.encode() in text]
+        return Preview(text, final, options.separator, options)
+    heads = [Preview(text, final, mark, options) for mark in SEPARATORS if mark.encode() in text]
     wide = [head for head in heads if head.width > 1]
     if not wide:  # With most rows cut short, the first still shows the separator.
         return next(
             (head for head in heads if head.records and len(head.records[0].cells) > 1),
-            Head(text, final, NO_SEPARATOR, options),
+            Preview(text, final, NO_SEPARATOR, options),
         )
-    best = max(wide, key=Head.fitness)
+    best = max(wide, key=Preview.fitness)
     if best.separator == "," and is_one_column_of_decimals(best.records, text, options):
-        return Head(text, final, NO_SEPARATOR, options)
+        return Preview(text, final, NO_SEPARATOR, options)
     return best
 
 
@@ -262,7 +262,7 @@ def is_one_column_of_decimals(records: Sequence[Record], text: bytes, options: R
     )
 
 
-def check_header(name: str, head: Head) -> None:
+def check_header(name: str, head: Preview) -> None:
     header, *rest = head.records[head.header_index :]
     if head.lacks_header:
         raise InputError(

@@ -11,10 +11,10 @@ from fasttree.errors import InputError
 from fasttree.read.convert import is_text, string_array
 from fasttree.read.delimited import text_parts
 from fasttree.read.files import File, Opener
+from fasttree.read.inference import CellType, ColumnType, FixedType
 from fasttree.read.layout import NO_SEPARATOR, find_layout
 from fasttree.read.limits import check_width
 from fasttree.read.options import ReadOptions
-from fasttree.read.settle import ColumnType, Demand, Form
 from fasttree.read.text import encoding_of, utf8_reader
 from fasttree.read.workbook import sheet_as_csv
 
@@ -42,7 +42,7 @@ class TableFile(Protocol):
     columns: Sequence[str]  # "" where the file gives no name
     notes: list[str]
 
-    def demand(self, position: int, wanted: Demand | None) -> Demand | None:
+    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
         """What a column is to be read as, given what the user or the model wants."""
 
     def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]: ...
@@ -76,7 +76,7 @@ class TextFile:
         if self.layout.title_lines:
             self.notes.append(f"took line {self.layout.title_lines + 1} as the header")
 
-    def demand(self, position: int, wanted: Demand | None) -> Demand | None:
+    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
         return wanted
 
     def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]:
@@ -107,13 +107,15 @@ class ParquetFile:
                 f"{self.name} has {len(self.fields)} columns, not {len(self.columns)} as named"
             )
 
-    def demand(self, position: int, wanted: Demand | None) -> Demand | None:
+    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
         """Stored types stand, except where text is wanted as values, or the user wants text."""
         if wanted is not None:
             stored_text = is_text(self.fields[position].type)
-            if stored_text != (wanted.form is Form.TEXT) and (stored_text or not wanted.by_model):
+            if stored_text != (wanted.form is CellType.TEXT) and (
+                stored_text or not wanted.by_model
+            ):
                 return wanted
-        return Demand(Form.STORED)
+        return FixedType(CellType.STORED)
 
     def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]:
         import pyarrow.parquet as pq
@@ -140,7 +142,7 @@ class StoredPart:
 
     def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
         arrays = [
-            self.arrays[j] if wanted.form is Form.STORED else self.as_cells(self.arrays[j])
+            self.arrays[j] if wanted.form is CellType.STORED else self.as_cells(self.arrays[j])
             for j, wanted in types.items()
         ]
         return arrays, self.n_rows, 0

@@ -14,22 +14,22 @@ from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.model.spelling import Spelling
 from fasttree.model.time_labels import labelled_kind
 from fasttree.progress import Progress
-from fasttree.read.chunks import Chunks
-from fasttree.read.evidence import Evidence
+from fasttree.read.column_builder import ColumnBuilder
+from fasttree.read.file_reader import ConvertedPart, FileReader, Types
 from fasttree.read.files import Opener, paths_of
+from fasttree.read.inference import CellType, FixedType, remark, spelling_shown
 from fasttree.read.limits import MemoryGuard
 from fasttree.read.names import Names, listing
 from fasttree.read.options import ReadOptions, Source
-from fasttree.read.scan import Converted, Scan, Types
-from fasttree.read.settle import Demand, Form, remark, spelling_shown
 from fasttree.read.sources import TableFile, open_table
+from fasttree.read.stats import ColumnStats
 from fasttree.threads import thread_count
 
 if TYPE_CHECKING:
     import pandas as pd
 
 logger = logging.getLogger("fasttree")
-NewReader = Callable[[Sequence[Scan], Progress | None], "WholeReader"]
+NewReader = Callable[[Sequence[FileReader], Progress | None], "TableReader"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,19 +90,21 @@ def read_arrow(
         chosen = range(len(known.names)) if columns is None else map(known.position, columns)
         ignored = {j for name in ignore for j in known.matches(name) or [known.position(name)]}
         names = [known.names[j] for j in sorted(set(chosen) - ignored)]
-        demands = {
-            known.names[known.position(name)]: Demand(Form[form.upper()])
+        fixed_types = {
+            known.names[known.position(name)]: FixedType(CellType[form.upper()])
             for name, form in options.types.items()
         }
-        scans = [
-            Scan(file, positions_in(file, names), demands, options, thread_count(n_threads))
+        readers = [
+            FileReader(
+                file, positions_in(file, names), fixed_types, options, thread_count(n_threads)
+            )
             for file in files
         ]
         if columns is None:
             check_no_other_columns(files, known)
-        reader = (new_reader or WholeReader)(scans, progress)
-        reader.read({known.names[j] for name in categorical for j in known.matches(name)})
-    reading = reader.reading(known.names, options)
+        table_reader = (new_reader or TableReader)(readers, progress)
+        table_reader.read({known.names[j] for name in categorical for j in known.matches(name)})
+    reading = table_reader.reading(known.names, options)
     for note in reading.notes:
         logger.info("%s", note)
     return reading
@@ -130,32 +132,35 @@ def check_no_other_columns(files: Sequence[TableFile], known: Names) -> None:
             )
 
 
-class WholeReader:
+class TableReader:
     """Converts by the types of the first rows, and reads a column again if its type changes."""
 
-    def __init__(self, scans: Sequence[Scan], progress: Progress | None) -> None:
-        self.scans, self.progress = scans, progress
-        self.name = scans[0].file.name + " with the other files" * (len(scans) > 1)
-        self.chunks: list[dict[str, Iterable[pa.Array]]] = [{} for _ in scans]
-        self.n_rows, self.n_ragged = [0] * len(scans), [0] * len(scans)
+    def __init__(self, readers: Sequence[FileReader], progress: Progress | None) -> None:
+        self.readers, self.progress = readers, progress
+        self.name = readers[0].file.name + " with the other files" * (len(readers) > 1)
+        self.chunks: list[dict[str, Iterable[pa.Array]]] = [{} for _ in readers]
+        self.n_rows, self.n_ragged = [0] * len(readers), [0] * len(readers)
         self.guard, self.held = MemoryGuard(self.name), 0
-        self.offsets = [0, *accumulate(scan.file.size for scan in scans)]
+        self.offsets = [0, *accumulate(reader.file.size for reader in readers)]
         self.types: list[Types] = []
 
     def read(self, categorical: set[str]) -> None:
-        self.types = [scan.guess(Spelling()) for scan in self.scans]
+        self.types = [reader.guess(Spelling()) for reader in self.readers]
         pending, first_pass = self.types, True
         while first_pass or any(pending):
             chosen = {index: types for index, types in enumerate(pending) if types or first_pass}
             for index, types in chosen.items():
-                self.start_afresh(index, types)
+                self.reset_columns(index, types)
             self.read_files(chosen, first_pass)
             self.whole = {
-                name: Evidence.total(scan.evidence[name] for scan in self.scans)
-                for name in self.scans[0].positions
+                name: ColumnStats.total(reader.stats[name] for reader in self.readers)
+                for name in self.readers[0].positions
             }
-            self.shown = spelling_shown(self.whole, self.scans[0].demands)
-            used, self.types = self.types, [s.settled(self.shown, self.whole) for s in self.scans]
+            self.shown = spelling_shown(self.whole, self.readers[0].fixed_types)
+            used, self.types = (
+                self.types,
+                [s.infer_types(self.shown, self.whole) for s in self.readers],
+            )
             pending, first_pass = [], False
             for before, after in zip(used, self.types, strict=True):
                 changed = (name for name in after if after[name] != before[name])
@@ -164,25 +169,25 @@ class WholeReader:
             raise InputError(f"{self.name} has a header but no rows")
         for types in self.types:
             for name, found in types.items():
-                if found.problem and not (found.form is Form.TEXT and name in categorical):
+                if found.problem and not (found.form is CellType.TEXT and name in categorical):
                     raise InputError(found.problem)
 
-    def start_afresh(self, index: int, types: Types) -> None:
-        scan, chunks = self.scans[index], self.chunks[index]
-        sampled = {name: scan.evidence[name] for name in types if types[name].plain}
+    def reset_columns(self, index: int, types: Types) -> None:
+        reader, chunks = self.readers[index], self.chunks[index]
+        sampled = {name: reader.stats[name] for name in types if types[name].plain}
         for name in types:
-            scan.evidence[name], chunks[name] = sampled.get(name) or Evidence(), []
+            reader.stats[name], chunks[name] = sampled.get(name) or ColumnStats(), []
 
     def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
         for index, types in chosen.items():
             self.read_file(index, types, first_pass)
 
     def read_file(self, index: int, types: Types, first_pass: bool) -> None:
-        scan, chunks, n_rows = self.scans[index], {name: Chunks() for name in types}, 0
+        reader, chunks, n_rows = self.readers[index], {name: ColumnBuilder() for name in types}, 0
         self.chunks[index] |= chunks
-        before, size = self.offsets[index], scan.file.size
-        for converted in scan.converted(types):
-            scan.add(converted)
+        before, size = self.offsets[index], reader.file.size
+        for converted in reader.converted(types):
+            reader.add(converted)
             n_rows += converted.n_rows
             if first_pass:
                 self.n_rows[index] = n_rows
@@ -196,12 +201,12 @@ class WholeReader:
                 chunks[name].append(array, n_rows / converted.part.share)
 
     def reading(self, names: Sequence[str], options: ReadOptions) -> Reading:
-        first = self.scans[0]
+        first = self.readers[0]
         blank = {
             name
             for name, position in first.positions.items()
             if not (
-                first.file.columns[position] or name in first.demands or self.whole[name].counts
+                first.file.columns[position] or name in first.fixed_types or self.whole[name].counts
             )
         }
         tables = [
@@ -226,9 +231,9 @@ class WholeReader:
         return Reading(table, kept, spelling, tuple(self.notes(spelling, options)))
 
     def notes(self, spelling: Spelling, options: ReadOptions) -> Iterator[str]:
-        if len(self.scans) > 1:
-            yield f"joined {len(self.scans):,} files"
-        yield from dict.fromkeys(note for scan in self.scans for note in scan.file.notes)
+        if len(self.readers) > 1:
+            yield f"joined {len(self.readers):,} files"
+        yield from dict.fromkeys(note for reader in self.readers for note in reader.file.notes)
         if spelling.decimal == ",":
             yield "the decimal mark is a comma"
         if spelling.date_order:
@@ -238,7 +243,7 @@ class WholeReader:
             yield f"{done} {n_ragged:,} ragged row{'s' * (n_ragged > 1)}"
         for name, found in self.types[0].items():
             note = remark(name, self.whole[name], found)
-            if note and name not in self.scans[0].demands:
+            if note and name not in self.readers[0].fixed_types:
                 yield note
 
 
@@ -262,17 +267,19 @@ def read_batches(
     if options.ragged_rows == "skip":
         raise InputError("each row gets a prediction, so ragged rows cannot be skipped; try pad")
     options = replace(options, missing_values=(*spelling.missing_values, *options.missing_values))
-    demands = {column.name: demand_of(column, column.name != target) for column in columns}
+    fixed_types = {column.name: fixed_type_of(column, column.name != target) for column in columns}
     paths = paths_of(source)
     with ExitStack() as stack:
         opener, n_rows = Opener(stack), 0
         for index, path in enumerate(paths):
             file = open_table(path, opener, options)
-            found = positions_in(file, list(dict.fromkeys([*required, *demands])))
-            positions = {name: found[name] for name in demands}
-            scan = Scan(file, positions, demands, options, thread_count(n_threads), True)
-            wide = Scan(file, found, demands, options, scan.n_threads, True)
-            for batch, share in batches_of(scan, wide, spelling):
+            found = positions_in(file, list(dict.fromkeys([*required, *fixed_types])))
+            positions = {name: found[name] for name in fixed_types}
+            reader = FileReader(
+                file, positions, fixed_types, options, thread_count(n_threads), True
+            )
+            wide = FileReader(file, found, fixed_types, options, reader.n_threads, True)
+            for batch, share in batches_of(reader, wide, spelling):
                 n_rows += batch.num_rows
                 yield batch
                 if progress:
@@ -281,41 +288,45 @@ def read_batches(
             raise InputError(f"{file.name} has a header but no rows")
 
 
-def demand_of(column: Column, lenient: bool) -> Demand:
-    forms = {Kind.NUMBER: Form.NUMBER, Kind.DATETIME: Form.DATE, Kind.TIME: Form.TIME}
+def fixed_type_of(column: Column, lenient: bool) -> FixedType:
+    forms = {Kind.NUMBER: CellType.NUMBER, Kind.DATETIME: CellType.DATE, Kind.TIME: CellType.TIME}
     if column.kind not in CODED_KINDS:
-        return Demand(forms.get(column.kind, Form.TIME), by_model=True)
+        return FixedType(forms.get(column.kind, CellType.TIME), by_model=True)
     label_types = set(map(type, column.categories))
     if label_types and (label_types == {bool} or label_types <= {int, float}):
-        form = Form.BOOLEAN if bool in label_types else Form.NUMBER
-        return Demand(form, by_model=True, lenient=lenient and form is Form.NUMBER)
+        form = CellType.BOOLEAN if bool in label_types else CellType.NUMBER
+        return FixedType(form, by_model=True, lenient=lenient and form is CellType.NUMBER)
     if kind := labelled_kind(column.categories):
-        return Demand(forms[kind], by_model=True, lenient=lenient)
+        return FixedType(forms[kind], by_model=True, lenient=lenient)
     labels = tuple(label for label in column.categories if isinstance(label, str))
-    return Demand(Form.TEXT, by_model=True, labels=labels)
+    return FixedType(CellType.TEXT, by_model=True, labels=labels)
 
 
-def batches_of(scan: Scan, wide: Scan, spelling: Spelling) -> Iterator[tuple[pa.Table, float]]:
+def batches_of(
+    reader: FileReader, wide: FileReader, spelling: Spelling
+) -> Iterator[tuple[pa.Table, float]]:
     """Each batch, and the share of the file read with it. `wide` is over all the features."""
     n_done = 0
-    for converted in scan.converted(scan.guess(spelling)):
-        scan.add(converted)
-        types = scan.settled(spelling)
+    for converted in reader.converted(reader.guess(spelling)):
+        reader.add(converted)
+        types = reader.infer_types(spelling)
         if any(found.inferred for found in types.values()):
             break
-        yield from as_batch(scan, converted, types)
+        yield from as_batch(reader, converted, types)
         n_done += 1
     else:
         return
     # A batch cannot be taken back, so the rest of the file has its say on 1,234 or 01/02/2024.
     for converted in wide.converted(wide.guess(spelling)):
         wide.add(converted)
-    types = {name: found for name, found in wide.settled(spelling).items() if name in types}
-    for converted in scan.converted(types, n_done):
-        yield from as_batch(scan, converted, types)
+    types = {name: found for name, found in wide.infer_types(spelling).items() if name in types}
+    for converted in reader.converted(types, n_done):
+        yield from as_batch(reader, converted, types)
 
 
-def as_batch(scan: Scan, converted: Converted, types: Types) -> Iterator[tuple[pa.Table, float]]:
+def as_batch(
+    reader: FileReader, converted: ConvertedPart, types: Types
+) -> Iterator[tuple[pa.Table, float]]:
     for found in types.values():
         if found.problem:
             raise InputError(found.problem)
@@ -324,6 +335,6 @@ def as_batch(scan: Scan, converted: Converted, types: Types) -> Iterator[tuple[p
         if changed := {
             name: found for name, found in types.items() if found != converted.types[name]
         }:
-            arrays = arrays | scan.convert(converted.part, changed).arrays
+            arrays = arrays | reader.convert(converted.part, changed).arrays
         table = pa.table(arrays or {"": pa.nulls(converted.n_rows)})
         yield table.select(list(arrays)), converted.part.share

@@ -232,8 +232,8 @@ def test_any_bytes_give_a_table_or_a_message(save, small_parts, pieces):
 
 @pytest.mark.parametrize("late", ["123456.5", "1.5", ""])
 def test_a_long_column_is_joined_as_it_is_read(save, monkeypatch, small_parts, late):
-    monkeypatch.setattr("fasttree.read.chunks.FEWEST_ROWS_TO_JOIN", 10)
-    monkeypatch.setattr("fasttree.read.chunks.SPARE_ROOM", 1.2)
+    monkeypatch.setattr("fasttree.read.column_builder.FEWEST_ROWS_TO_JOIN", 10)
+    monkeypatch.setattr("fasttree.read.column_builder.SPARE_ROOM", 1.2)
     cells = [f"{i}.5" for i in range(100_000, 100_100)] + [late] * 300
     column = read_arrow(save("x,y\n" + "".join(f"{cell},a\n" for cell in cells))).table["x"]
     assert column.to_pylist() == [float(cell) if cell else None for cell in cells]

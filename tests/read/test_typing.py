@@ -14,9 +14,9 @@ from fasttree import InputError
 from fasttree.model.spelling import Spelling
 from fasttree.read._shapes import Shape
 from fasttree.read.convert import convert, string_array
-from fasttree.read.evidence import Evidence
+from fasttree.read.inference import CellType, ColumnType, infer_types
 from fasttree.read.options import ReadOptions
-from fasttree.read.settle import ColumnType, Form, settle
+from fasttree.read.stats import ColumnStats
 from fasttree.read.table import read_arrow
 
 
@@ -186,7 +186,7 @@ def converted(cells, wanted):
 )
 def test_floats_are_those_that_python_reads(numbers, style):
     cells = [style.format(number) for number in numbers]
-    array, _ = converted(cells, ColumnType(Form.NUMBER, Shape.REAL))
+    array, _ = converted(cells, ColumnType(CellType.NUMBER, Shape.REAL))
     for read, cell in zip(array.to_pylist(), cells, strict=True):
         assert struct.pack("d", read + 0.0) == struct.pack("d", float(cell.replace(",", "")) + 0.0)
 
@@ -200,17 +200,19 @@ def test_dates_are_those_that_python_writes(moments):
     }
     for style, order in styles.items():
         cells = [moment.strftime(style) for moment in moments]
-        assert converted(cells, ColumnType(Form.DATE, order=order))[0].to_pylist() == moments
+        assert converted(cells, ColumnType(CellType.DATE, order=order))[0].to_pylist() == moments
 
 
 @given(st.lists(st.text("0123456789.,-/: eE%$()TZ'Ma年\xa0", max_size=12), min_size=1), st.data())
 def test_the_evidence_of_parts_settles_as_that_of_the_whole(cells, data):
     cut = data.draw(st.integers(0, len(cells)))
-    text = ColumnType(Form.TEXT, mixed=True)
+    text = ColumnType(CellType.TEXT, mixed=True)
     whole = converted(cells, text)[1]
-    merged = Evidence.total(converted(part, text)[1] for part in (cells[:cut], cells[cut:]))
+    merged = ColumnStats.total(converted(part, text)[1] for part in (cells[:cut], cells[cut:]))
     assert merged.counts == whole.counts
-    one, other = (settle({"x": e}, {}, ",", Spelling(), Spelling())["x"] for e in (whole, merged))
+    one, other = (
+        infer_types({"x": e}, {}, ",", Spelling(), Spelling())["x"] for e in (whole, merged)
+    )
     assert one == other
     assert bool(one.problem) == bool(other.problem)
     values = converted(cells, replace(one, mixed=False))[0]

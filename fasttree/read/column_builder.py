@@ -10,7 +10,7 @@ PARTS_TO_PROJECT = 4
 SPARE_ROOM = 1.2  # Pages that are never written cost no memory.
 
 
-class Chunks:
+class ColumnBuilder:
     """Copies a long column of numbers into one buffer as its parts arrive.
 
     Training needs it in one piece, and joining the parts afterwards would hold it twice. If the

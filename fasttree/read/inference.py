@@ -1,4 +1,4 @@
-"""From evidence to a column's type. Nothing here reads a file."""
+"""From stats to a column's type. Nothing here reads a file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,8 +6,8 @@ from enum import Enum
 
 from fasttree.model.spelling import Spelling
 from fasttree.read._shapes import Shape
-from fasttree.read.evidence import Evidence, Example
 from fasttree.read.options import option
+from fasttree.read.stats import ColumnStats, Example
 
 ORDERS = {"dmy": Shape.DMY, "mdy": Shape.MDY, "ymd": Shape.YMD}
 ANY_ORDER = Shape.DMY | Shape.MDY | Shape.YMD
@@ -26,7 +26,7 @@ STRAY_SHARE = 0.2
 FEW_WORDS = 3
 
 
-class Form(Enum):
+class CellType(Enum):
     """What a column is read as. Each value is the shape that its cells must have."""
 
     TEXT = FILLED | Shape.MISSING
@@ -37,14 +37,14 @@ class Form(Enum):
     STORED = 0  # The file has types of its own.
 
 
-VALUE_FORMS = (Form.NUMBER, Form.DATE, Form.TIME, Form.BOOLEAN)
+VALUE_TYPES = (CellType.NUMBER, CellType.DATE, CellType.TIME, CellType.BOOLEAN)
 
 
 @dataclass(frozen=True)
-class Demand:
+class FixedType:
     """A type that the user or the model has fixed."""
 
-    form: Form
+    form: CellType
     by_model: bool = False
     labels: tuple[str, ...] = ()  # the model's categories, which cells are matched to
     lenient: bool = False  # A cell of another shape is an unseen category, not a mistake.
@@ -54,7 +54,7 @@ class Demand:
 class ColumnType:
     """All that it takes to convert a column. Equal types give equal arrays."""
 
-    form: Form
+    form: CellType
     details: int = 0  # of REAL, ZONED and LONG, which choose the array's type
     decimal: str = "."
     order: str | None = None
@@ -67,25 +67,25 @@ class ColumnType:
     problem: str | None = field(default=None, compare=False)
 
 
-def settle(
-    evidence: Mapping[str, Evidence],
-    demands: Mapping[str, Demand],
+def infer_types(
+    stats: Mapping[str, ColumnStats],
+    fixed_types: Mapping[str, FixedType],
     separator: str,
     given: Spelling,
     elsewhere: Spelling,
-    whole: Mapping[str, Evidence] | None = None,
+    whole: Mapping[str, ColumnStats] | None = None,
 ) -> dict[str, ColumnType]:
     """The types of one file's columns.
 
     `given` is what the user said, and `elsewhere` what other files showed. `whole` is the
-    evidence of all the files that are read as one table, if there are more.
+    stats of all the files that are read as one table, if there are more.
     """
-    shown = spelling_shown(evidence, demands)
+    shown = spelling_shown(stats, fixed_types)
     types = {}
-    for name, own in evidence.items():
-        demand, shared = demands.get(name), (whole or evidence)[name]
-        form = demand.form if demand else form_of(shared)
-        if form is Form.NUMBER:
+    for name, own in stats.items():
+        fixed, shared = fixed_types.get(name), (whole or stats)[name]
+        form = fixed.form if fixed else form_of(shared)
+        if form is CellType.NUMBER:
             found = number_type(name, own, separator, given, shown, elsewhere)
             if needs_floats(own, found.decimal) or not shared.count(Shape.NUMBER):
                 own_mark = own.seen & (Shape.POINT | Shape.COMMA) == MARKS[found.decimal]
@@ -93,61 +93,72 @@ def settle(
                 found = replace(found, details=Shape.REAL, plain=plain)
             else:
                 found = replace(found, plain=own.seen & ~Shape.MISSING == Shape.NUMBER)
-        elif form is Form.DATE:
+        elif form is CellType.DATE:
             found = date_type(name, own, given, shown, elsewhere)
             found = replace(found, details=shared.seen & Shape.ZONED)
-        elif form is Form.TEXT and not demand:
+        elif form is CellType.TEXT and not fixed:
             found = ColumnType(form, mixed=bool(stray_form(shared)))
         else:
-            long = shared.seen & Shape.LONG if form is Form.TIME else 0
-            found = ColumnType(form, long, labels=demand.labels if demand else ())
-        problem = misfit(name, shared, demand) if demand else inconsistency(name, shared, form)
-        if form is Form.DATE:
-            problem = problem or mixed_zones(name, shared)
+            long = shared.seen & Shape.LONG if form is CellType.TIME else 0
+            found = ColumnType(form, long, labels=fixed.labels if fixed else ())
+        problem = (
+            fixed_type_problem(name, shared, fixed)
+            if fixed
+            else inferred_type_problem(name, shared, form)
+        )
+        if form is CellType.DATE:
+            problem = problem or time_zone_problem(name, shared)
         types[name] = replace(found, problem=problem) if problem else found
     return types
 
 
-def form_of(evidence: Evidence) -> Form:
-    seen = evidence.seen
+def form_of(stats: ColumnStats) -> CellType:
+    seen = stats.seen
     if not seen:
-        return Form.NUMBER
+        return CellType.NUMBER
     if seen & Shape.CODE and not seen & Shape.REAL:
-        return Form.TEXT
-    return next((form for form in VALUE_FORMS if seen & FILLED == form.value), Form.TEXT)
+        return CellType.TEXT
+    return next((form for form in VALUE_TYPES if seen & FILLED == form.value), CellType.TEXT)
 
 
-def needs_floats(evidence: Evidence, decimal: str) -> bool:
+def needs_floats(stats: ColumnStats, decimal: str) -> bool:
     thousands = Shape.OPEN_COMMA if decimal == "." else Shape.OPEN_POINT
     return any(
         shape & (Shape.REAL | Shape.LONG) and (shape & Shape.PERCENT or not shape & thousands)
-        for shape in evidence.counts
+        for shape in stats.counts
     )
 
 
-def spelling_shown(evidence: Mapping[str, Evidence], demands: Mapping[str, Demand]) -> Spelling:
+def spelling_shown(
+    stats: Mapping[str, ColumnStats], fixed_types: Mapping[str, FixedType]
+) -> Spelling:
     """The decimal mark and the date order, where the columns that show one agree on it."""
     marks, orders = set(), set()
-    for name, own in evidence.items():
-        form = demands[name].form if name in demands else form_of(own)
-        if form is Form.NUMBER:
+    for name, own in stats.items():
+        form = fixed_types[name].form if name in fixed_types else form_of(own)
+        if form is CellType.NUMBER:
             marks |= {mark for mark, shape in MARKS.items() if own.seen & shape}
-        elif form is Form.DATE and len(likely := likely_orders(own)) == 1:
+        elif form is CellType.DATE and len(likely := likely_orders(own)) == 1:
             orders |= set(likely)
     mark, order = (found.pop() if len(found) == 1 else None for found in (marks, orders))
     return Spelling(mark, order)
 
 
 def number_type(
-    name: str, evidence: Evidence, separator: str, given: Spelling, shown: Spelling, other: Spelling
+    name: str,
+    stats: ColumnStats,
+    separator: str,
+    given: Spelling,
+    shown: Spelling,
+    other: Spelling,
 ) -> ColumnType:
-    seen = evidence.seen
+    seen = stats.seen
     own = [mark for mark, shape in MARKS.items() if seen & shape]
     if len(own) == 1:
-        return ColumnType(Form.NUMBER, decimal=own[0])
-    example = evidence.example(OPEN)
+        return ColumnType(CellType.NUMBER, decimal=own[0])
+    example = stats.example(OPEN)
     if example is None:
-        return ColumnType(Form.NUMBER)
+        return ColumnType(CellType.NUMBER)
     if given.decimal or own:
         mark = given.decimal
     elif separator == "," and not seen & Shape.OPEN_COMMA:
@@ -161,70 +172,70 @@ def number_type(
         f"mark with {option('decimal', '.')} or {option('decimal', ',')}"
     )
     return ColumnType(
-        Form.NUMBER, decimal=mark or ".", inferred=True, problem=None if mark else problem
+        CellType.NUMBER, decimal=mark or ".", inferred=True, problem=None if mark else problem
     )
 
 
-def possible_orders(evidence: Evidence) -> list[str]:
-    ordered = [shape for shape in evidence.counts if shape & ANY_ORDER]
+def possible_orders(stats: ColumnStats) -> list[str]:
+    ordered = [shape for shape in stats.counts if shape & ANY_ORDER]
     return [order for order, bit in ORDERS.items() if ordered and all(s & bit for s in ordered)]
 
 
-def likely_orders(evidence: Evidence) -> list[str]:
+def likely_orders(stats: ColumnStats) -> list[str]:
     """Only dashes put a two-digit year first, and no country writes month.day.year."""
-    possible, seen = possible_orders(evidence), evidence.seen
+    possible, seen = possible_orders(stats), stats.seen
     unlikely = {"ymd": not seen & Shape.DASHED, "mdy": seen & Shape.DOTTED}
     return [order for order in possible if not unlikely.get(order)] or possible
 
 
 def date_type(
-    name: str, evidence: Evidence, given: Spelling, shown: Spelling, other: Spelling
+    name: str, stats: ColumnStats, given: Spelling, shown: Spelling, other: Spelling
 ) -> ColumnType:
-    example = evidence.example(ANY_ORDER)
+    example = stats.example(ANY_ORDER)
     if example is None:
-        return ColumnType(Form.DATE)
-    possible, likely = possible_orders(evidence), likely_orders(evidence)
+        return ColumnType(CellType.DATE)
+    possible, likely = possible_orders(stats), likely_orders(stats)
     if given.date_order or not possible:
-        first = next(shape for shape in evidence.examples if shape & ANY_ORDER)
+        first = next(shape for shape in stats.examples if shape & ANY_ORDER)
         order = given.date_order or next(order for order, bit in ORDERS.items() if first & bit)
         problem = None
-        if odd := evidence.example(ANY_ORDER, without=ORDERS[order]):
+        if odd := stats.example(ANY_ORDER, without=ORDERS[order]):
             whose = "given" if given.date_order else f"of {example.quoted}"
             problem = f"{cell(name, odd)} is no date in the order {whose}, {order}; correct it"
-        return ColumnType(Form.DATE, order=order, problem=problem)
+        return ColumnType(CellType.DATE, order=order, problem=problem)
     if len(possible) == 1:
-        return ColumnType(Form.DATE, order=possible[0])
+        return ColumnType(CellType.DATE, order=possible[0])
     for hint, among in [
         (shown.date_order, likely),
         (other.date_order, possible if other.date_order == "ymd" else likely),
         (likely[0], likely if len(likely) == 1 else []),
     ]:
         if hint in among:
-            return ColumnType(Form.DATE, order=hint, inferred=True)
+            return ColumnType(CellType.DATE, order=hint, inferred=True)
     choices = " or ".join(option("date_order", order) for order in likely)
     problem = f"{cell(name, example)} can be read as more than one date; pass {choices}"
-    return ColumnType(Form.DATE, order=likely[0], inferred=True, problem=problem)
+    return ColumnType(CellType.DATE, order=likely[0], inferred=True, problem=problem)
 
 
-def stray_form(evidence: Evidence) -> Form | None:
+def stray_form(stats: ColumnStats) -> CellType | None:
     """For a column of text, what most of its values are, if it has any and is not one of codes."""
-    form = max(VALUE_FORMS[:3], key=lambda form: evidence.count(form.value))
-    if not evidence.count(form.value) or evidence.seen & (Shape.CODE | Shape.REAL) == Shape.CODE:
+    form = max(VALUE_TYPES[:3], key=lambda form: stats.count(form.value))
+    if not stats.count(form.value) or stats.seen & (Shape.CODE | Shape.REAL) == Shape.CODE:
         return None
     return form
 
 
-def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
+def inferred_type_problem(name: str, stats: ColumnStats, form: CellType) -> str | None:
     """Why a column cannot be read as its cells suggest."""
-    seen = evidence.seen
+    seen = stats.seen
     as_text = option("types", {name: "text"})
-    if form is Form.TEXT:
-        return strays(name, evidence)
+    if form is CellType.TEXT:
+        return stray_word_problem(name, stats)
     units = [unit for unit in UNITS if seen & unit]
-    if form is Form.NUMBER and units:
+    if form is CellType.NUMBER and units:
         # An amount may lack its currency, but 5 beside 7% may be either 5% or 500%.
         others = Shape.NUMBER if units[0] is Shape.PERCENT else ANY_UNIT
-        odd, usual = evidence.example(others, without=units[0]), evidence.example(units[0])
+        odd, usual = stats.example(others, without=units[0]), stats.example(units[0])
         if odd and usual:
             return (
                 f"{cell(name, odd)} is in another unit than {usual.quoted}; correct it, or pass "
@@ -233,60 +244,60 @@ def inconsistency(name: str, evidence: Evidence, form: Form) -> str | None:
     return None
 
 
-def mixed_zones(name: str, evidence: Evidence) -> str | None:
-    odd = evidence.example(Shape.DATE, without=Shape.ZONED)
-    if odd and evidence.seen & Shape.ZONED:
+def time_zone_problem(name: str, stats: ColumnStats) -> str | None:
+    odd = stats.example(Shape.DATE, without=Shape.ZONED)
+    if odd and stats.seen & Shape.ZONED:
         return f"{cell(name, odd)} has no time zone, but other cells have one; add it"
     return None
 
 
-def strays(name: str, evidence: Evidence) -> str | None:
-    form = stray_form(evidence)
+def stray_word_problem(name: str, stats: ColumnStats) -> str | None:
+    form = stray_form(stats)
     if form is None:
         return None
     others = FILLED & ~form.value
-    odd = evidence.example(others)
-    are_whole = form is Form.NUMBER and not evidence.seen & Shape.REAL
-    n_values = evidence.n_distinct(form.value)
-    rare = evidence.count(others) <= STRAY_SHARE * evidence.count(FILLED)
-    few = evidence.n_distinct(others) <= min(FEW_WORDS, n_values // 3)
+    odd = stats.example(others)
+    are_whole = form is CellType.NUMBER and not stats.seen & Shape.REAL
+    n_values = stats.n_distinct(form.value)
+    rare = stats.count(others) <= STRAY_SHARE * stats.count(FILLED)
+    few = stats.n_distinct(others) <= min(FEW_WORDS, n_values // 3)
     if not odd or n_values <= (FEW_WHOLES if are_whole else FEW_MEASUREMENTS) or not (rare or few):
         return None
     return (
-        f"{cell(name, odd)} is not a {form.name.lower()}, but {evidence.count(form.value):,} other "
+        f"{cell(name, odd)} is not a {form.name.lower()}, but {stats.count(form.value):,} other "
         f"cells are; correct it, or pass {option('missing_values', [odd.text[:40]])} or "
         f"{option('types', {name: 'text'})}"
     )
 
 
-def misfit(name: str, evidence: Evidence, demand: Demand) -> str | None:
+def fixed_type_problem(name: str, stats: ColumnStats, fixed: FixedType) -> str | None:
     """Why a column cannot be read as demanded."""
-    odd = evidence.example(FILLED & ~demand.form.value)
-    if odd is None or demand.lenient:
+    odd = stats.example(FILLED & ~fixed.form.value)
+    if odd is None or fixed.lenient:
         return None
-    reason = "as in training" if demand.by_model else "as its given type says"
+    reason = "as in training" if fixed.by_model else "as its given type says"
     return (
-        f"{cell(name, odd)} is not a {demand.form.name.lower()}, {reason}; correct it, or pass "
+        f"{cell(name, odd)} is not a {fixed.form.name.lower()}, {reason}; correct it, or pass "
         f"{option('missing_values', [odd.text[:40]])}"
     )
 
 
-def remark(name: str, evidence: Evidence, found: ColumnType) -> str | None:
+def remark(name: str, stats: ColumnStats, found: ColumnType) -> str | None:
     """What a user might not expect of how a column was read."""
-    seen = evidence.seen
-    if found.form is Form.NUMBER and seen & Shape.PERCENT:
+    seen = stats.seen
+    if found.form is CellType.NUMBER and seen & Shape.PERCENT:
         return f"{name!r} holds percentages, read as fractions (12% is 0.12)"
-    if found.form is not Form.TEXT:
+    if found.form is not CellType.TEXT:
         return None
-    if seen & FILLED == Shape.NUMBER and (code := evidence.example(Shape.CODE)):
+    if seen & FILLED == Shape.NUMBER and (code := stats.example(Shape.CODE)):
         return (
             f"{name!r} is text, as it holds codes such as {code.quoted}; "
             f"for numbers pass {option('types', {name: 'number'})}"
         )
-    measure, word = evidence.example(Shape.MEASURE), evidence.example(Shape.WORD)
-    if measure and evidence.count(Shape.MEASURE | Shape.NUMBER) == evidence.count(FILLED):
+    measure, word = stats.example(Shape.MEASURE), stats.example(Shape.WORD)
+    if measure and stats.count(Shape.MEASURE | Shape.NUMBER) == stats.count(FILLED):
         return f"{name!r} is text, as its numbers have units, such as {measure.quoted}"
-    if word and found.mixed and 2 * evidence.count(Shape.WORD) < evidence.count(FILLED):
+    if word and found.mixed and 2 * stats.count(Shape.WORD) < stats.count(FILLED):
         return f"{name!r} is text, as it holds words such as {word.quoted} ({word.place})"
     return None
 

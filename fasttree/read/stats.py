@@ -1,4 +1,4 @@
-"""What the cells of a column say about its type. The evidence of parts adds up to the whole's."""
+"""What the cells of a column say about its type. The stats of parts adds up to the whole's."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Evidence:
+class ColumnStats:
     """Empty cells are not counted. Each dictionary is keyed by shape, first seen first."""
 
     counts: dict[int, int] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Evidence:
     # Some different cells of each shape, gathered only where words and values are mixed.
     distinct: dict[int, set[str]] = field(default_factory=dict)
 
-    def add(self, later: "Evidence") -> None:
+    def add(self, later: "ColumnStats") -> None:
         for shape, count in later.counts.items():
             self.counts[shape] = self.counts.get(shape, 0) + count
         for shape, example in later.examples.items():
@@ -35,7 +35,7 @@ class Evidence:
                 known |= texts
 
     @classmethod
-    def total(cls, parts: Iterable["Evidence"]) -> "Evidence":
+    def total(cls, parts: Iterable["ColumnStats"]) -> "ColumnStats":
         whole = cls()
         for part in parts:
             whole.add(part)
