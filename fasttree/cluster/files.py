@@ -1,8 +1,8 @@
-"""Files that are read in parts on the workers, and typed by the one reader.
+"""Reads files in partitions on the workers of a cluster, with the same rules as a local read.
 
-The driver finds where the parts are, and adds up the stats on each column's type. It streams
-a text file once for that, as only a pass from the start tells a line break in quotes from a row's
-end. Workers open the files by their absolute paths.
+The driver finds where the partitions are, and adds up the statistics that decide each column's
+type. It streams a text file once for that, because only a pass from the start can tell a line
+break inside quotes from the end of a row. Workers open the files by their absolute paths.
 """
 
 import os
@@ -21,12 +21,14 @@ from fasttree.cluster.frames import read_part
 from fasttree.cluster.parts import RawPartition, Selection
 from fasttree.cluster.workers import Workers
 from fasttree.errors import InputError
-from fasttree.read.delimited import TextPart
+from fasttree.progress import Progress
+from fasttree.read.delimited import TextFile, TextPart
 from fasttree.read.file_reader import FileReader, Types, convert_part
 from fasttree.read.files import File
-from fasttree.read.sources import PARQUET_PART_CELLS, ParquetFile, StoredPart, TextFile
 from fasttree.read.stats import ColumnStats
-from fasttree.read.table import Progress, Reading, TableReader
+from fasttree.read.stored import ParquetFile, StoredFile, StoredPart, parquet_batches
+from fasttree.read.table import Reading, TableReader
+from fasttree.read.table_file import TableFile
 from fasttree.read.text import READ_AS_IS
 
 LEAST_PARTITION_BYTES, MOST_PARTITION_BYTES = 1 << 20, 1 << 28
@@ -61,16 +63,16 @@ class ParquetPartition:
     size: int
     name: str
     fields: Sequence[str]
+    constants: Mapping[str, pa.Scalar]  # the columns that the file's folders give it
     groups: Sequence[int]
     first_row: int  # of those groups, in the file
     rows: range  # within those groups
 
     def parts(self, positions: Sequence[int]) -> Iterator[StoredPart]:
         names = [self.fields[j] for j in positions]
-        n_rows, done = max(PARQUET_PART_CELLS // max(len(names), 1), 1000), 0
+        done = 0
         with _open(self.path, self.size) as raw, File(self.name, raw, self.size).naming_damage():
-            stored = pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 16)
-            for batch in stored.iter_batches(n_rows, self.groups, names, use_threads=False):
+            for batch in parquet_batches(raw, names, self.constants, self.groups):
                 skipped = max(self.rows.start - done, 0)
                 if len(own := batch[skipped : self.rows.stop - done]):
                     arrays = {j: own.column(name) for j, name in zip(positions, names, strict=True)}
@@ -110,10 +112,10 @@ def _convert(
 
 
 class FileSource:
-    """Give `new_reader` to `read_arrow`, and its result to `settle`."""
+    """Files as a source of partitions. Pass `new_reader` to `read_arrow`, then call `settle`."""
 
     def __init__(self, workers: Workers, folder: str) -> None:
-        """`folder` takes plain copies of the files that cannot be read from the middle."""
+        """`folder` receives copies of the files that workers cannot open in the middle."""
         self.workers, self.folder = workers, folder
         self.passes: list[list[Future]] = []  # for each partition; a later pass replaces columns
 
@@ -140,13 +142,14 @@ class FileSource:
 def _join_passes(
     selection: Selection, names: tuple[str, ...], schema: pa.Schema, passes: list[Any]
 ) -> RawPartition:
+    """One partition's table, with each column from the last pass that read it."""
     chunks = {name: arrays for columns, _ in passes for name, arrays in columns.items()}
     table = pa.table({name: pa.chunked_array(chunks[name]) for name in schema.names})
     return read_part(selection, names, table.cast(schema, safe=False))
 
 
 class DistributedReader(TableReader):
-    """Its table has the columns' types and no rows."""
+    """Leaves the rows on the workers. Its own table has the columns' types and no rows."""
 
     def __init__(
         self, readers: Sequence[FileReader], progress: Progress | None, source: FileSource
@@ -156,9 +159,9 @@ class DistributedReader(TableReader):
         self.partitions: dict[int, list[Partition]] = {}
         self.passes: dict[tuple[int, int], list[Future]] = {}  # by file and partition
 
-    def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
-        keys, findings = [], []
-        for index, types in chosen.items():
+    def read_files(self, pending: Mapping[int, Types], first_pass: bool) -> None:
+        keys, summaries = [], []
+        for index, types in pending.items():
             reader = self.readers[index]
             if first_pass:
                 self.partitions[index] = list(self._partitions(reader.file))
@@ -169,12 +172,12 @@ class DistributedReader(TableReader):
                 markers=reader.options.missing_values,
             )
             results = self.workers.each(convert, self.partitions[index])
-            findings += self.workers.item(1, results)
+            summaries += self.workers.item(1, results)
             for number, result in enumerate(results):
                 keys.append((index, number))
                 self.passes.setdefault(keys[-1], []).append(result)
-        for n_done, (key, finding) in enumerate(zip(keys, findings, strict=True), 1):
-            self._add(key, self.workers.fetch(finding), first_pass)
+        for n_done, (key, summary) in enumerate(zip(keys, summaries, strict=True), 1):
+            self._add(key, self.workers.fetch(summary), first_pass)
             if first_pass and self.progress:
                 self.progress(n_done / len(keys))
 
@@ -189,42 +192,53 @@ class DistributedReader(TableReader):
         if found.n_rows == 0:
             self.passes[key] = []
 
-    def _partitions(self, file: Any) -> Iterator[Partition]:
+    def _partitions(self, file: TableFile) -> Iterator[Partition]:
         workers = self.workers
         for_all_threads = sum(reader.file.size for reader in self.readers) // (
             2 * workers.n_threads
         )
         most = min(workers.task_bytes // PARTITIONS_IN_A_TASK, MOST_PARTITION_BYTES)
-        if isinstance(file, ParquetFile):
+        if isinstance(file, StoredFile):
             return self._parquet_partitions(file, most)
+        assert isinstance(file, TextFile)
         return self._text_partitions(file, min(most, max(for_all_threads, LEAST_PARTITION_BYTES)))
 
     def _text_partitions(self, file: TextFile, most_bytes: int) -> Iterator[Partition]:
-        with file.opener(file.path) as opened:
-            first = opened.start()
+        with file.text.open_file() as opened:
+            first, path = opened.start(), opened.path
             is_plain = opened.unpacked()(len(first)) == first
-        in_place = is_plain and file.sheet is None and file.layout.encoding in READ_AS_IS
-        in_place &= file.path not in file.opener.copies
-        pieces, start = [], file.layout.start if in_place else 0
+        in_place = bool(path) and is_plain and file.layout.encoding in READ_AS_IS
+        pieces, start = [], file.layout.data_start if in_place else 0
         with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as copy:
             for part in file.parts([], False):
-                assert isinstance(part, TextPart)
                 pieces.append((start, len(part.data), replace(part, data=b"")))
                 start += len(part.data)
                 if not in_place:
                     copy.write(part.data)
-        path = os.path.abspath(file.path if in_place else copy.name)
+        path = os.path.abspath(path if in_place else copy.name)
         for _, group in groupby(pieces, lambda piece: piece[0] // most_bytes):
             starts, sizes, parts = zip(*group, strict=True)
             yield TextPartition(path, starts[0], list(zip(sizes, parts, strict=True)))
 
-    def _parquet_partitions(self, file: ParquetFile, most_bytes: int) -> Iterator[Partition]:
-        if file.path in file.opener.copies:
-            raise InputError(f"Workers cannot read Parquet from {file.name}; save it as a file")
-        metadata = pq.read_metadata(file.path)
+    def _as_parquet(self, file: StoredFile) -> tuple[str, Mapping[str, pa.Scalar]]:
+        """A Parquet file with the same rows that workers can open, and its constant columns."""
+        if isinstance(file, ParquetFile) and file.path not in file.opener.copies:
+            return os.path.abspath(file.path), file.constants
+        schema = pa.schema(file.fields)
+        with (
+            tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as copy,
+            pq.ParquetWriter(copy, schema) as writer,
+        ):
+            for batch, _ in file.batches(schema.names):
+                writer.write_batch(batch.select(schema.names))
+        return os.path.abspath(copy.name), {}
+
+    def _parquet_partitions(self, file: StoredFile, most_bytes: int) -> Iterator[Partition]:
+        path, constants = self._as_parquet(file)
+        metadata = pq.read_metadata(path)
         fields = [field.name for field in file.fields]
         most_rows = max(1, most_bytes // (8 * len(fields)))
-        new = partial(ParquetPartition, os.path.abspath(file.path), file.size, file.name, fields)
+        new = partial(ParquetPartition, path, os.path.getsize(path), file.name, fields, constants)
         groups, first_row, n_rows = [], 0, 0
         for group in range(metadata.num_row_groups):
             groups.append(group)

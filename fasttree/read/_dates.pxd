@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t
 
-from fasttree.read._shapes cimport Cursor, Value
+from fasttree.read._shapes cimport Conventions, Cursor, Value
 
 
-cdef uint32_t read_date(Cursor text, uint32_t order, Value* value) noexcept nogil
+cdef uint32_t read_date(Cursor text, const Conventions* conventions, Value* value) noexcept nogil
+cdef uint32_t read_period(Cursor text, Value* value) noexcept nogil
 cdef uint32_t read_time(Cursor text, Value* value) noexcept nogil

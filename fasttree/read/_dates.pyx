@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
-from fasttree.read._shapes cimport Shape, Cursor, Value, at_digit, at_letter, take, take_space
+from fasttree.read._shapes cimport (
+    Conventions, Cursor, Shape, Value, at_digit, at_letter, take, take_space
+)
 
 cdef int64_t SECOND = 1_000_000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR
 cdef int64_t INVALID = -(2**62)
@@ -31,7 +33,7 @@ cdef inline Field take_field(Cursor* text, int most_digits) noexcept nogil:
 
 
 cdef int take_name(Cursor* text, const char** names, int count) noexcept nogil:
-    """Which of the names, from 1, comes next, whole or cut to three letters or more. Else 0."""
+    """Returns the number, from 1, of the name that comes next, or 0. Three letters are enough."""
     cdef Cursor rest
     cdef int i
     for i in range(count):
@@ -45,7 +47,7 @@ cdef int take_name(Cursor* text, const char** names, int count) noexcept nogil:
 
 
 cdef inline char take_divider(Cursor* text, const char* cjk_word) noexcept nogil:
-    """What parts two fields of a date, or 0."""
+    """Returns the character between two fields of a date, or 0 if there is none."""
     cdef char divider = 0
     if text.at < text.end and text.at[0] in b"-/.,":
         divider = text.at[0]
@@ -96,7 +98,7 @@ cdef inline int64_t take_clock(Cursor* text) noexcept nogil:
 
 
 cdef inline int64_t take_zone(Cursor* text) noexcept nogil:
-    """How far the zone is ahead of UTC."""
+    """Returns how many microseconds the zone is ahead of UTC."""
     cdef bint named = take(text, b"z") or take(text, b"utc") or take(text, b"gmt")
     cdef int sign = 1 if take(text, b"+") else -1 if take(text, b"-") else 0
     if sign == 0:
@@ -110,15 +112,54 @@ cdef inline int64_t take_zone(Cursor* text) noexcept nogil:
 
 
 cdef uint32_t read_time(Cursor text, Value* value) noexcept nogil:
-    """The shape, or 0 if the text is no time."""
-    value.whole = take_clock(&text)
-    if value.whole == INVALID or text.at < text.end:
+    """Sets the value and returns the shape, or 0 if the text is not a time or a duration."""
+    cdef bint negative = take(&text, b"-")
+    cdef int64_t clock = take_clock(&text)
+    if clock == INVALID or text.at < text.end:
         return 0
-    return Shape.TIME | (Shape.LONG if value.whole >= DAY else 0)
+    value.whole = -clock if negative else clock
+    return Shape.TIME | (Shape.LONG if negative or clock >= DAY else 0)
 
 
-cdef uint32_t read_date(Cursor text, uint32_t order, Value* value) noexcept nogil:
-    """The shape, or 0 if the text is no date. `order` bears on the value alone."""
+cdef inline Field take_month_or_year(Cursor* text) noexcept nogil:
+    """A month's name, or a quarter as its first month, has no digits. A failure has -1."""
+    cdef Field field
+    if take(text, b"q"):
+        field = take_field(text, 1)
+        return Field(3 * field.number - 2, 0)
+    field = take_field(text, 4)
+    if field.n_digits == 0:
+        field.number = take_name(text, MONTHS, 12)
+    return field if field.number or field.n_digits else Field(0, -1)
+
+
+cdef uint32_t read_period(Cursor text, Value* value) noexcept nogil:
+    """Reads Jan-2019, 2022-06, 06/2022, Jan-19, 2022年6月 or 2022Q1 as the period's first day."""
+    cdef Field year, month
+    cdef Field first = take_month_or_year(&text)
+    if first.n_digits < 0:
+        return 0
+    cdef char divider = take_divider(&text, b"\xe5\xb9\xb4")  # 年
+    cdef Field second = take_month_or_year(&text)
+    cdef bint named = take(&text, b"\xe6\x9c\x88")  # 月
+    if second.n_digits < 0 or text.at < text.end:
+        return 0
+    year, month = (first, second) if first.n_digits == 4 else (second, first)
+    named |= month.n_digits == 0
+    if year.n_digits == 2:
+        # Spreadsheets show January 2019 as Jan-19, while "Jan 19" and "19-Jan" are days.
+        if month.n_digits or divider != c"-":
+            return 0
+    elif not 1800 <= year.number <= 2200 or not (named or divider in b"-/"):
+        return 0
+    value.whole = midnight(year, month, Field(1, 1))
+    if value.whole == INVALID:
+        return 0
+    return Shape.DATE | Shape.PERIOD | (0 if named and year.n_digits == 4 else Shape.DOUBTFUL)
+
+
+cdef uint32_t read_date(Cursor text, const Conventions* conventions, Value* value) noexcept nogil:
+    """Sets the value and returns the shape, or 0 if the text is not a date."""
     cdef Field[3] fields
     cdef char[2] dividers
     cdef uint32_t shape = Shape.DATE
@@ -163,15 +204,15 @@ cdef uint32_t read_date(Cursor text, uint32_t order, Value* value) noexcept nogi
         return 0  # a version, such as 1.2.10
     else:
         shape |= Shape.DOTTED if dividers[0] == c"." else Shape.DASHED if dividers[0] == c"-" else 0
-        shape |= in_each_order(fields, order, value)
+        shape |= in_each_order(fields, conventions.date_order, value)
     if value.whole == INVALID:
         return 0
-    value.whole += clock - zone
+    value.whole += clock if conventions.wall_clock else clock - zone
     return shape
 
 
 cdef inline uint32_t in_each_order(Field* fields, uint32_t order, Value* value) noexcept nogil:
-    """The orders that give a date. The value is that of `order`, if it is among them."""
+    """Returns the orders that give a real date. The value follows `order`, if that is one."""
     cdef int64_t[3] readings = [
         midnight(fields[2], fields[1], fields[0]),
         midnight(fields[2], fields[0], fields[1]),

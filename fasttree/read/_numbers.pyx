@@ -1,16 +1,18 @@
-"""Numbers as people write them: 1,234.5, 1 234,5, (12), -$3, 45%, 1e-3."""
+"""Numbers as people write them: 1,234.5, 1 234,5, (12), -$3, 45%, 1e-3, 60 hp."""
 
 from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
-from fasttree.read._shapes cimport Shape, Cursor, Value, at_digit, at_letter, take, take_space
+from fasttree.read._shapes cimport (
+    Bytes, Cursor, Shape, Value, at_digit, at_letter, take, take_space
+)
 
 cdef enum:
     MOST_DIGITS = 400  # more than the largest float64 has when written in full
     EXACT_POWERS = 22  # 10^22 is the last power of ten that a float64 holds exactly
-    LONGEST_UNIT = 12
+    LONGEST_UNIT = 12  # in bytes
 
 cdef double[EXACT_POWERS + 1] POWERS = [float(10**power) for power in range(23)]
 cdef uint64_t EXACT_WHOLES = 2**53
@@ -19,7 +21,7 @@ cdef struct Digits:
     char[MOST_DIGITS + 16] text  # without marks, and with room for an exponent
     int count
     int significant
-    uint64_t mantissa  # right while `significant` is at most 19
+    uint64_t mantissa  # the digits as a number; it overflows if more than 19 are significant
 
 
 cdef inline int take_digits(Cursor* text, Digits* digits) noexcept nogil:
@@ -34,7 +36,7 @@ cdef inline int take_digits(Cursor* text, Digits* digits) noexcept nogil:
 
 
 cdef inline char take_mark(Cursor* text) noexcept nogil:
-    """A decimal or thousands mark, or 0. A space or an apostrophe counts only before a digit."""
+    """Returns a decimal or thousands mark, or 0. Spaces and apostrophes count before a digit."""
     cdef Cursor rest = text[0]
     if take(text, b".") or take(text, b","):
         return (text.at - 1)[0]
@@ -48,14 +50,23 @@ cdef inline bint take_minus(Cursor* text) noexcept nogil:
     return take(text, b"-") or take(text, b"\xe2\x88\x92") or take(text, b"\xe2\x80\x93")
 
 
-cdef inline uint32_t take_currency(Cursor* text) noexcept nogil:
-    if take(text, b"$"):
-        return Shape.DOLLAR
-    if take(text, b"\xe2\x82\xac"):
-        return Shape.EURO
-    if take(text, b"\xc2\xa3"):
-        return Shape.POUND
-    return Shape.YEN if take(text, b"\xc2\xa5") or take(text, b"\xef\xbf\xa5") else 0
+cdef inline bint take_currency(Cursor* text) noexcept nogil:
+    """Steps over $, £, ¥, or a sign from Unicode's currency block, such as € or ₹."""
+    cdef Cursor rest = text[0]
+    if take(&rest, b"\xe2\x82") and rest.at < rest.end and rest.at[0] >= 0xA0:
+        text.at = rest.at + 1
+        return True
+    return (
+        take(text, b"$") or take(text, b"\xc2\xa3")
+        or take(text, b"\xc2\xa5") or take(text, b"\xef\xbf\xa5")
+    )
+
+
+cdef inline void add_to_unit(Value* value, Bytes start, Bytes end) noexcept nogil:
+    """Adds these bytes to the hash that tells units apart."""
+    while start < end:
+        value.unit = value.unit * 257 + start[0]
+        start += 1
 
 
 cdef inline bint take_exponent(Cursor* text, int* exponent) noexcept nogil:
@@ -85,21 +96,32 @@ cdef inline double scaled(Digits* digits, int exponent) noexcept nogil:
 
 
 cdef inline bint is_unit(Cursor text) noexcept nogil:
-    if text.end - text.at > LONGEST_UNIT:
+    """Whether what follows a number is short, starts with a letter or a symbol, and has no digit.
+
+    The one digit allowed is the power in m2 or ft3.
+    """
+    if text.end - text.at > LONGEST_UNIT or not (at_letter(&text) or text.at[0] >= 128):
         return False
-    return at_letter(&text) or text.at[0] >= 128
+    while text.at < text.end and not at_digit(&text):
+        text.at += 1
+    return text.at == text.end or (
+        text.at + 1 == text.end and text.at[0] in b"23" and (text.at - 1)[0] in b"mt"
+    )
 
 
 cdef uint32_t read_number(Cursor text, bint decimal_comma, Value* value) noexcept nogil:
-    """The shape, or 0 if the text is no number. `decimal_comma` bears on the value alone."""
+    """Sets the value and returns the shape, or 0 if the text is not a number."""
     cdef Digits digits
-    cdef uint32_t shape = Shape.NUMBER, unit
+    cdef uint32_t shape = Shape.NUMBER, unit = 0
     cdef int run, decimals = 0, exponent = 0, n_groups = 0
     cdef char mark, grouping = 0, decimal = 0
     cdef bint bare = at_digit(&text), bracketed = take(&text, b"(")
     cdef bint negative = bracketed or (not take(&text, b"+") and take_minus(&text))
-    unit = take_currency(&text)
-    if unit:
+    cdef Bytes unit_start = text.at
+    value.unit = 0
+    if take_currency(&text):
+        unit = Shape.UNIT
+        add_to_unit(value, unit_start, text.at)
         take_space(&text)
         negative = negative or take_minus(&text)
     if take(&text, b"infinity") or take(&text, b"inf"):
@@ -141,27 +163,35 @@ cdef uint32_t read_number(Cursor text, bint decimal_comma, Value* value) noexcep
 
     if text.at < text.end:
         take_space(&text)
-        if not unit:
-            unit = Shape.PERCENT if take(&text, b"%") else take_currency(&text)
+        unit_start = text.at
+        if not unit and take(&text, b"%"):
+            unit = Shape.UNIT | Shape.PERCENT
+        elif not unit and take_currency(&text):
+            unit = Shape.UNIT
+        add_to_unit(value, unit_start, text.at)
         if bracketed:
             bracketed = not take(&text, b")")
-        elif not negative and decimal:  # Without decimals, "5-" is as likely a grade.
-            negative = take_minus(&text)
+        elif not negative and decimal and text.end - text.at <= 3:
+            negative = take_minus(&text)  # Without decimals, "5-" is as likely a grade.
         if text.at < text.end:
-            return Shape.WORD | Shape.MEASURE if is_unit(text) else 0
+            if not is_unit(text):
+                return 0
+            add_to_unit(value, text.at, text.end)
+            shape ^= Shape.NUMBER | Shape.WORD
+            unit |= Shape.UNIT | Shape.MEASURE
     if bracketed:
         return 0
-    exponent -= 2 * (unit == Shape.PERCENT)
+    exponent -= 2 * (unit & Shape.PERCENT != 0)
 
     value.real = scaled(&digits, exponent - decimals)
-    if decimal or scientific or unit:
+    if decimal or scientific or unit & Shape.PERCENT:
         if value.real != floor(value.real) or value.real >= EXACT_WHOLES:
             shape |= Shape.REAL
         if is_open and decimal_comma != (decimal == c","):
             value.real = scaled(&digits, exponent)
         value.whole = <int64_t>value.real if fabs(value.real) < EXACT_WHOLES else 0
     elif digits.significant > 19 or digits.mantissa > <uint64_t>INT64_MAX:
-        shape |= Shape.CODE | Shape.LONG
+        shape |= Shape.REAL if unit else Shape.CODE | Shape.LONG
         value.whole = 0
     else:
         shape |= Shape.CODE if bare and digits.count > 1 and digits.text[0] == c"0" else 0

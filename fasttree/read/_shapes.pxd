@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint32_t
 
-# What a cell's text looks like: one of the first six, with any of the details. 0 is an empty cell.
+# What a cell's text looks like, as bit flags. A cell has exactly one of the first six flags and
+# any of the others. An empty cell has none.
 cpdef enum Shape:
     WORD = 1
     MISSING = 1 << 1  # such as NA, which is missing among numbers and a word among words
@@ -12,34 +13,42 @@ cpdef enum Shape:
     REAL = 1 << 6  # not a whole number
     CODE = 1 << 7  # digits that a number would lose: leading zeros, or too many for 64 bits
     POINT = 1 << 8  # the decimal mark can only be a point, as in 1.5 or 1,234,567
-    COMMA = 1 << 9
-    OPEN_POINT = 1 << 10  # 1.234: the mark may be a decimal mark or a thousands mark
-    OPEN_COMMA = 1 << 11
-    PERCENT = 1 << 12
-    DOLLAR = 1 << 13
-    EURO = 1 << 14
-    POUND = 1 << 15
-    YEN = 1 << 16
-    MEASURE = 1 << 17  # a word made of a number and a unit, such as 12 kg
+    COMMA = 1 << 9  # the decimal mark can only be a comma
+    OPEN_POINT = 1 << 10  # as in 1.234, where the point may be a decimal or a thousands mark
+    OPEN_COMMA = 1 << 11  # the same for 1,234
+    UNIT = 1 << 12  # has a currency sign, a percent sign or a unit in letters
+    PERCENT = 1 << 13
+    MEASURE = 1 << 14  # a WORD made of a number and a unit in letters, such as 12 kg
 
-    DMY = 1 << 18  # the orders that give a real date; none where the spelling shows the order
-    MDY = 1 << 19
-    YMD = 1 << 20
-    DOTTED = 1 << 21
-    DASHED = 1 << 22
-    ZONED = 1 << 23
-    LONG = 1 << 24  # a time of 24 hours or more, or a code of too many digits
+    # The orders of day, month and year that give a real date. A date whose spelling shows the
+    # order, such as 2024-03-15, has none of them.
+    DMY = 1 << 15
+    MDY = 1 << 16
+    YMD = 1 << 17
+    DOTTED = 1 << 18  # 15.03.2024
+    DASHED = 1 << 19  # 15-03-24
+    ZONED = 1 << 20  # has an offset from UTC
+    PERIOD = 1 << 21  # a month or a quarter with no day, such as Jan-2019
+    DOUBTFUL = 1 << 22  # a PERIOD that could be something else, as 2011-12 could be a season
+    LONG = 1 << 23  # a time that can only be a duration, or a code of too many digits
 
 ctypedef const unsigned char* Bytes
 
-# The part of a cell that is still to be read.
+# The part of a cell that is still to be read. The `take_` functions advance it if they match.
 cdef struct Cursor:
     Bytes at
     Bytes end
 
+# The choices that a cell's own text may leave open. They affect its value, never its shape.
+cdef struct Conventions:
+    bint decimal_comma  # whether 1,234 is 1.234
+    uint32_t date_order  # DMY, MDY, YMD or 0
+    bint wall_clock  # whether to ignore a date's offset from UTC
+
 cdef struct Value:
-    int64_t whole  # also a truth value, or microseconds
+    int64_t whole  # a whole number, a truth value, or microseconds
     double real
+    uint32_t unit  # a hash of the unit's text, if the shape has UNIT
 
 
 cdef inline bint at_digit(const Cursor* text) noexcept nogil:
@@ -63,7 +72,7 @@ cdef inline bint take(Cursor* text, const char* word) noexcept nogil:
 
 
 cdef inline bint take_space(Cursor* text) noexcept nogil:
-    """A plain, no-break, narrow no-break or thin space."""
+    """Steps over a plain, no-break, narrow no-break or thin space."""
     return (
         take(text, b" ") or take(text, b"\xc2\xa0")
         or take(text, b"\xe2\x80\xaf") or take(text, b"\xe2\x80\x89")

@@ -1,4 +1,4 @@
-"""Gathers the parts of a column."""
+"""Collects the parts of a column."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 FEWEST_ROWS_TO_JOIN = 1 << 19
-PARTS_TO_PROJECT = 4
+PARTS_TO_PROJECT = 4  # After this many parts, the estimate of the number of rows is trusted.
 SPARE_ROOM = 1.2  # Pages that are never written cost no memory.
 
 

@@ -1,6 +1,7 @@
-"""Converts one part of a column to a settled type, and gathers its stats on the way.
+"""Converts one part of a column to a given type, and counts the shapes of its cells on the way.
 
-Arrays are built from buffers: pyarrow imports pandas when it is given a Python list or scalar.
+Arrays are built from buffers, because pyarrow imports pandas, which is slow, when it is given a
+Python list or scalar.
 """
 
 import unicodedata
@@ -13,8 +14,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fasttree.read._shapes import Shape, read_cells
-from fasttree.read.inference import MARKS, ORDERS, VALUE_TYPES, CellType, ColumnType
+from fasttree.read.column_types import (
+    DATE_ORDER_FLAGS,
+    DECIMAL_FLAGS,
+    FILLED,
+    VALUE_TYPES,
+    CellType,
+    ColumnType,
+)
 from fasttree.read.stats import MOST_DISTINCT, ColumnStats, Example
+from fasttree.read.units import unit_of
 
 CONTROLS = "".join(map(chr, range(33)))
 
@@ -22,72 +31,100 @@ CONTROLS = "".join(map(chr, range(33)))
 def convert(
     cells: pa.Array, wanted: ColumnType, markers: Sequence[str], place: Callable[[int], str]
 ) -> tuple[pa.Array, ColumnStats]:
-    """`cells` are strings without nulls, unless the parser has converted them."""
-    if wanted.form is CellType.STORED:
-        return without_markers(cells, markers, wanted.decimal), ColumnStats()
+    """Returns the converted column, in which a cell of another type is null, and its statistics.
+
+    `cells` are strings without nulls, unless the file or its parser has already typed them.
+    `markers` are the user's missing values, and `place` says where a row is in its file.
+    """
+    cell_type, stats = wanted.cell_type, ColumnStats()
+    if cell_type is CellType.STORED:
+        return without_markers(cells, markers, wanted.decimal), stats
     if cells.type != pa.string():
-        shape = Shape.NUMBER | (Shape.REAL | MARKS[wanted.decimal] if wanted.details else 0)
-        return without_markers(cells, markers, wanted.decimal), ColumnStats(
-            {shape: len(cells) - cells.null_count}
-        )
+        shape = Shape.NUMBER | (Shape.REAL | DECIMAL_FLAGS[wanted.decimal] if wanted.wide else 0)
+        stats.counts[shape] = len(cells) - cells.null_count
+        return without_markers(cells, markers, wanted.decimal), stats
     if markers:
         cells = blank_markers(cells, markers)
-    real = bool(wanted.details & Shape.REAL)
-    order = ORDERS[wanted.order] if wanted.order else 0
-    values, validity, tallies, padded = read_cells(
-        cells, wanted.form.value, real, wanted.decimal == ",", order
+    values, shapes, counts, padded = read_cells(
+        cells,
+        real=cell_type is CellType.NUMBER and wanted.wide,
+        decimal_comma=wanted.decimal == ",",
+        order=DATE_ORDER_FLAGS[wanted.date_order] if wanted.date_order else 0,
+        wall_clock=wanted.wall_clock,
     )
-    stats = ColumnStats()
-    for shape, (count, row) in tallies.items():
-        stats.counts[shape] = count
-        stats.examples[shape] = Example(cells[row].as_py().strip(), place(row))
-    if wanted.form is CellType.TEXT:
-        if wanted.mixed:
-            stats.distinct = distinct_by_shape(cells)
-        buffers = [pa.py_buffer(validity), *cells.buffers()[1:]]
-        strings = pa.Array.from_buffers(pa.string(), len(cells), buffers)
+    for shape, count, row in counts:
+        example = Example(cells[row].as_py().strip(), place(row))
+        stats.counts[shape] = stats.counts.get(shape, 0) + count
+        stats.examples.setdefault(shape, example)
+        if shape & Shape.UNIT:
+            stats.add_unit(unit_of(example.text), count, example)
+    if wanted.mixed or (stats.units and 2 * stats.count(Shape.MEASURE) > stats.count(FILLED)):
+        stats.distinct = distinct_by_shape(cells)
+    validity = bitmap(shapes & (cell_type.value | Shape.MEASURE * wanted.measured))
+    if cell_type is CellType.TEXT:
+        strings = pa.Array.from_buffers(pa.string(), len(cells), [validity, *cells.buffers()[1:]])
         return tidy_text(strings, padded, wanted.labels), stats
-    stored = (
-        np.packbits(values != 0, bitorder="little") if wanted.form is CellType.BOOLEAN else values
-    )
-    buffers = [pa.py_buffer(validity), pa.py_buffer(stored)]
-    array = pa.Array.from_buffers(arrow_type(wanted), len(cells), buffers)
+    data = bitmap(values) if cell_type is CellType.BOOLEAN else pa.py_buffer(values)
+    array = pa.Array.from_buffers(arrow_type(wanted), len(cells), [validity, data])
     return without_markers(array, markers, wanted.decimal), stats
 
 
+def bitmap(numbers: NDArray[Any]) -> pa.Buffer:
+    """One bit for each number, which is set if the number is not 0."""
+    return pa.py_buffer(np.packbits(numbers != 0, bitorder="little"))
+
+
 def arrow_type(wanted: ColumnType) -> pa.DataType:
-    if wanted.form is CellType.NUMBER:
-        return pa.float64() if wanted.details else pa.int64()
-    if wanted.form is CellType.DATE:
-        return pa.timestamp("us", "UTC" if wanted.details else None)
-    if wanted.form is CellType.TIME:
-        return pa.duration("us") if wanted.details else pa.time64("us")
+    if wanted.cell_type is CellType.NUMBER:
+        return pa.float64() if wanted.wide else pa.int64()
+    if wanted.cell_type is CellType.DATE:
+        return pa.timestamp("us", "UTC" if wanted.wide else None)
+    if wanted.cell_type is CellType.TIME:
+        return pa.duration("us") if wanted.wide else pa.time64("us")
     return pa.bool_()
 
 
 def distinct_by_shape(cells: pa.Array) -> dict[int, set[str]]:
     unique, distinct = cells.unique(), {}
-    for shape in (Shape.WORD, *(form.value for form in VALUE_TYPES)):
-        fitting = np.unpackbits(read_cells(unique, shape, False, False, 0)[1], bitorder="little")
-        some = unique.take(number_array(np.flatnonzero(fitting)[:MOST_DISTINCT]))
-        distinct[int(shape)] = {text.strip() for text in some.to_pylist()}
+    shapes = read_cells(unique)[1]
+    for flag in map(int, (Shape.WORD, Shape.MEASURE, *(each.value for each in VALUE_TYPES))):
+        some = unique.take(number_array(np.flatnonzero(shapes & flag)[:MOST_DISTINCT]))
+        distinct[flag] = {text.strip() for text in some.to_pylist()}
     return distinct
 
 
+def as_cells(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Any array as one array of strings, with empty strings in place of nulls."""
+    import pyarrow.compute as pc
+
+    strings = pc.coalesce(array.cast(pa.string()), string_array([""])[0])
+    chunks = strings.chunks if isinstance(strings, pa.ChunkedArray) else [strings]
+    return pa.concat_arrays([string_array([]), *chunks])
+
+
+def without_dictionary(array: pa.Array) -> pa.Array:
+    return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+
+
 def tidied(text: str) -> str:
-    """Without the differences that no one sees: outer spaces, kinds of space and line break."""
+    """Removes invisible differences: outer spaces, and kinds of space, accent and line break."""
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n")
     return text.strip(CONTROLS).strip()
 
 
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+
+
 @lru_cache(maxsize=256)
 def untidy_labels(labels: tuple[str, ...]) -> dict[str, str]:
-    """A model trained on a data frame may have labels such as " Private"."""
+    """Maps tidy text to a model's label, such as " Private" from a data frame, or "'a'"."""
     known = set(labels)
-    return {tidy: label for label in labels if (tidy := tidied(label)) not in known}
+    return {tidy: label for label in labels if (tidy := unquoted(tidied(label))) not in known}
 
 
 def tidy_text(strings: pa.Array, padded: bool, labels: tuple[str, ...]) -> pa.Array:
+    """Tidies each cell, and spells it as the model's `labels` do."""
     as_trained = untidy_labels(labels)
     if not padded and not as_trained:
         data = strings.buffers()[2]
@@ -129,10 +166,8 @@ def without_markers(array: pa.Array, markers: Sequence[str], decimal: str) -> pa
     import pyarrow.compute as pc
 
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-        values, valid, _, _ = read_cells(
-            string_array(markers), Shape.NUMBER, True, decimal == ",", 0
-        )
-        buffers = [pa.py_buffer(valid), pa.py_buffer(values)]
+        values, shapes, _, _ = read_cells(string_array(markers), True, decimal == ",")
+        buffers = [bitmap(shapes & Shape.NUMBER), pa.py_buffer(values)]
         among = pa.Array.from_buffers(pa.float64(), len(markers), buffers)
         marked = pc.is_in(array.cast(pa.float64(), safe=False), value_set=among)
     elif is_text(array.type):

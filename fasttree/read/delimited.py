@@ -1,9 +1,9 @@
-"""Cuts a delimited file into parts of whole records, and parses a part."""
+"""Cuts a delimited file into parts of whole records, and parses each part with pyarrow."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -22,46 +22,50 @@ from fasttree.read._records import (
     scan_records,
 )
 from fasttree.read._shapes import Shape, shape_of
-from fasttree.read.files import Read
-from fasttree.read.inference import ColumnType
-from fasttree.read.layout import Layout, row_too_long
+from fasttree.read.column_types import ColumnType
+from fasttree.read.layout import NO_SEPARATOR, Layout, find_layout, row_too_long
 from fasttree.read.limits import MAX_ROW_BYTES
 from fasttree.read.names import folded
 from fasttree.read.options import ReadOptions, option
-from fasttree.read.text import undecodable
+from fasttree.read.table_file import TableFile
+from fasttree.read.text import TextSource, undecodable
 
 PART_BYTES = 1 << 21  # small enough to stay in cache while it is parsed and converted
 PART_BYTES_PER_COLUMN = 1 << 13  # Each column of each part costs some Python calls.
 MOST_PART_BYTES = 1 << 25
 FIRST_PART_SHARE = 64  # The first part is parsed twice, once to guess the types, so it is short.
-# The parser builds a table of these for each column of each part. Rarer ones go the slower way.
+# pyarrow builds a trie of these for each column of each part, so the list is kept short. A part
+# with a rarer missing word is parsed again as strings.
 COMMON_MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "?", "-"]
+SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计|合計", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class TextPart:
+    """Whole records of a delimited file, as UTF-8."""
+
     layout: Layout
     options: ReadOptions
     data: bytes | memoryview
     first_line: int
     n_lines: int
-    regular: bool  # A strict parser reads it rightly, or else refuses it.
+    regular: bool  # A strict parser will either read it rightly or refuse it, but not misread it.
     keep_empty_rows: bool
-    share: float  # of the file, up to this part's end
+    share: float  # of the file that lies before this part's end
 
     def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
         """The columns at the given positions, the number of rows, and how many were ragged.
 
         Cells come as strings, except that plain numbers may come converted.
         """
-        is_ascii, has_codes = byte_facts(self.data, self.layout.separator)
-        decimal = next((t.decimal for t in types.values() if t.plain and t.details), ".")
+        is_ascii, has_codes = byte_facts(self.data, self.layout.dialect.separator)
+        decimal = next((t.decimal for t in types.values() if t.plain and t.wide), ".")
         strings = dict.fromkeys(map(str, types), pa.string())
         numbers = strings | {
-            str(j): pa.float64() if t.details else pa.int64()
+            str(j): pa.float64() if t.wide else pa.int64()
             for j, t in types.items()
-            if t.plain and (t.decimal == decimal if t.details else not has_codes)
+            if t.plain and (t.decimal == decimal if t.wide else not has_codes)
         }
         if self.regular:
             with suppress(pa.ArrowInvalid):
@@ -95,7 +99,10 @@ class TextPart:
                 column_names=[str(j) for j in range(len(self.layout.columns))],
             ),
             arrow_csv.ParseOptions(
-                delimiter=self.layout.separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=self.layout.dialect.separator,
+                quote_char=self.layout.dialect.quote,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=not is_ascii,
@@ -111,6 +118,7 @@ class TextPart:
 
     @cached_property
     def rewritten(self) -> tuple[NDArray[np.uint8], NDArray[np.int64], int]:
+        """The part as strict CSV, each row's line within it, and the number of ragged rows."""
         layout, options = self.layout, self.options
         lines = np.arange(self.first_line, self.first_line + self.n_lines)
         skipped = np.isin(lines, options.skip_lines).view(np.uint8)
@@ -118,9 +126,9 @@ class TextPart:
         try:
             return rewrite(
                 self.data,
-                layout.separator,
+                layout.dialect,
                 self.n_lines,
-                layout.header,
+                layout.header_text,
                 widths,
                 options.ragged_rows,
                 skipped,
@@ -130,72 +138,110 @@ class TextPart:
             raise self.ragged(self.first_line + error.args[0], error.args[1]) from None
 
     def ragged(self, line: int, n_cells: int) -> InputError:
-        width = self.layout.fewest_cells
-        if n_cells < width:
-            remedy = f"complete it, fill it with {option('ragged_rows', 'pad')}"
+        layout, width = self.layout, self.layout.fewest_cells
+        separator, is_short = layout.dialect.separator, n_cells < width
+        if not is_short:
+            remedy = f"quote any cell that holds {separator!r}, or add names with --names"
+        elif layout.dialect.aligned:  # Any cell could be the absent one, so padding may shift them.
+            remedy = "write each missing cell as NA"
         else:
-            remedy = f"quote any cell that holds {self.layout.separator!r}, add names with --names"
-        skip = f"--skip-lines {line}" if self.keep_empty_rows else option("ragged_rows", "skip")
+            remedy = f"complete it, or fill its end with {option('ragged_rows', 'pad')}"
+        if self.keep_empty_rows:
+            remedy += f", or leave it out with --skip-lines {line}"
+        elif layout.most_rows_fit:  # Otherwise, skipping would lose much of the table.
+            remedy += f", or leave it out with {option('ragged_rows', 'skip')}"
         return InputError(
-            f"{self.layout.name}, line {line} has {n_cells} cell{'s' * (n_cells != 1)} for "
-            f"{width} column{'s' * (width != 1)}; {remedy}, or leave it out with {skip}"
+            f"{layout.name}, line {line} has {n_cells} cell{'s' * (n_cells != 1)} for "
+            f"{width} column{'s' * (width != 1)}; {remedy}"
         )
 
     def place(self, row: int, n_rows: int) -> str:
-        # Only with line breaks in cells, or lines left out, do rows and lines differ.
+        # Rows and lines differ only if cells hold line breaks, or some lines were left out.
         line = row if n_rows == self.n_lines else self.rewritten[1][row]
         return f"{self.layout.name}, line {self.first_line + line}"
 
 
-def text_parts(
-    layout: Layout,
-    options: ReadOptions,
-    read: Read,
-    share_read: Callable[[], float],
-    keep_empty_rows: bool,
-) -> Iterator[TextPart]:
-    """Each part ends with a row that holds something, so empty rows at the file's end are lost."""
-    size = min(max(PART_BYTES, PART_BYTES_PER_COLUMN * len(layout.columns)), MOST_PART_BYTES)
-    to_skip, line, rest = layout.start, layout.first_line, b""
-    while to_skip and (skipped := read(to_skip)):
-        to_skip, rest = max(to_skip - len(skipped), 0), bytes(skipped[to_skip:])
-    new_part = partial(TextPart, layout, options)
-    last_row: tuple[memoryview, int] | None = None
-    final = False
-    while not final:
-        data = read(max(size if last_row else size // FIRST_PART_SHARE, len(rest), 1), rest)
-        final = len(data) == len(rest)
-        try:
-            end, n_lines, last, regular = scan_records(
-                data, layout.separator, final, layout.header, MAX_ROW_BYTES
+class TextFile(TableFile):
+    """A delimited file, or a workbook's sheet that has been turned into one."""
+
+    text: TextSource
+    keeps_text = False
+
+    def __init__(
+        self,
+        text: TextSource,
+        options: ReadOptions,
+        known_names: Collection[str],
+        expect_no_header: bool,
+    ) -> None:
+        self.text, self.name, self.size = text, text.name, text.size
+        self.stores_numbers = text.sheet_notes is not None
+        self.options = replace(options, separator=",") if self.stores_numbers else options
+        with text.open() as (read, _):
+            self.layout = layout = find_layout(
+                text.name, text.encoding, read, self.options, known_names, expect_no_header
             )
+        self.columns, self.has_header = layout.columns, layout.has_header
+        self.separator = layout.dialect.separator
+        marks = SEPARATOR_WORDS.get(self.separator, repr(self.separator))
+        cut = "in one column" if self.separator == NO_SEPARATOR else f"separated by {marks}"
+        notes = text.sheet_notes if self.stores_numbers else [f"read as {text.encoding} text {cut}"]
+        self.notes = list(notes or ())
+        if layout.title_lines:
+            first_row = "header" if layout.has_header else "first row"
+            self.notes.append(f"took line {layout.title_lines + 1} as the {first_row}")
+
+    def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[TextPart]:
+        """Each part ends with a row that is not empty, so empty rows at the end are dropped."""
+        layout, options = self.layout, self.options
+        size = min(max(PART_BYTES, PART_BYTES_PER_COLUMN * len(layout.columns)), MOST_PART_BYTES)
+        to_skip, line, rest = layout.data_start, layout.first_line, b""
+        new_part = partial(TextPart, layout, options)
+        last_row: tuple[memoryview, int] | None = None
+        final = False
+        with self.text.open() as (read, file):
+            while to_skip and (skipped := read(to_skip)):
+                to_skip, rest = max(to_skip - len(skipped), 0), bytes(skipped[to_skip:])
+            while not final:
+                data = read(max(size if last_row else size // FIRST_PART_SHARE, len(rest), 1), rest)
+                final = len(data) == len(rest)
+                end, n_lines, last, regular = self.scan(data, final, line)
+                rest = bytes(data[end:])
+                if end:
+                    regular &= not any(line <= skip < line + n_lines for skip in options.skip_lines)
+                    share = file.share_read
+                    yield new_part(data[:end], line, n_lines, regular, keep_empty_rows, share)
+                    line += n_lines
+                    last_row = data[last:end], line - 1
+        if last_row:
+            self.refuse_totals(*last_row)
+
+    def scan(self, data: memoryview, final: bool, line: int) -> tuple[int, int, int, bool]:
+        """Calls `scan_records` on data that starts at `line`, and words its errors."""
+        layout = self.layout
+        try:
+            return scan_records(data, layout.dialect, final, layout.header_text, MAX_ROW_BYTES)
         except LongRowError as error:
             raise row_too_long(layout.name, line + error.args[0]) from None
         except UnclosedQuoteError as error:
+            quote = layout.dialect.quote
             raise InputError(
                 f"{layout.name}, line {line + error.args[0]} opens a quote that is never closed; "
-                'close it, or write the quote twice inside a quoted cell, as in """a"'
+                f"close it, or double the quote inside a quoted cell, as in {3 * quote}a{quote}"
             ) from None
-        rest = bytes(data[end:])
-        if end:
-            regular &= not any(line <= skip < line + n_lines for skip in options.skip_lines)
-            yield new_part(data[:end], line, n_lines, regular, keep_empty_rows, share_read())
-            line += n_lines
-            last_row = data[last:end], line - 1
-    if last_row:
-        refuse_totals(layout, options, *last_row)
 
-
-def refuse_totals(layout: Layout, options: ReadOptions, row: memoryview, line: int) -> None:
-    """A last row of one word such as "Total", and otherwise numbers, is no case to learn from."""
-    cells = first_records(row, layout.separator, True, 1)[0][3]
-    filled = [(name, text) for name, text in zip(layout.columns, cells, strict=False) if text]
-    if line in options.skip_lines or len(filled) < 2 or not TOTAL.fullmatch(filled[0][1]):
-        return
-    name, word = filled[0]
-    typed = folded(name) in map(folded, options.types)
-    if not typed and all(shape_of(text) & Shape.NUMBER for _, text in filled[1:]):
-        raise InputError(
-            f"{layout.name}, line {line} looks like a row of totals ({word!r}); leave it out with "
-            f"{option('skip_lines', [line])}, or keep it with {option('types', {name: 'text'})}"
-        )
+    def refuse_totals(self, row: memoryview, line: int) -> None:
+        """Refuses a last row that has a word such as "Total" and then only numbers."""
+        layout, options = self.layout, self.options
+        cells = first_records(row, layout.dialect, True, 1)[0][-1]
+        filled = [(name, text) for name, text in zip(layout.columns, cells, strict=False) if text]
+        if line in options.skip_lines or len(filled) < 2 or not TOTAL.fullmatch(filled[0][1]):
+            return
+        name, word = filled[0]
+        typed = folded(name) in map(folded, options.types)
+        if not typed and all(shape_of(text) & Shape.NUMBER for _, text in filled[1:]):
+            raise InputError(
+                f"{layout.name}, line {line} looks like a row of totals ({word!r}); leave it out "
+                f"with {option('skip_lines', [line])}, or keep it with "
+                f"{option('types', {name: 'text'})}"
+            )

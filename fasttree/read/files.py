@@ -1,4 +1,4 @@
-"""The files that a source names, and their bytes with any compression undone."""
+"""Finds the files that a source names, and reads their bytes with any compression undone."""
 
 import bz2
 import glob
@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO, Any, Protocol
@@ -27,12 +27,13 @@ ZIP = b"PK\x03\x04"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+MARKER_FILES = ("_SUCCESS", "_metadata", "_common_metadata")  # left by Spark and Dask
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 class Read(Protocol):
     def __call__(self, size: int, before: bytes = b"") -> memoryview:
-        """`before`, and then about `size` more bytes. None more means the end."""
+        """Returns `before` followed by about `size` more bytes, or by none at the end."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class File:
     name: str
     raw: IO[bytes]
     size: int
+    path: str = ""  # empty if no other process could open it, as for a pipe or a sheet
 
     def start(self) -> bytes:
+        """The first bytes, which show the format. The file is left at its start."""
         self.raw.seek(0)
         first = self.raw.read(10)
         self.raw.seek(0)
@@ -72,14 +75,14 @@ class File:
             raise InputError(f"{self.name} is damaged or cut short: {error}") from None
 
     def unpacked(self) -> Read:
-        """Reads the contents, from their start."""
+        """A function that reads the decompressed contents from their start."""
         first = self.start()
         stream: Any = self.raw
         with self.naming_damage():
             if first.startswith(b"\x1f\x8b"):
                 stream = gzip.GzipFile(fileobj=self.raw, mode="rb")
             elif first.startswith(b"\x28\xb5\x2f\xfd"):
-                stream = pa.CompressedInputStream(Borrowed(self.raw), "zstd")
+                stream = pa.CompressedInputStream(KeptOpen(self.raw), "zstd")
             elif re.match(rb"BZh\d1AY&SY", first):
                 stream = bz2.BZ2File(self.raw)
             elif first.startswith(b"\xfd7zXZ"):
@@ -88,7 +91,7 @@ class File:
                 stream = self.zipped_table()
 
         def read(size: int, before: bytes = b"") -> memoryview:
-            # pyarrow's pool hands out used pages, where `bytes` would fault in new ones.
+            # pyarrow's memory pool reuses its pages, while `bytes` would fault in new ones.
             buffer = memoryview(pa.allocate_buffer(len(before) + size)).cast("B")
             buffer[: len(before)] = before
             with self.naming_damage():
@@ -112,8 +115,8 @@ class File:
             raise InputError(f"{self.name} cannot be unpacked here; unzip it ({error})") from None
 
 
-class Borrowed:
-    """A file for pyarrow, which closes what it is given."""
+class KeptOpen:
+    """Wraps a file so that it stays open, as pyarrow closes any file that it is given."""
 
     closed = False
 
@@ -125,21 +128,34 @@ class Borrowed:
 
 
 def paths_of(source: Source) -> list[str]:
+    """The files, with each glob and each folder of Parquet files expanded."""
     if not is_source(source):
         raise InputError(f"expected a file's path or a list of paths, not {type(source).__name__}")
     paths = []
     for given in [source] if isinstance(source, str | os.PathLike) else source:
         path = os.path.expanduser(given)
         if os.path.isdir(path):
-            pattern = os.path.join(path, "*.csv")
-            raise InputError(f"{path} is a folder; name its files, as in {pattern!r}")
-        if path == "-" or os.path.exists(path):
+            paths += parquet_files_in(path)
+        elif path == "-" or os.path.exists(path):
             paths.append(path)
         else:
             # A path that matches nothing stays, so that opening it says what is wrong.
             found = filter(os.path.isfile, glob.glob(path, recursive=True))
-            paths += sorted(found) or [path]
+            tables = (each for each in found if os.path.basename(each) not in MARKER_FILES)
+            paths += sorted(tables) or [path]
     return paths
+
+
+def parquet_files_in(folder: str) -> list[str]:
+    import pyarrow.dataset
+
+    with suppress(pa.ArrowInvalid):
+        if files := pyarrow.dataset.dataset(os.path.abspath(folder), format="parquet").files:
+            return list(files)
+    pattern = os.path.join(folder, "*.csv")
+    raise InputError(
+        f"{folder} is a folder, and not one of Parquet files; name its files, as in {pattern!r}"
+    )
 
 
 class Opener:
@@ -161,10 +177,10 @@ class Opener:
             size = raw.seek(0, os.SEEK_END)
             if size == 0:
                 raise InputError(f"{name} is empty")
-            yield File(name, raw, size)
+            yield File(name, raw, size, "" if path in self.copies else path)
 
     def copy_of(self, pipe: IO[bytes]) -> IO[bytes]:
-        """A column's type can change on the last row, and a pipe cannot be read again."""
+        """Saves a pipe, because a column is read again if the last row changes its type."""
         copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(pipe, copy, 1 << 20)
         return copy

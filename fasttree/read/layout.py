@@ -1,230 +1,117 @@
-"""Finds a delimited file's separator and header from its first records."""
+"""Finds a delimited file's dialect and header from its first records."""
 
 import codecs
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
 
 from fasttree.errors import InputError
-from fasttree.read._records import first_records
-from fasttree.read._shapes import Shape, shape_of
+from fasttree.read._shapes import shape_of
 from fasttree.read.files import Read
 from fasttree.read.limits import MAX_ROW_BYTES, check_width
 from fasttree.read.options import ReadOptions, option
+from fasttree.read.preview import COLUMNS_LOOKED_AT, VALUE, WORD, Dialect, Preview
 
-SEPARATORS = "\t;|,"  # Cells hold the later ones more often, so the earlier win a tie.
+SEPARATORS = "\t;|,"  # Cells hold the later ones more often, so the earlier ones win a tie.
 NO_SEPARATOR = "\x1f"  # for a file of one column
-HEAD_BYTES = 1 << 16
-HEAD_RECORDS = 100
+PREVIEW_BYTES = 1 << 16
 FEWEST_RECORDS = 8
-COLUMNS_LOOKED_AT = 40
-OTHER_FORMAT = re.compile(
-    rb'\s*+((\[\s*+)?\{\s*+"|<\?xml|<!doctype|<html|(%.*+\s*+)*+@relation)', re.IGNORECASE
-)
-VALUE = Shape.NUMBER | Shape.DATE | Shape.TIME | Shape.BOOLEAN
-WORD = Shape.WORD
+MOST_ROWS = 0.8  # the share of rows that must have one width for the others to be exceptions
 
 
 @dataclass(frozen=True)
 class Layout:
-    """All that it takes to parse any part of a file."""
+    """Everything needed to parse any part of a file."""
 
     name: str
     encoding: str
-    separator: str
+    dialect: Dialect
     columns: tuple[str, ...]  # "" where the header gives no name
-    start: int  # of the data, in the UTF-8 text
+    has_header: bool
+    data_start: int  # in bytes of the UTF-8 text
     first_line: int  # of the data, from 1
-    fewest_cells: int  # A row may lack the unnamed columns at the end,
-    most_cells: int  # and may have the empty cells that a trailing separator makes.
-    header: bytes  # to be dropped where it comes again; empty if a data row could equal it
+    fewest_cells: int  # A row may lack the unnamed columns at the end.
+    most_cells: int  # A row may have the empty cells that a trailing separator makes.
+    header_text: bytes  # Repeats of it are dropped. It is empty if a data row could equal it.
     title_lines: int
+    most_rows_fit: bool  # whether the first rows, with few exceptions, have an allowed width
 
 
-class Record(NamedTuple):
-    line: int
-    start: int
-    end: int
-    cells: list[str]
-
-    @property
-    def n_filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def extent(self) -> int:
-        """The number of cells up to the last that holds something."""
-        size = len(self.cells)
-        while size and not self.cells[size - 1]:
-            size -= 1
-        return size
-
-
-class Preview:
-    """The first records of a file, as one separator cuts them."""
-
-    def __init__(self, text: bytes, final: bool, separator: str, options: ReadOptions) -> None:
-        self.separator = separator
-        first = int(options.header or 1)
-        found = first_records(
-            text, separator, final, HEAD_RECORDS + first + len(options.skip_lines)
-        )
-        self.records = [
-            Record(line + 1, start, end, cells)
-            for line, start, end, cells in found
-            if line + 1 >= first and line + 1 not in options.skip_lines
-        ]
-        widths = Counter(len(record.cells) for record in self.records)
-        self.n_alike, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
-        self.header_given = options.header is not None
-
-    def fitness(self) -> tuple[bool, int, bool]:
-        has_header = self.header_given or not self.lacks_header
-        return has_header, self.n_alike, len(self.records[0].cells) == self.width
-
-    def shapes(self, record: Record) -> list[int]:
-        size = min(self.width, COLUMNS_LOOKED_AT)
-        return [shape_of(cell) for cell in record.cells[:size]] + [0] * (size - len(record.cells))
-
-    @cached_property
-    def body(self) -> list[Record]:
-        """Records late enough to be data."""
-        return self.records[max(1, len(self.records) // 3) :][-20:]
-
-    @cached_property
-    def value_columns(self) -> list[int]:
-        """The columns of numbers, dates or truth values, in which a name stands out."""
-        columns = zip(*map(self.shapes, self.body), strict=True)
-        return [
-            j
-            for j, shapes in enumerate(columns)
-            if (n_values := sum(bool(shape & VALUE) for shape in shapes))
-            and n_values >= sum(bool(shape & WORD) for shape in shapes)
-        ]
-
-    def names_the_values(self, record: Record) -> bool:
-        shapes = self.shapes(record)
-        over_values = [shapes[j] for j in self.value_columns if j > 0 or shapes[j]]
-        return bool(over_values) and all(shape & WORD for shape in over_values)
-
-    @cached_property
-    def header_index(self) -> int:
-        """Title rows fill few cells, or come before a row that names every column of values."""
-        if self.header_given or not self.body:
-            return 0
-        n_used = min(max(record.n_filled for record in self.body), self.width)
-        first_full = None
-        for index, record in enumerate(self.records[:-1]):
-            # Data frames are saved with no name over their index.
-            n_filled = record.n_filled + (not record.cells[0] and len(record.cells) == n_used)
-            if 2 * n_filled <= n_used:
-                continue
-            following = self.records[index + 1]
-            if following.n_filled > n_filled and self.names_the_values(following):
-                continue
-            if self.names_the_values(record):
-                return index
-            if n_filled < n_used and following.line > record.line + 1:
-                continue  # set apart by an empty line
-            if first_full is None:
-                first_full = index
-            if not self.value_columns or self.holds_the_values(record):
-                break
-        return first_full or 0
-
-    def holds_the_values(self, record: Record) -> bool:
-        """Whether the record looks like a row of data, and not like "Exported:,2024-01-31"."""
-        shapes = self.shapes(record)
-        if len(record.cells) < self.width or record.cells[0].endswith(":"):
-            return False
-        typical = self.shapes(self.body[-1])
-        return not any(shapes[j] & WORD and typical[j] & VALUE for j in self.value_columns[:1])
-
-    @cached_property
-    def lacks_header(self) -> bool:
-        """Whether the first row holds values where the others do. 0, 1, 2 and years are names."""
-        header = self.records[self.header_index]
-        shapes = self.shapes(header)
-        over_values = [(header.cells[j], shapes[j]) for j in self.value_columns if shapes[j]]
-        if not over_values or any(shape & WORD for _, shape in over_values):
-            return False
-        if not all(cell.isdecimal() and len(cell) < 9 for cell, _ in over_values):
-            return any(shape & VALUE for _, shape in over_values)
-        numbers = [int(cell) for cell, _ in over_values]
-        steps = {b - a for a, b in pairwise(numbers)}
-        are_years = min(steps, default=0) > 0 and numbers[0] >= 1900 and numbers[-1] <= 2100
-        # as a data frame made from an array has them, with perhaps a named column after
-        numbered = [cell for cell in header.cells[:-1] if cell]
-        are_numbered = len(header.cells) > 1 and numbered == list(map(str, range(len(numbered))))
-        are_numbered &= header.cells[-1] == str(len(numbered)) or len(numbered) > 1
-        are_counted = steps == {1} and len(numbers) > 3 and numbers[0] <= 1
-        return not (are_years or are_counted or are_numbered)
-
-
-def find_layout(name: str, encoding: str, read: Read, options: ReadOptions) -> Layout:
-    text, final = head_text(name, read, int(options.header or 1))
+def find_layout(
+    name: str,
+    encoding: str,
+    read: Read,
+    options: ReadOptions,
+    known_names: Collection[str] = (),
+    expect_no_header: bool = False,
+) -> Layout:
+    """With `expect_no_header`, the first row is data unless it has one of the `known_names`."""
+    text, final = preview_text(name, read, int(options.header or 1))
     bom = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     text = text[bom:]
     if final and not text.strip(f"{SEPARATORS} \r\n".encode()):
         raise InputError(f"{name} is empty")
-    if options.separator is None and OTHER_FORMAT.match(text):
-        raise InputError(f"{name} is JSON, XML, HTML or ARFF; save it as CSV, Parquet or Excel")
-    head = best_head(text, final, options)
-    if not head.records:
+    preview = best_preview(text, final, options, known_names)
+    if not preview.records:
         if options.header or options.skip_lines:
             raise InputError(f"{name} has no rows left; check --header and --skip-lines")
         raise InputError(f"{name} begins with no row, or with a quote that is never closed")
-    first = head.records[head.header_index]
-    if options.header is False or (options.header is None and options.names and head.lacks_header):
-        columns = [""] * (head.width if options.names is None else len(options.names))
-        start, line, fewest, header = first.start, first.line, len(columns), b""
+    first = preview.header
+    if options.header is not None:
+        has_header = options.header is not False
+    elif expect_no_header:
+        has_header = preview.has_known_name
     else:
-        if options.header is None:
-            check_header(name, head)
-        columns = first.cells[: max(first.extent, head.width)]
-        row = text[first.start : first.end]
+        has_header = not (options.names and preview.lacks_header)
+        if has_header:
+            check_header(name, preview)
+    if has_header:
+        columns = first.cells[: max(first.extent, preview.width)]
         start = first.end + (2 if text[first.end : first.end + 2] == b"\r\n" else 1)
-        line, fewest = first.line + len(row.splitlines()), first.extent
-        header = row if head.names_the_values(first) and len(columns) > 1 else b""
+        line, fewest = first.line + first.n_lines, first.extent
+        is_distinct = preview.names_the_values(first) and len(columns) > 1
+        header_text = text[first.start : first.end] if is_distinct else b""
+    else:
+        columns = [""] * (preview.width if options.names is None else len(options.names))
+        start, line, fewest, header_text = first.start, first.line, len(columns), b""
     if options.names is not None:
-        if not fewest <= len(options.names) <= max(len(columns), head.width):
+        if not fewest <= len(options.names) <= max(len(columns), preview.width):
             raise InputError(
                 f"{name} has {fewest} columns, but {len(options.names)} names are given"
             )
         columns = list(options.names)
         fewest = len(columns)
     check_width(name, len(columns))
-    most = max(len(columns), len(first.cells), head.width)
-    titles = first.line - 1 if head.header_index else 0
+    most = max(len(columns), len(first.cells), preview.width)
+    rows = preview.records[preview.header_index + has_header :]
+    n_fitting = sum(fewest <= len(row.cells) and row.extent <= len(columns) for row in rows)
     return Layout(
-        name,
-        encoding,
-        head.separator,
-        tuple(columns),
-        bom + start,
-        line,
-        fewest,
-        most,
-        header,
-        titles,
+        name=name,
+        encoding=encoding,
+        dialect=preview.dialect,
+        columns=tuple(columns),
+        has_header=has_header,
+        data_start=bom + start,
+        first_line=line,
+        fewest_cells=fewest,
+        most_cells=most,
+        header_text=header_text,
+        title_lines=first.line - 1 if preview.header_index else 0,
+        most_rows_fit=n_fitting >= MOST_ROWS * len(rows),
     )
 
 
-def head_text(name: str, read: Read, header_line: int) -> tuple[bytes, bool]:
-    """Enough whole lines to judge by, and whether they are the whole file."""
+def preview_text(name: str, read: Read, header_line: int) -> tuple[bytes, bool]:
+    """Enough lines to judge the layout by, and whether they are the whole file."""
     text = b""
-    while more := read(max(HEAD_BYTES, len(text))):
+    while more := read(max(PREVIEW_BYTES, len(text))):
         text += more
-        line_ends = b"\n" if b"\n" in text else b"\r"
-        first_line = text.partition(line_ends)[0]
+        line_end = b"\n" if b"\n" in text else b"\r"
+        first_line = text.partition(line_end)[0]
         check_width(name, 1 + max(map(first_line.count, SEPARATORS.encode())))
         if len(first_line) > MAX_ROW_BYTES:
             raise row_too_long(name, 1)
-        enough = len(text) >= HEAD_BYTES and text.count(line_ends) > header_line + FEWEST_RECORDS
+        enough = len(text) >= PREVIEW_BYTES and text.count(line_end) > header_line + FEWEST_RECORDS
         if enough or len(text) > 2 * MAX_ROW_BYTES:
             return text, False
     return text, True
@@ -237,44 +124,95 @@ def row_too_long(name: str, line: int) -> InputError:
     )
 
 
-def best_head(text: bytes, final: bool, options: ReadOptions) -> Preview:
-    """The separator that gives the most records one width, under a header."""
+def best_preview(
+    text: bytes, final: bool, options: ReadOptions, known_names: Collection[str]
+) -> Preview:
+    """The preview in the dialect that gives the most rows one width, under a header."""
+
+    def preview_of(separator: str, aligned: bool = False) -> Preview:
+        dialect = Dialect(separator, quote_of(text, separator), aligned)
+        return Preview(text, final, dialect, options, known_names)
+
+    if options.separator == " ":
+        return spaced_preview(preview_of)
     if options.separator is not None:
-        return Preview(text, final, options.separator, options)
-    heads = [Preview(text, final, mark, options) for mark in SEPARATORS if mark.encode() in text]
-    wide = [head for head in heads if head.width > 1]
-    if not wide:  # With most rows cut short, the first still shows the separator.
-        return next(
-            (head for head in heads if head.records and len(head.records[0].cells) > 1),
-            Preview(text, final, NO_SEPARATOR, options),
-        )
-    best = max(wide, key=Preview.fitness)
-    if best.separator == "," and is_one_column_of_decimals(best.records, text, options):
-        return Preview(text, final, NO_SEPARATOR, options)
+        return preview_of(options.separator)
+    previews = [preview_of(mark) for mark in SEPARATORS if mark.encode() in text]
+    if wide := [each for each in previews if each.width > 1]:
+        best = max(wide, key=Preview.fitness)
+        if best.dialect.separator == "," and is_one_column_of_decimals(best, text, options):
+            best = preview_of(NO_SEPARATOR)
+    else:  # Even if most rows are cut short, the first row shows the separator.
+        split = (each for each in previews if each.records and len(each.records[0].cells) > 1)
+        best = next(split, None) or preview_of(NO_SEPARATOR)
+    if b" " in text or b"\t\t" in text:
+        spaced = spaced_preview(preview_of)
+        if spaced.width > 1 and (not best.records or spaces_fit_better(spaced, best)):
+            return spaced
     return best
 
 
-def is_one_column_of_decimals(records: Sequence[Record], text: bytes, options: ReadOptions) -> bool:
-    if options.header is False or len(records[0].cells) > 1:
+def quote_of(text: bytes, separator: str) -> str:
+    """A single quote, if half the lines have a cell in single quotes and none is in double ones."""
+    if b"'" not in text:
+        return '"'
+    mark = re.escape(separator.encode())
+    single = re.compile(rb"(?:^|%b) ?'[^']*' ?(?:$|%b)" % (mark, mark))
+    double = re.compile(rb'(?:^|%b) ?"' % mark)
+    lines = text[:PREVIEW_BYTES].splitlines()
+    is_single = 2 * sum(bool(single.search(line)) for line in lines) >= len(lines)
+    return "'" if is_single and not any(map(double.search, lines)) else '"'
+
+
+def spaced_preview(preview_of: Callable[[str, bool], Preview]) -> Preview:
+    """Two spaces in a row may line up columns, or may have an empty cell between them."""
+    single, aligned = preview_of(" ", False), preview_of(" ", True)
+    are_same = [r.cells for r in single.records] == [r.cells for r in aligned.records]
+    return single if are_same or single.n_alike > aligned.n_alike else aligned
+
+
+def spaces_fit_better(spaced: Preview, other: Preview) -> bool:
+    """Spaces are common inside cells, so they separate cells only if that is clearly better."""
+    separator = other.dialect.separator
+    if other.has_known_name or spaced.share_alike < 0.5:
         return False
-    return not any(
-        shape_of(text[r.start : r.end].decode(errors="replace")) & WORD for r in records[1:]
-    )
+    # R leaves out the name above its row names. That is refused later, with the right advice.
+    if len(spaced.header.cells) not in (spaced.width, max(spaced.width - 1, 2)):
+        return False
+    if other.width == 1:
+        if other.value_columns:
+            return False  # Its cells are like 2024-03-15 10:00, and are values as they stand.
+        return bool(spaced.value_columns) or (spaced.share_alike == 1 and bool(spaced.body))
+    cells = (cell for record in spaced.body for cell in record.cells[:COLUMNS_LOOKED_AT])
+    if any(separator in cell and shape_of(cell) & WORD for cell in cells):
+        return False
+    if separator == "\t" and spaced.width == other.width:
+        return spaced.n_alike > other.n_alike  # Some cells have two tabs between them.
+    n_values = [len(each.value_columns) for each in (spaced, other)]
+    n_words = [len(each.columns_of(WORD)) for each in (spaced, other)]
+    return n_values[0] > n_values[1] and n_words[0] < n_words[1]
 
 
-def check_header(name: str, head: Preview) -> None:
-    header, *rest = head.records[head.header_index :]
-    if head.lacks_header:
+def is_one_column_of_decimals(preview: Preview, text: bytes, options: ReadOptions) -> bool:
+    """Whether the commas are decimal marks: there is one name, above lines that are numbers."""
+    first, *rest = preview.records
+    if options.header is False or len(first.cells) > 1:
+        return False
+    return not any(shape_of(text[r.start : r.end].decode(errors="replace")) & WORD for r in rest)
+
+
+def check_header(name: str, preview: Preview) -> None:
+    """Refuses a first row that looks like data, or a second row that looks like units."""
+    header, *rest = preview.records[preview.header_index :]
+    if preview.lacks_header:
         raise InputError(
             f"{name}, line {header.line} looks like data, not column names; pass "
             f"{option('header', 'none')}, or {option('header', header.line)} if it is the header"
         )
     if len(rest) < 3:
         return
-    shapes = head.shapes(rest[0])
-    columns = [
-        j for j in head.value_columns if not any(head.shapes(r)[j] & WORD for r in rest[1:6])
-    ]
+    shapes, later = preview.shapes(rest[0]), list(map(preview.shapes, rest[1:6]))
+    columns = [j for j in preview.value_columns if not any(row[j] & WORD for row in later)]
     n_words = sum(bool(shapes[j] & WORD) for j in columns)
     has_gaps = rest[0].n_filled < rest[1].n_filled
     is_repeat = rest[0].cells == header.cells

@@ -1,17 +1,17 @@
 """The largest files that are read, and the check that a table will fit in memory."""
 
 from contextlib import suppress
-from pathlib import Path
 
+from fasttree.cgroups import cgroup_folders
 from fasttree.errors import InputError
 
 MAX_COLUMNS = 200_000
 MAX_ROW_BYTES = 64 << 20  # and so the most for a cell
 
-# Training holds the table, the engine's buckets of it and a few arrays of one entry per row.
+# Training holds the table, its binned copy, and a few arrays with one entry for each row.
 TRAINING_OVERHEAD = 1.5
-ALWAYS_FITS = 64 << 20
-ENOUGH_TO_PROJECT = 2 << 20
+ALWAYS_FITS = 64 << 20  # bytes; below this, free memory is not looked up
+ENOUGH_TO_PROJECT = 2 << 20  # bytes to hold before the whole size is estimated from them
 
 
 def check_width(name: str, n_columns: int) -> None:
@@ -20,22 +20,23 @@ def check_width(name: str, n_columns: int) -> None:
 
 
 def usable_memory() -> int:
-    """The bytes that this process can still take: the machine's, or its container's if fewer."""
+    """The bytes that this process can still take, given the machine, its cgroups and its limit."""
     import psutil
 
     process = psutil.Process()
     used = process.memory_info().rss
     room = [psutil.virtual_memory().available]
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):  # cgroup v2, v1
-        with suppress(OSError, ValueError):
-            room.append(int(Path("/sys/fs/cgroup", limit).read_text()) - used)
+    for folder in cgroup_folders("memory"):
+        for limit in ("memory.max", "memory.limit_in_bytes"):  # in versions 2 and 1 of cgroups
+            with suppress(OSError, ValueError):  # With no limit, the file is absent or says "max".
+                room.append(int((folder / limit).read_text()) - used)
     if hasattr(psutil, "RLIMIT_AS") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         room.append(most - used)
     return max(min(room), 0)
 
 
 class MemoryGuard:
-    """Projects a table's size from the share read so far, and refuses it before it is held."""
+    """Estimates a table's size from the share read so far, and refuses early one too large."""
 
     def __init__(self, name: str) -> None:
         self.name = name

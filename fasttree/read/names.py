@@ -1,19 +1,23 @@
 """Finding a column by the name that a user gave it."""
 
 import difflib
+import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from fasttree.errors import InputError
 
 NAMES_LISTED = 12
 LABELS_COMPARED = 10_000
+# "None", "unknown" and "-" are left out, because each is a real class in some tables.
+NO_LABEL = re.compile(r"\?|n/a|n\.a\.|nan|null|\(null\)|<na>|\\n|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 
 
 def folded(name: str) -> str:
-    """The name without what people do not see as a difference: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """The name in a form that ignores case, spacing, single quotes and Unicode's variants."""
+    plain = unicodedata.normalize("NFKC", name).casefold().strip("'")
+    return " ".join(plain.replace("_", " ").split())
 
 
 class Names:
@@ -22,11 +26,11 @@ class Names:
     def __init__(self, names: Iterable[str], owner: str = "the data") -> None:
         self.names = list(names)
         self.owner = owner
-        self.exact: dict[str, list[int]] = defaultdict(list)
-        self.loose: dict[str, list[int]] = defaultdict(list)
-        for position, name in enumerate(self.names):
-            self.exact[name].append(position)
-            self.loose[folded(name)].append(position)
+        self.exact = positions_by_key(self.names)
+
+    @cached_property
+    def loose(self) -> dict[str, list[int]]:
+        return positions_by_key(map(folded, self.names))
 
     def matches(self, name: str) -> list[int]:
         return self.exact.get(name) or self.loose.get(folded(name), [])
@@ -59,6 +63,23 @@ class Names:
                 absent = other if name in self.exact else name
                 raise InputError(f"{self.owner} has no column {absent!r}")
         return found
+
+
+def positions_by_key(keys: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, key in enumerate(keys):
+        positions.setdefault(key, []).append(position)
+    return positions
+
+
+def missing_labels(labels: Iterable[object]) -> set[str]:
+    """Those of a target's labels that mean that the row has no target, such as ? and N/A."""
+    texts = {label for label in labels if isinstance(label, str)}
+    missing = {text for text in texts if NO_LABEL.fullmatch(text.strip())}
+    # NA is North America or Namibia among codes such as EU and APAC, but not among YES and NO.
+    others = texts - missing - {"NA", "YES", "NO", "TRUE", "FALSE"}
+    among_codes = others and all(text.isupper() and len(text) > 1 for text in others)
+    return missing if among_codes else missing | (texts & {"NA"})
 
 
 def lookalikes(labels: Sequence[object]) -> tuple[str, str] | None:

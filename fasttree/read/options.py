@@ -1,6 +1,5 @@
-"""What a user may say about a file, where the reader should not work it out."""
+"""The options with which a user overrides what the reader would work out from a file."""
 
-import codecs
 import csv
 import io
 import os
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fasttree.errors import InputError
-from fasttree.model.spelling import Spelling
+from fasttree.model.spelling import Spelling, checked_encoding
 
 Path = str | os.PathLike[str]
 Source = Path | Sequence[Path]
@@ -34,7 +33,7 @@ def is_source(data: object) -> bool:
 
 
 def option(name: str, value: object) -> str:
-    """An option as a message suggests it, for the command line and for Python."""
+    """Spells an option for a message, both as a command-line flag and as a Python keyword."""
     items = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
     typed = str(items)
     if isinstance(items, list):
@@ -52,7 +51,7 @@ class ReadOptions:
     Attributes
     ----------
     separator : str
-        The character between cells, or "tab" or "space".
+        The character between cells, or "tab" or "space". "space" also reads aligned columns.
     decimal : {".", ","}
     encoding : str
         Any name that Python's codecs know.
@@ -92,7 +91,7 @@ class ReadOptions:
 
     @classmethod
     def named(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
-        """With a clear error for a name that is not an option."""
+        """Makes options from keywords, with a clear error for a name that is not an option."""
         for name in keywords:
             if name not in OPTION_NAMES:
                 known = ", ".join(OPTION_NAMES)
@@ -140,22 +139,12 @@ def checked_separator(separator: object) -> str | None:
     return mark
 
 
-def checked_encoding(encoding: str | None) -> str | None:
-    if encoding is None:
-        return None
-    try:
-        "".encode(encoding)
-    except (LookupError, TypeError, ValueError):
-        raise InputError(f"unknown encoding {encoding!r}; try utf-8, cp1252 or gbk") from None
-    return codecs.lookup(encoding).name
-
-
 def checked_header(header: object) -> int | None:
     if header is None or isinstance(header, bool):
         return header
     if str(header).lower() == "none":
         return False
-    # 0 is refused: to pandas users it means the first line, to others no line.
+    # 0 is refused, because it means the first line to pandas users and no line to others.
     if not str(header).isdecimal() or int(str(header)) < 1:
         raise InputError(f"header must be a line number counted from 1, or 'none', not {header!r}")
     return int(str(header))

@@ -1,161 +1,75 @@
-"""One face on every format: a file's columns, and its parts."""
+"""Opens the files of any format that a source names, behind one interface."""
 
-import io
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
-
-import pyarrow as pa
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 
 from fasttree.errors import InputError
-from fasttree.read.convert import is_text, string_array
-from fasttree.read.delimited import text_parts
-from fasttree.read.files import File, Opener
-from fasttree.read.inference import CellType, ColumnType, FixedType
-from fasttree.read.layout import NO_SEPARATOR, find_layout
-from fasttree.read.limits import check_width
-from fasttree.read.options import ReadOptions
-from fasttree.read.text import encoding_of, utf8_reader
+from fasttree.model.spelling import Spelling
+from fasttree.read.delimited import TextFile
+from fasttree.read.files import Opener, paths_of
+from fasttree.read.inference import NO_SPELLING
+from fasttree.read.options import ReadOptions, Source
+from fasttree.read.stored import ArffFile, JsonLinesFile, ParquetFile, partition_values
+from fasttree.read.table_file import TableFile
+from fasttree.read.text import EncodingGuessWarning, TextSource, text_source
 from fasttree.read.workbook import sheet_as_csv
 
-PARQUET_PART_CELLS = 1 << 21
-SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+SIGNATURE_BYTES = 1 << 18  # ARFF files can start with long comments.
+ARFF = re.compile(rb"\s*+(%.*+\s*+)*+@relation", re.IGNORECASE)
+JSON_LINES = re.compile(rb'\s*+\{[ \t]*+"')
+UNSUPPORTED = {
+    "JSON with all its rows in one value": re.compile(rb'\s*+(\[\s*+)?\{\s*+"'),
+    "XML or HTML": re.compile(rb"\s*+(<\?xml|<!doctype|<html)", re.IGNORECASE),
+    "in LIBSVM format, which sklearn.datasets.load_svmlight_file reads": re.compile(
+        rb"(#.*+\n)*+([-+\d.,e]++[ \t]*+\r?\n)*+"
+        rb"[-+\d.,e]++([ \t]++(qid|\d++):[-+\d.eE]++)++[ \t]*+(#.*+)?\r?(\n|$)"
+    ),
+}
 
 
-class Part(Protocol):
-    """Some rows of a file. It can be parsed on any thread, any number of times."""
-
-    @property
-    def share(self) -> float:
-        """Of the file, up to this part's end."""
-
-    def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
-        """The columns at the given positions, the number of rows, and how many were ragged."""
-
-    def place(self, row: int, n_rows: int) -> str: ...
-
-
-class TableFile(Protocol):
-    name: str
-    size: int
-    separator: str
-    columns: Sequence[str]  # "" where the file gives no name
-    notes: list[str]
-
-    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
-        """What a column is to be read as, given what the user or the model wants."""
-
-    def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]: ...
+def open_tables(
+    source: Source,
+    opener: Opener,
+    options: ReadOptions,
+    trained: Spelling = NO_SPELLING,
+    known_names: Collection[str] = (),
+) -> Iterator[TableFile]:
+    """Each file in turn. For scoring, `trained` and `known_names` say what the model expects."""
+    paths, partitions = paths_of(source), None
+    for index, path in enumerate(paths):
+        with opener(path) as file:
+            is_parquet, is_workbook = file.is_parquet, file.is_workbook
+            if options.sheet is not None and not is_workbook:
+                raise InputError(f"{file.name} is not a workbook, so it has no sheets to choose")
+            sheet = sheet_as_csv(file, options.sheet) if is_workbook else None
+        if is_parquet:
+            partitions = partitions or partition_values(source, paths)
+            yield ParquetFile(path, opener, options, partitions[index])
+            continue
+        text = sheet or text_source(path, opener, options, trained.encoding)
+        stored = None if sheet or options.separator else open_stored_text(text, options)
+        yield stored or TextFile(text, options, known_names, bool(trained.headerless_columns))
 
 
-def open_table(path: str, opener: Opener, options: ReadOptions) -> TableFile:
-    with opener(path) as file:
-        kind = ParquetFile if file.is_parquet else TextFile
-        return kind(file, path, opener, options)
+def warn_of_guesses(files: Iterable[TableFile]) -> None:
+    """Warns once for each guessed encoding, however many files have it."""
+    texts = [file.text for file in files if file.text and file.text.guess]
+    for text in {text.encoding: text for text in reversed(texts)}.values():
+        warnings.warn(f"{text.name}: {text.guess}.", EncodingGuessWarning, stacklevel=2)
 
 
-class TextFile:
-    def __init__(self, file: File, path: str, opener: Opener, options: ReadOptions) -> None:
-        self.name, self.size, self.path, self.opener = file.name, file.size, path, opener
-        self.sheet: File | None = None
-        if file.is_workbook:
-            text, self.notes = sheet_as_csv(file, options.sheet)
-            file = self.sheet = File(file.name, io.BytesIO(text), len(text))
-            options = replace(options, separator=",", encoding="utf-8")
-        elif options.sheet is not None:
-            raise InputError(f"{file.name} is not a workbook, so it has no sheets to choose from")
-        self.options = options
-        encoding = options.encoding or encoding_of(file)
-        self.layout = find_layout(file.name, encoding, utf8_reader(file, encoding), options)
-        self.separator = self.layout.separator
-        self.columns: Sequence[str] = self.layout.columns
-        if self.sheet is None:
-            marks = SEPARATOR_WORDS.get(self.separator, repr(self.separator))
-            cut = "in one column" if self.separator == NO_SEPARATOR else f"separated by {marks}"
-            self.notes = [f"read as {encoding} text {cut}"]
-        if self.layout.title_lines:
-            self.notes.append(f"took line {self.layout.title_lines + 1} as the header")
-
-    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
-        return wanted
-
-    def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]:
-        with self.opener(self.path) as opened:
-            file = self.sheet or opened
-            read = utf8_reader(file, self.layout.encoding)
-            yield from text_parts(
-                self.layout, self.options, read, lambda: file.share_read, keep_empty_rows
-            )
-
-
-class ParquetFile:
-    separator = ","
-
-    def __init__(self, file: File, path: str, opener: Opener, options: ReadOptions) -> None:
-        import pyarrow.parquet as pq
-
-        self.name, self.size, self.path, self.opener = file.name, file.size, path, opener
-        self.notes: list[str] = []
-        with file.naming_damage():
-            schema = pq.ParquetFile(file.raw).schema_arrow
-        # pandas stores an index without a name under this one.
-        self.fields = [field for field in schema if not field.name.startswith("__index_level_")]
-        check_width(self.name, len(self.fields))
-        self.columns: Sequence[str] = options.names or [field.name for field in self.fields]
-        if len(self.columns) != len(self.fields):
+def open_stored_text(text: TextSource, options: ReadOptions) -> TableFile | None:
+    """Opens a text format that has types of its own. Returns None for delimited text."""
+    with text.open() as (read, _):
+        start = bytes(read(SIGNATURE_BYTES)).removeprefix("\ufeff".encode())
+    if ARFF.match(start):
+        return ArffFile(text, options)
+    if JSON_LINES.match(start):
+        return JsonLinesFile(text, options)
+    for description, signature in UNSUPPORTED.items():
+        if signature.match(start):
             raise InputError(
-                f"{self.name} has {len(self.fields)} columns, not {len(self.columns)} as named"
+                f"{text.name} is {description}; save it as CSV, Parquet, Excel, ARFF or JSON Lines"
             )
-
-    def fixed_type(self, position: int, wanted: FixedType | None) -> FixedType | None:
-        """Stored types stand, except where text is wanted as values, or the user wants text."""
-        if wanted is not None:
-            stored_text = is_text(self.fields[position].type)
-            if stored_text != (wanted.form is CellType.TEXT) and (
-                stored_text or not wanted.by_model
-            ):
-                return wanted
-        return FixedType(CellType.STORED)
-
-    def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[Part]:
-        import pyarrow.parquet as pq
-
-        names = [self.fields[position].name for position in positions]
-        n_rows = max(PARQUET_PART_CELLS // max(len(names), 1), 1000)
-        with self.opener(self.path) as file, file.naming_damage():
-            stored = pq.ParquetFile(file.raw, pre_buffer=False, buffer_size=1 << 16)
-            done = 0
-            for batch in stored.iter_batches(n_rows, columns=names, use_threads=False):
-                arrays = {j: batch.column(name) for j, name in zip(positions, names, strict=True)}
-                share = (done + batch.num_rows) / max(stored.metadata.num_rows, 1)
-                yield StoredPart(self.name, arrays, done, batch.num_rows, share)
-                done += batch.num_rows
-
-
-@dataclass(frozen=True, eq=False)
-class StoredPart:
-    name: str
-    arrays: Mapping[int, pa.Array]
-    first_row: int
-    n_rows: int
-    share: float
-
-    def parse(self, types: Mapping[int, ColumnType]) -> tuple[list[pa.Array], int, int]:
-        arrays = [
-            self.arrays[j] if wanted.form is CellType.STORED else self.as_cells(self.arrays[j])
-            for j, wanted in types.items()
-        ]
-        return arrays, self.n_rows, 0
-
-    def as_cells(self, array: pa.Array) -> pa.Array:
-        import pyarrow.compute as pc
-
-        try:
-            return pa.concat_arrays([pc.coalesce(array.cast(pa.string()), string_array([""])[0])])
-        except pa.ArrowException:
-            raise InputError(
-                f"{self.name} has a column of {array.type}, which is no text"
-            ) from None
-
-    def place(self, row: int, n_rows: int) -> str:
-        return f"{self.name}, row {self.first_row + row + 1}"
+    return None

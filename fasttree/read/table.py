@@ -1,4 +1,4 @@
-"""Reads files as one typed table: whole for training, or in batches by a model's schema."""
+"""Reads files whole, as one typed table."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fasttree.errors import InputError
-from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.model.spelling import Spelling
-from fasttree.model.time_labels import labelled_kind
 from fasttree.progress import Progress
+from fasttree.read.checks import remark
 from fasttree.read.column_builder import ColumnBuilder
-from fasttree.read.file_reader import ConvertedPart, FileReader, Types
-from fasttree.read.files import Opener, paths_of
-from fasttree.read.inference import CellType, FixedType, remark, spelling_shown
+from fasttree.read.column_types import CellType, FixedType
+from fasttree.read.convert import without_dictionary
+from fasttree.read.file_reader import FileReader, Types
+from fasttree.read.files import Opener
+from fasttree.read.inference import NO_SPELLING
 from fasttree.read.limits import MemoryGuard
-from fasttree.read.names import Names, listing
+from fasttree.read.names import listing
 from fasttree.read.options import ReadOptions, Source
-from fasttree.read.sources import TableFile, open_table
+from fasttree.read.sources import open_tables, warn_of_guesses
 from fasttree.read.stats import ColumnStats
+from fasttree.read.table_file import TableFile
+from fasttree.read.text import UNICODE
 from fasttree.threads import thread_count
 
 if TYPE_CHECKING:
@@ -34,10 +37,13 @@ NewReader = Callable[[Sequence[FileReader], Progress | None], "TableReader"]
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """A table, and how it was read."""
+
     table: pa.Table
     names: tuple[str, ...]  # of all the file's columns, also those that were not read
     spelling: Spelling
     notes: tuple[str, ...]  # how the file was understood, for a summary
+    typed: frozenset[str] = frozenset()  # the columns whose text need not be typed again
     n_rows_elsewhere: int = 0  # If a cluster holds the rows, the table has only their types.
 
     @property
@@ -51,7 +57,8 @@ def read_table(path: Source, **overrides: Any) -> "pd.DataFrame":
     Parameters
     ----------
     path : path, glob or list of paths
-        CSV or TSV (also gzip, zstd, zip, bzip2 or xz), Parquet or Excel. "-" is standard input.
+        Delimited text, JSON Lines or ARFF (each also in gzip, zstd, zip, bzip2 or xz), Excel,
+        Parquet, or a folder of Parquet files. "-" is standard input.
     **overrides
         `separator`, `decimal`, `encoding`, `header`, `names`, `skip_lines`, `missing_values`,
         `types`, `date_order`, `ragged_rows` and `sheet`; see `fasttree.read.options.ReadOptions`.
@@ -77,163 +84,195 @@ def read_arrow(
     columns: Iterable[str] | None = None,
     ignore: Iterable[str] = (),
     categorical: Iterable[str] = (),
+    target: str | None = None,
+    needed: Iterable[str] = (),
     n_threads: int | None = None,
     progress: Progress | None = None,
     new_reader: NewReader | None = None,
 ) -> Reading:
-    """Reads `columns`, or all but `ignore`. Columns in `categorical` may hold stray words."""
+    """Reads `columns`, or else all the columns but those in `ignore`.
+
+    Columns in `categorical` may mix words and numbers. They and `target` keep labels such as
+    "36 months". A data frame's stored index is read only if it is named here, as by `needed`.
+    """
     options = options or ReadOptions()
     with ExitStack() as stack:
-        opener = Opener(stack)
-        files = [open_table(path, opener, options) for path in paths_of(source)]
-        known = column_names(files[0])
-        chosen = range(len(known.names)) if columns is None else map(known.position, columns)
+        files = list(open_tables(source, Opener(stack), options))
+        warn_of_guesses(files)
+        known = files[0].names
+        wanted = None if columns is None else set(map(known.position, columns))
         ignored = {j for name in ignore for j in known.matches(name) or [known.position(name)]}
-        names = [known.names[j] for j in sorted(set(chosen) - ignored)]
-        fixed_types = {
-            known.names[known.position(name)]: FixedType(CellType[form.upper()])
-            for name, form in options.types.items()
+        labelled = {j for name in categorical for j in known.matches(name)}
+        named = {known.position(name) for name in [*needed, *filter(None, [target])]}
+        offered = {*range(len(known.names) - files[0].n_index_columns)}
+        offered |= {*named, *labelled, *ignored, *(wanted or ())}
+        names = [known.names[j] for j in sorted((offered if wanted is None else wanted) - ignored)]
+        fixed = {
+            known.names[known.position(name)]: FixedType(CellType[kind.upper()])
+            for name, kind in options.types.items()
         }
         readers = [
             FileReader(
-                file, positions_in(file, names), fixed_types, options, thread_count(n_threads)
+                file,
+                dict(zip(names, file.names.positions(names), strict=True)),
+                fixed,
+                options,
+                thread_count(n_threads),
+                categorical={known.names[j] for j in labelled},
+                target=target and known.names[known.position(target)],
             )
             for file in files
         ]
         if columns is None:
-            check_no_other_columns(files, known)
+            check_no_other_columns(files)
         table_reader = (new_reader or TableReader)(readers, progress)
-        table_reader.read({known.names[j] for name in categorical for j in known.matches(name)})
-    reading = table_reader.reading(known.names, options)
+        table_reader.read()
+    reading = table_reader.reading([known.names[j] for j in sorted(offered)], options)
     for note in reading.notes:
         logger.info("%s", note)
     return reading
 
 
 def names_in(source: Source, options: ReadOptions) -> list[str]:
-    """The first file's column names, from its header alone."""
+    """The first file's column names."""
     with ExitStack() as stack:
-        return column_names(open_table(paths_of(source)[0], Opener(stack), options)).names
+        return next(open_tables(source, Opener(stack), options)).names.names
 
 
-def column_names(file: TableFile) -> Names:
-    return Names([name or f"column_{j + 1}" for j, name in enumerate(file.columns)], file.name)
-
-
-def positions_in(file: TableFile, names: Sequence[str]) -> dict[str, int]:
-    return dict(zip(names, column_names(file).positions(names), strict=True))
-
-
-def check_no_other_columns(files: Sequence[TableFile], known: Names) -> None:
-    for file in files[1:]:
-        if others := [name for name in file.columns if name and not known.matches(name)]:
-            raise InputError(
-                f"{file.name} has columns that {files[0].name} lacks: {listing(others)}"
-            )
+def check_no_other_columns(files: Sequence[TableFile]) -> None:
+    first, *others = files
+    for file in others:
+        columns = file.columns[: len(file.columns) - file.n_index_columns]
+        if extra := [name for name in columns if name and not first.names.matches(name)]:
+            raise InputError(f"{file.name} has columns that {first.name} lacks: {listing(extra)}")
 
 
 class TableReader:
-    """Converts by the types of the first rows, and reads a column again if its type changes."""
+    """Reads files by the types that their first rows suggest, and checks these against the rest.
+
+    A column whose type turns out to be another is read again. The lists here have an item for
+    each file.
+    """
 
     def __init__(self, readers: Sequence[FileReader], progress: Progress | None) -> None:
         self.readers, self.progress = readers, progress
         self.name = readers[0].file.name + " with the other files" * (len(readers) > 1)
         self.chunks: list[dict[str, Iterable[pa.Array]]] = [{} for _ in readers]
         self.n_rows, self.n_ragged = [0] * len(readers), [0] * len(readers)
-        self.guard, self.held = MemoryGuard(self.name), 0
+        self.guard, self.bytes_held = MemoryGuard(self.name), 0
         self.offsets = [0, *accumulate(reader.file.size for reader in readers)]
         self.types: list[Types] = []
+        self.stats: dict[str, ColumnStats] = {}  # of all the files together
 
-    def read(self, categorical: set[str]) -> None:
-        self.types = [reader.guess(Spelling()) for reader in self.readers]
-        pending, first_pass = self.types, True
-        while first_pass or any(pending):
-            chosen = {index: types for index, types in enumerate(pending) if types or first_pass}
-            for index, types in chosen.items():
+    def read(self) -> None:
+        self.types = [reader.guess_types(NO_SPELLING) for reader in self.readers]
+        pending, first_pass = dict(enumerate(self.types)), True
+        while pending:
+            for index, types in pending.items():
                 self.reset_columns(index, types)
-            self.read_files(chosen, first_pass)
-            self.whole = {
-                name: ColumnStats.total(reader.stats[name] for reader in self.readers)
-                for name in self.readers[0].positions
-            }
-            self.shown = spelling_shown(self.whole, self.readers[0].fixed_types)
-            used, self.types = (
-                self.types,
-                [s.infer_types(self.shown, self.whole) for s in self.readers],
-            )
-            pending, first_pass = [], False
-            for before, after in zip(used, self.types, strict=True):
-                changed = (name for name in after if after[name] != before[name])
-                pending.append({name: replace(after[name], plain=False) for name in changed})
+            self.read_files(pending, first_pass)
+            pending, first_pass = self.update_types(), False
         if not any(self.n_rows):
             raise InputError(f"{self.name} has a header but no rows")
         for types in self.types:
-            for name, found in types.items():
-                if found.problem and not (found.form is CellType.TEXT and name in categorical):
-                    raise InputError(found.problem)
+            for found in types.values():
+                if found.problem:
+                    raise InputError(found.problem.message())
+
+    def update_types(self) -> dict[int, Types]:
+        """Infers the types from every cell, and returns those that changed, by file."""
+        first = self.readers[0]
+        self.stats = {
+            name: ColumnStats.total(reader.stats[name] for reader in self.readers)
+            for name in first.stats
+        }
+        shown = first.inference.spelling_shown(self.stats)
+        changed: dict[int, Types] = {}
+        for index, reader in enumerate(self.readers):
+            old, new = self.types[index], reader.infer_types(shown, self.stats)
+            self.types[index] = new
+            if types := {n: replace(t, plain=False) for n, t in new.items() if t != old[n]}:
+                changed[index] = types
+        return changed
 
     def reset_columns(self, index: int, types: Types) -> None:
-        reader, chunks = self.readers[index], self.chunks[index]
-        sampled = {name: reader.stats[name] for name in types if types[name].plain}
-        for name in types:
-            reader.stats[name], chunks[name] = sampled.get(name) or ColumnStats(), []
+        """The CSV parser gives no examples of plain numbers, so those of the first rows stay."""
+        for name, found in types.items():
+            self.chunks[index][name] = []
+            if not found.plain:
+                self.readers[index].stats[name] = ColumnStats()
 
-    def read_files(self, chosen: Mapping[int, Types], first_pass: bool) -> None:
-        for index, types in chosen.items():
+    def read_files(self, pending: Mapping[int, Types], first_pass: bool) -> None:
+        for index, types in pending.items():
             self.read_file(index, types, first_pass)
 
     def read_file(self, index: int, types: Types, first_pass: bool) -> None:
-        reader, chunks, n_rows = self.readers[index], {name: ColumnBuilder() for name in types}, 0
-        self.chunks[index] |= chunks
-        before, size = self.offsets[index], reader.file.size
-        for converted in reader.converted(types):
-            reader.add(converted)
+        reader, n_rows = self.readers[index], 0
+        builders = {name: ColumnBuilder() for name in types}
+        self.chunks[index] |= builders
+        for converted in reader.converted_parts(types):
+            reader.add_stats(converted)
             n_rows += converted.n_rows
             if first_pass:
                 self.n_rows[index] = n_rows
                 self.n_ragged[index] += converted.n_ragged
-                self.held += sum(each.get_total_buffer_size() for each in converted.arrays.values())
-                share = (before + converted.part.share * size) / self.offsets[-1]
-                self.guard.check(self.held, share)
-                if self.progress:
-                    self.progress(share)
+                n_bytes = sum(each.get_total_buffer_size() for each in converted.arrays.values())
+                self.record_progress(index, converted.part.share, n_bytes)
             for name, array in converted.arrays.items():
-                chunks[name].append(array, n_rows / converted.part.share)
+                builders[name].append(array, n_rows / converted.part.share)
+
+    def record_progress(self, index: int, share_of_file: float, n_bytes: int) -> None:
+        self.bytes_held += n_bytes
+        done = self.offsets[index] + share_of_file * self.readers[index].file.size
+        self.guard.check(self.bytes_held, done / self.offsets[-1])
+        if self.progress:
+            self.progress(done / self.offsets[-1])
 
     def reading(self, names: Sequence[str], options: ReadOptions) -> Reading:
         first = self.readers[0]
+        file, fixed = first.file, first.inference.fixed
+        # A trailing separator, or a margin in a sheet, makes a column with no name and no cells.
         blank = {
             name
-            for name, position in first.positions.items()
-            if not (
-                first.file.columns[position] or name in first.fixed_types or self.whole[name].counts
-            )
+            for name, stats in self.stats.items()
+            if not (file.columns[first.positions[name]] or name in fixed or stats.counts)
         }
-        tables = [
-            pa.table(
-                {
-                    n: pa.chunked_array(list(arrays))
-                    for n, arrays in chunks.items()
-                    if n not in blank
-                }
-            )
+        table = self.joined([name for name in first.positions if name not in blank])
+        encodings = (reader.file.text.encoding for reader in self.readers if reader.file.text)
+        spelling = replace(
+            first.inference.spelling_to_keep(self.stats, self.types[0]),
+            missing_values=tuple(options.missing_values),
+            encoding=next((each for each in encodings if each not in UNICODE), None),
+            headerless_columns=() if file.has_header else tuple(file.names.names),
+        )
+        stored = {name for name, each in fixed.items() if each.cell_type is CellType.STORED}
+        typed = frozenset(first.positions.keys() - (stored - first.wanted.keys()))
+        kept = tuple(name for name in names if name not in blank)
+        return Reading(table, kept, spelling, tuple(self.notes(spelling, options)), typed)
+
+    def joined(self, names: Sequence[str]) -> pa.Table:
+        files = [
+            {name: pa.chunked_array(list(chunks[name])) for name in names}
             for chunks, n_rows in zip(self.chunks, self.n_rows, strict=True)
             if n_rows
         ]
+        for name in names if len(files) > 1 else ():
+            # One file may store as a dictionary what another stores plain.
+            if len({pa.types.is_dictionary(columns[name].type) for columns in files}) > 1:
+                for columns in files:
+                    columns[name] = without_dictionary(columns[name])
         try:
-            table = pa.concat_tables(tables, promote_options="permissive")
+            return pa.concat_tables(map(pa.table, files), promote_options="permissive")
         except pa.ArrowException as error:
             raise InputError(f"the files disagree on a column's type: {error}") from None
-        decimal = options.decimal or ("," if self.shown.decimal == "," else None)
-        order = options.date_order or self.shown.date_order
-        spelling = Spelling(decimal, order, tuple(options.missing_values))
-        kept = tuple(name for name in names if name not in blank)
-        return Reading(table, kept, spelling, tuple(self.notes(spelling, options)))
 
     def notes(self, spelling: Spelling, options: ReadOptions) -> Iterator[str]:
-        if len(self.readers) > 1:
-            yield f"joined {len(self.readers):,} files"
-        yield from dict.fromkeys(note for reader in self.readers for note in reader.file.notes)
+        files = [reader.file for reader in self.readers]
+        if len(files) > 1:
+            yield f"joined {len(files):,} files"
+        yield from dict.fromkeys(note for file in files for note in file.notes)
+        guesses = {f.text.encoding: f.text.guess for f in reversed(files) if f.text}
+        yield from filter(None, guesses.values())
         if spelling.decimal == ",":
             yield "the decimal mark is a comma"
         if spelling.date_order:
@@ -242,99 +281,17 @@ class TableReader:
             done = "padded" if options.ragged_rows == "pad" else "left out"
             yield f"{done} {n_ragged:,} ragged row{'s' * (n_ragged > 1)}"
         for name, found in self.types[0].items():
-            note = remark(name, self.whole[name], found)
-            if note and name not in self.readers[0].fixed_types:
+            note = remark(name, self.stats[name], found)
+            if note and name not in self.readers[0].inference.fixed:
                 yield note
 
 
-def read_batches(
-    source: Source,
-    options: ReadOptions | None,
-    columns: Sequence[Column],
-    spelling: Spelling,
-    *,
-    required: Sequence[str] = (),
-    target: str | None = None,
-    n_threads: int | None = None,
-    progress: Progress | None = None,
-) -> Iterator[pa.Table]:
-    """The given columns, typed as the model has them, with a row for each row of the files.
+def read_batches(source: Source, options: Any, columns: Any, schema: Any, **keywords: Any) -> Any:
+    """Forwards to `fasttree.read.batches.read_batches`, for callers that still pass a spelling."""
+    from fasttree.model.schema import Column, Schema
+    from fasttree.read import batches
 
-    The `required` columns must be there too, but are not parsed. A word among categories that are
-    numbers or times reads as missing, but is an error in `target`, where that would drop the row.
-    """
-    options = options or ReadOptions()
-    if options.ragged_rows == "skip":
-        raise InputError("each row gets a prediction, so ragged rows cannot be skipped; try pad")
-    options = replace(options, missing_values=(*spelling.missing_values, *options.missing_values))
-    fixed_types = {column.name: fixed_type_of(column, column.name != target) for column in columns}
-    paths = paths_of(source)
-    with ExitStack() as stack:
-        opener, n_rows = Opener(stack), 0
-        for index, path in enumerate(paths):
-            file = open_table(path, opener, options)
-            found = positions_in(file, list(dict.fromkeys([*required, *fixed_types])))
-            positions = {name: found[name] for name in fixed_types}
-            reader = FileReader(
-                file, positions, fixed_types, options, thread_count(n_threads), True
-            )
-            wide = FileReader(file, found, fixed_types, options, reader.n_threads, True)
-            for batch, share in batches_of(reader, wide, spelling):
-                n_rows += batch.num_rows
-                yield batch
-                if progress:
-                    progress((index + share) / len(paths))
-        if n_rows == 0:
-            raise InputError(f"{file.name} has a header but no rows")
-
-
-def fixed_type_of(column: Column, lenient: bool) -> FixedType:
-    forms = {Kind.NUMBER: CellType.NUMBER, Kind.DATETIME: CellType.DATE, Kind.TIME: CellType.TIME}
-    if column.kind not in CODED_KINDS:
-        return FixedType(forms.get(column.kind, CellType.TIME), by_model=True)
-    label_types = set(map(type, column.categories))
-    if label_types and (label_types == {bool} or label_types <= {int, float}):
-        form = CellType.BOOLEAN if bool in label_types else CellType.NUMBER
-        return FixedType(form, by_model=True, lenient=lenient and form is CellType.NUMBER)
-    if kind := labelled_kind(column.categories):
-        return FixedType(forms[kind], by_model=True, lenient=lenient)
-    labels = tuple(label for label in column.categories if isinstance(label, str))
-    return FixedType(CellType.TEXT, by_model=True, labels=labels)
-
-
-def batches_of(
-    reader: FileReader, wide: FileReader, spelling: Spelling
-) -> Iterator[tuple[pa.Table, float]]:
-    """Each batch, and the share of the file read with it. `wide` is over all the features."""
-    n_done = 0
-    for converted in reader.converted(reader.guess(spelling)):
-        reader.add(converted)
-        types = reader.infer_types(spelling)
-        if any(found.inferred for found in types.values()):
-            break
-        yield from as_batch(reader, converted, types)
-        n_done += 1
-    else:
-        return
-    # A batch cannot be taken back, so the rest of the file has its say on 1,234 or 01/02/2024.
-    for converted in wide.converted(wide.guess(spelling)):
-        wide.add(converted)
-    types = {name: found for name, found in wide.infer_types(spelling).items() if name in types}
-    for converted in reader.converted(types, n_done):
-        yield from as_batch(reader, converted, types)
-
-
-def as_batch(
-    reader: FileReader, converted: ConvertedPart, types: Types
-) -> Iterator[tuple[pa.Table, float]]:
-    for found in types.values():
-        if found.problem:
-            raise InputError(found.problem)
-    if converted.n_rows:
-        arrays = converted.arrays
-        if changed := {
-            name: found for name, found in types.items() if found != converted.types[name]
-        }:
-            arrays = arrays | reader.convert(converted.part, changed).arrays
-        table = pa.table(arrays or {"": pa.nulls(converted.n_rows)})
-        yield table.select(list(arrays)), converted.part.share
+    required = keywords.pop("required", ())
+    if isinstance(schema, Spelling):
+        schema = Schema(tuple(map(Column, required)), Column(""), spelling=schema)
+    return batches.read_batches(source, options, columns, schema, **keywords)

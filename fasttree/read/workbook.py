@@ -1,16 +1,23 @@
-"""A spreadsheet as CSV text, so that one set of rules finds its header and types its columns."""
+"""Turns a sheet into CSV text, so that one set of rules finds its header and types its columns.
+
+A stored fraction or duration is written after `STORED_MARK`, so that it is read back exactly,
+whatever decimal mark the sheet's text cells use.
+"""
 
 import csv
 import datetime
 import io
+from contextlib import nullcontext
 
 from fasttree.errors import InputError
+from fasttree.read._shapes import STORED_MARK
 from fasttree.read.files import File
 from fasttree.read.names import folded, listing
+from fasttree.read.text import TextSource
 
 
-def sheet_as_csv(file: File, sheet: str | int | None) -> tuple[bytes, list[str]]:
-    """The chosen sheet, or else the first that has cells, and a note if there are others."""
+def sheet_as_csv(file: File, sheet: str | int | None) -> TextSource:
+    """The chosen sheet, or else the first visible one that has cells."""
     try:
         import python_calamine as calamine
     except ImportError:
@@ -34,8 +41,18 @@ def sheet_as_csv(file: File, sheet: str | int | None) -> tuple[bytes, list[str]]
         raise InputError(f"{file.name} is not a workbook that can be read: {error}") from None
     text = io.StringIO()
     csv.writer(text).writerows(map(cell_text, row) for row in rows)
-    note = f"read the sheet {name!r} of {listing(names)}; --sheet chooses another"
-    return text.getvalue().encode(), [note] if sheet is None and len(visible) > 1 else []
+    content, owner, notes = text.getvalue().encode(), file.name, []
+    if sheet is None and len(visible) > 1:
+        # Any error may come from reading the wrong sheet, so each one lists the sheets.
+        choice = f"sheet {name!r} of {listing(names)}; --sheet chooses another"
+        owner, notes = f"{file.name} ({choice})", [f"read the {choice}"]
+    return TextSource(
+        owner,
+        len(content),
+        "utf-8",
+        lambda: nullcontext(File(owner, io.BytesIO(content), len(content))),
+        sheet_notes=tuple(notes),
+    )
 
 
 def sheet_name(sheet: str | int, names: list[str], owner: str) -> str:
@@ -48,9 +65,10 @@ def sheet_name(sheet: str | int, names: list[str], owner: str) -> str:
 
 
 def cell_text(cell: object) -> object:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return int(cell)
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else f"{STORED_MARK}{cell!r}"
     if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(cell.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+        clock = f"{hours}:{rest.seconds // 60:02}:{rest.seconds % 60:02}.{rest.microseconds:06}"
+        return f"{STORED_MARK}{'-' * (cell.days < 0)}{clock}"
     return cell

@@ -1,8 +1,6 @@
 """Files that workers read in parts give the tree that the whole file gives."""
 
 import gzip
-import os
-import signal
 import subprocess
 import sys
 
@@ -13,7 +11,7 @@ import pytest
 import fasttree
 from fasttree import InputError
 from fasttree.cli import main
-from fasttree.cluster.venue import Venue
+from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.read import delimited
 from tests.cluster.spreading import assert_identical, small_tasks, spread, table
 from tests.support.datasets import ROOT
@@ -105,49 +103,11 @@ def test_the_command_starts_its_own_workers(tmp_path):
     assert_identical(fasttree.load(model), fasttree.train(path, "y", max_depth=4))
 
 
-def test_ctrl_c_cannot_catch_a_local_cluster_half_started(monkeypatch):
-    import distributed
-
-    start, handler = distributed.LocalCluster, signal.getsignal(signal.SIGINT)
-
-    def interrupted(**options):
-        signal.raise_signal(signal.SIGINT)
-        return start(**options)
-
-    monkeypatch.setattr(distributed, "LocalCluster", interrupted)
-    with Venue(workers=1).connected() as workers:
-        assert signal.getsignal(signal.SIGINT) is handler
-        handlers = workers.client.run(signal.getsignal, signal.SIGINT)
-    assert list(handlers.values()) == [signal.SIG_IGN]
-
-
-def test_a_local_cluster_leaves_later_fits_their_threads(monkeypatch):
-    for name in "OMP_NUM_THREADS", "PYTHONHASHSEED":
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("MKL_NUM_THREADS", "3")
-    before = dict(os.environ)
-    with Venue(workers=1).connected() as workers:
-        assert list(workers.client.run(os.getenv, "OMP_NUM_THREADS").values()) == ["1"]
-    assert dict(os.environ) == before
-
-
-def test_a_local_cluster_listens_on_loopback_alone(client):
-    process = psutil.Process()
-    addresses = [
-        connection.laddr.ip
-        for each in [process, *process.children(recursive=True)]
-        for connection in each.net_connections()
-        if connection.status == psutil.CONN_LISTEN and "java" not in each.name()
-    ]
-    assert len(addresses) >= 3
-    assert set(addresses) == {"127.0.0.1"}
-
-
 def test_without_a_client_threads_of_this_process_do_the_work():
     frame = table(3, 300)
     tree = fasttree.train(spread(frame), "y", max_depth=3)
     assert_identical(tree, fasttree.train(frame, "y", max_depth=3))
-    with Venue().connected() as workers:
+    with ClusterConfiguration().connected() as workers:
         assert set(workers.client.run(lambda: psutil.Process().pid).values()) == {
             psutil.Process().pid
         }

@@ -8,13 +8,17 @@ import pytest
 
 import fasttree
 from fasttree import InputError
-from fasttree.model.schema import Column, Kind
+from fasttree.model.schema import Column, Kind, Schema
 from fasttree.model.spelling import Spelling
-from fasttree.read.table import read_batches
+from fasttree.read.batches import read_batches
+
+
+def schema_of(*columns, **spelling):
+    return Schema(columns, Column("y"), spelling=Spelling(**spelling))
 
 
 def cells(path, column, **spelling):
-    batches = read_batches(path, None, [column], Spelling(**spelling))
+    batches = read_batches(path, None, [column], schema_of(column, **spelling))
     return pa.concat_tables(batches, promote_options="permissive")[column.name].to_pylist()
 
 
@@ -81,7 +85,7 @@ def test_each_row_comes_out_in_order(save, small_parts):
     assert cells(save("x\n1\n\n3\n\n"), Column("x")) == [1, None, 3]
     path = save("x,z\n" + "".join(f"{i},a\n,\n\n" for i in range(200)))
     assert cells(path, Column("x")) == [cell for i in range(200) for cell in (i, None)][:-1]
-    assert sum(map(len, read_batches(path, None, [], Spelling()))) == 399
+    assert sum(map(len, read_batches(path, None, [], schema_of()))) == 399
 
 
 def test_rows_cannot_be_skipped(save):
@@ -90,17 +94,18 @@ def test_rows_cannot_be_skipped(save):
         tree.predict(save("x\n5\n"), ragged_rows="skip")
 
 
-def test_unused_columns_must_be_there_but_are_not_parsed(save):
+def test_only_tested_columns_are_needed_or_parsed(save):
     tree = fasttree.train(save("x,z,y\n5,1,a\n7,1,b\n"), "y")
     assert tree.predict(save("z,x\nnonsense,7\n")).tolist() == ["b"]
-    with pytest.raises(InputError, match="no column 'z'"):
-        tree.predict(save("x\n7\n"))
+    assert tree.predict(save("x\n7\n")).tolist() == ["b"]
+    with pytest.raises(InputError, match="no column 'x'"):
+        tree.predict(save("z\n7\n"))
 
 
 def test_memory_does_not_grow_with_the_file(save, monkeypatch):
     monkeypatch.setattr("fasttree.read.delimited.PART_BYTES", 1 << 14)
     path, before = save("x,z\n" + "1.5,a\n" * 500_000), pa.total_allocated_bytes()
-    batches = read_batches(path, None, [Column("x")], Spelling(), n_threads=2)
+    batches = read_batches(path, None, [Column("x")], schema_of(), n_threads=2)
     assert max(pa.total_allocated_bytes() - before for _ in batches) < 500_000 * 8 / 5
 
 

@@ -115,7 +115,7 @@ def test_a_message_names_the_line_and_the_option(save, content, message, options
         (random.Random(0).randbytes(5000), "binary"),
         (b"PAR1\x15" + bytes(50), "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(50), "workbook"),
-        ('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "JSON"),
+        ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]\n', "JSON"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2 opens a quote"),
     ],

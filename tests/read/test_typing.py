@@ -13,8 +13,9 @@ import fasttree
 from fasttree import InputError
 from fasttree.model.spelling import Spelling
 from fasttree.read._shapes import Shape
+from fasttree.read.column_types import CellType, ColumnType
 from fasttree.read.convert import convert, string_array
-from fasttree.read.inference import CellType, ColumnType, infer_types
+from fasttree.read.inference import TypeInference
 from fasttree.read.options import ReadOptions
 from fasttree.read.stats import ColumnStats
 from fasttree.read.table import read_arrow
@@ -40,7 +41,10 @@ def column(save):
         ["true", "false", "maybe"],
         ["0x1F", "0x20"],
         ["1.2.10", "2.0.11"],
-        ["12 kg", "15 kg"],
+        ["12 kg", "15 lb"],
+        ["4wd", "None", "4wd"],
+        ["10–19", "20–29"],
+        [f"{year}-{year % 100 + 1:02}" for year in range(2000, 2014)],
         ["123456789012345678901", "123456789012345678902"],
         ["10-19", "20-29"],
         ["March", "May"],
@@ -186,7 +190,7 @@ def converted(cells, wanted):
 )
 def test_floats_are_those_that_python_reads(numbers, style):
     cells = [style.format(number) for number in numbers]
-    array, _ = converted(cells, ColumnType(CellType.NUMBER, Shape.REAL))
+    array, _ = converted(cells, ColumnType(CellType.NUMBER, wide=True))
     for read, cell in zip(array.to_pylist(), cells, strict=True):
         assert struct.pack("d", read + 0.0) == struct.pack("d", float(cell.replace(",", "")) + 0.0)
 
@@ -200,7 +204,9 @@ def test_dates_are_those_that_python_writes(moments):
     }
     for style, order in styles.items():
         cells = [moment.strftime(style) for moment in moments]
-        assert converted(cells, ColumnType(CellType.DATE, order=order))[0].to_pylist() == moments
+        assert (
+            converted(cells, ColumnType(CellType.DATE, date_order=order))[0].to_pylist() == moments
+        )
 
 
 @given(st.lists(st.text("0123456789.,-/: eE%$()TZ'Ma年\xa0", max_size=12), min_size=1), st.data())
@@ -210,10 +216,10 @@ def test_the_evidence_of_parts_settles_as_that_of_the_whole(cells, data):
     whole = converted(cells, text)[1]
     merged = ColumnStats.total(converted(part, text)[1] for part in (cells[:cut], cells[cut:]))
     assert merged.counts == whole.counts
-    one, other = (
-        infer_types({"x": e}, {}, ",", Spelling(), Spelling())["x"] for e in (whole, merged)
-    )
+    one, other = (TypeInference().types({"x": e})["x"] for e in (whole, merged))
     assert one == other
     assert bool(one.problem) == bool(other.problem)
     values = converted(cells, replace(one, mixed=False))[0]
-    assert len(values) - values.null_count == whole.count(one.form.value)
+    assert len(values) - values.null_count == whole.count(
+        one.cell_type.value | Shape.MEASURE * one.measured
+    )
