@@ -9,7 +9,7 @@ from fasttree.grow.c45 import lower_thresholds
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
-from fasttree.model._impurity import class_costs
+from fasttree.model._criteria import class_costs
 from fasttree.model.nodes import Nodes
 
 

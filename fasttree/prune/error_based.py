@@ -89,6 +89,8 @@ def _prune_subtrees(
 
 def _assemble(nodes: Nodes, tree: RaisedTree) -> Nodes:
     origin, is_leaf, changed, filled = tree.result()
+    # Raising sends other rows through a split, so the categories that it saw no longer hold.
+    nodes = replace(nodes, n_seen_other=None, seen_other=None)
     arrays = {name: array[origin] for name, array in nodes.arrays().items() if name != "listed"}
     arrays |= changed | {"weight": changed["class_weights"].sum(axis=1)}
     for name, blank in AT_LEAF.items():

@@ -10,9 +10,9 @@ from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
 from fasttree._hints cimport rarely
-from fasttree.model._cells cimport Cells, column_gather, column_slice
 from fasttree.grow.binning._grid cimport GRID, HALF_GRID, MISSING_POINT, fit_scale, grid_points
 from fasttree.grow.common._memory cimport Buffer, reserve
+from fasttree.model._cells cimport Cells, column_gather, column_slice
 
 import numpy as np
 

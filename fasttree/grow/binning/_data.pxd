@@ -2,10 +2,11 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from fasttree._hints cimport prefetch
-from fasttree.model._cells cimport ColumnView
 from fasttree.grow.binning._bins cimport BinMapper
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.model._impurity cimport Criterion
+from fasttree.grow.splitting._statistics cimport StatsKind
+from fasttree.model._cells cimport ColumnView
+from fasttree.model._criteria cimport Criterion
 
 # Rows of a block.
 cdef struct RowSet:
@@ -14,7 +15,8 @@ cdef struct RowSet:
     Py_ssize_t n
 
 cdef struct Targets:
-    Criterion criterion
+    const Criterion* criterion
+    StatsKind kind
     Py_ssize_t width  # of statistics
     const int32_t* labels  # for classification
     const double* values  # for regression
@@ -62,4 +64,6 @@ cdef RowSet row_set(row_array, weight_array) except *
 cdef void summarise(
     const Targets* targets, RowSet sample, bint weights_by_item, double* summary
 ) noexcept nogil
-cdef void merge_summary(const Targets* targets, double* summary, const double* more) noexcept nogil
+cdef void merge_summary(
+    const Criterion* criterion, double* summary, const double* more, Py_ssize_t width
+) noexcept nogil

@@ -3,26 +3,13 @@
 cimport cython
 from libc.string cimport memcpy
 
-from fasttree._hints cimport prefetch
-from fasttree.model._cells cimport Cells, column_gather
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    ESTIMATE,
-    LOSS,
-    MIN_WIDTH,
-    ROWS,
-    WEIGHT,
-    classifies,
-    natural_log,
-    stats_add,
-    stats_clear,
-    stats_copy,
+    CLASSES, ESTIMATE, LOSS, ROWS, TARGET_SUM, TWO_CLASSES, WEIGHT, stats_add, stats_clear,
+    stats_copy, stats_kind,
 )
-from fasttree.model._impurity cimport POISSON
-
-from fasttree.model._impurity import CRITERIA
+from fasttree.model._cells cimport Cells, column_gather
+from fasttree.model._criteria cimport SUM_OF_SQUARES, classifies, criterion_named
 
 cdef enum:
     AHEAD = 16
@@ -42,7 +29,8 @@ cdef class TrainingData:
         self.table, self.criterion, self.bins, self.code_array = table, criterion, bins, codes
         self.memory, self.sparse = Buffer(), sparse
         self.columns, self.n_features = cells.views, cells.n_columns
-        self.targets.criterion = CRITERIA[criterion]
+        self.targets.criterion = criterion_named(criterion)
+        self.targets.kind = stats_kind(self.targets.criterion, len(table.schema.classes))
         self.targets.width = CLASSES + max(len(table.schema.classes), 2)
         self.whole.targets = self.targets
         if cells.n_rows == 0:
@@ -168,11 +156,11 @@ cdef void summarise(
     if not classifies(targets.criterion):
         summarise_numbers(targets, sample, weights_by_item, summary)
         return
-    if sample.weights == NULL and targets.width == MIN_WIDTH:
+    if sample.weights == NULL and targets.kind == TWO_CLASSES:
         for i in range(sample.n):
             n_second += targets.labels[sample.rows[i]]
         summary[CLASSES], summary[TARGET_SUM] = sample.n - n_second, n_second
-    elif targets.width == MIN_WIDTH:
+    elif targets.kind == TWO_CLASSES:
         for i in range(sample.n):
             weight = weight_at(sample, weights_by_item, i)
             target_sum = weight * targets.labels[sample.rows[i]]
@@ -205,32 +193,37 @@ cdef void summarise_numbers(
         loss = max(squares - target_sum * (target_sum / total), 0)
         if 16 * loss >= squares:  # little cancelled, so once is enough
             break
-    if targets.criterion == POISSON and loss > 0:
+    if targets.criterion.formula != SUM_OF_SQUARES and loss > 0:
         loss = 0
         for i in range(sample.n):
             value = targets.values[sample.rows[i]]
-            loss += weight_at(sample, by_item, i) * poisson_term(value, mean)
+            loss += weight_at(sample, by_item, i) * training_loss(targets.criterion, value, mean)
     summary[WEIGHT], summary[LOSS], summary[ESTIMATE] = total, max(loss, 0), mean
 
 
-cdef inline double poisson_term(double value, double mean) noexcept nogil:
-    """Half the deviance of a value, less (mean - value), which adds up to zero."""
-    return value * natural_log(value / mean) if value > 0 else 0.0
+cdef inline double training_loss(
+    const Criterion* criterion, double target, double mean
+) noexcept nogil:
+    if criterion.training_loss == NULL:
+        return criterion.row_loss(target, mean)
+    return criterion.training_loss(target, mean)
 
 
-cdef void merge_summary(const Targets* targets, double* summary, const double* more) noexcept nogil:
+cdef void merge_summary(
+    const Criterion* criterion, double* summary, const double* more, Py_ssize_t width
+) noexcept nogil:
     """Makes `summary` that of both sets of rows."""
     cdef double weight = summary[WEIGHT] + more[WEIGHT], apart, mean
-    if classifies(targets.criterion):
-        stats_add(summary, more, targets.width)
+    if classifies(criterion):
+        stats_add(summary, more, width)
     elif summary[ROWS] == 0:
-        stats_copy(summary, more, targets.width)
+        stats_copy(summary, more, width)
     elif more[ROWS] > 0:
         apart = more[ESTIMATE] - summary[ESTIMATE]
         mean = summary[ESTIMATE] + apart * (more[WEIGHT] / weight)
-        if targets.criterion == POISSON:
-            summary[LOSS] += summary[WEIGHT] * poisson_term(summary[ESTIMATE], mean)
-            summary[LOSS] += more[WEIGHT] * poisson_term(more[ESTIMATE], mean)
+        if criterion.formula != SUM_OF_SQUARES:
+            summary[LOSS] += summary[WEIGHT] * training_loss(criterion, summary[ESTIMATE], mean)
+            summary[LOSS] += more[WEIGHT] * training_loss(criterion, more[ESTIMATE], mean)
         else:
             summary[LOSS] += apart * apart * summary[WEIGHT] * (more[WEIGHT] / weight)
         summary[LOSS] = max(summary[LOSS] + more[LOSS], 0)

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from fasttree.grow.binning._data cimport TrainingData, RowSet
+from fasttree.grow.binning._data cimport RowSet, TrainingData
 from fasttree.grow.common._memory cimport Buffer
 from fasttree.grow.splitting._splitter cimport SplitInfo
 from fasttree.model._branch cimport FRACTIONAL

@@ -5,8 +5,8 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fasttree._hints cimport prefetch, rarely
-from fasttree.grow.binning._data cimport gather_cells
 from fasttree.grow.binning._bins cimport is_unbinned
+from fasttree.grow.binning._data cimport gather_cells
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._splitter cimport branch_weights_of
 from fasttree.model._branch cimport THRESHOLD, branch_of

@@ -10,6 +10,7 @@ from fasttree.grow.binning._bins import BinMapper, fit_bins
 from fasttree.grow.binning._data import TrainingData
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
+from fasttree.model._criteria import is_concave
 from fasttree.model.schema import Kind, Schema
 from fasttree.threads import thread_map
 
@@ -55,7 +56,7 @@ def stats_width(schema: Schema) -> int:
 
 def can_use_bins(rules: Rules) -> bool:
     """C4.5 counts distinct values and absolute error takes medians; statistics give neither."""
-    return rules.c45_min_weight is None and rules.criterion != "absolute_error"
+    return rules.c45_min_weight is None and is_concave(rules.criterion)
 
 
 def is_very_sparse(cells: Cells, rules: Rules) -> bool:

@@ -4,28 +4,26 @@ cimport cython
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcpy
 
-from fasttree.grow.binning._data cimport TrainingData, RowSet, row_set, summarise
+from fasttree.grow.binning._data cimport RowSet, TrainingData, row_set, summarise
 from fasttree.grow.binning._partition cimport is_fractional
-from fasttree.grow.histogram._search cimport HistogramSearch
-from fasttree.grow.histogram._histogram cimport (
-    basis_for,
-    basis_serves,
-    count_rows,
-    subtract_histogram,
-)
-from fasttree.grow.histogram._fetch cimport BinRows, unpack_rows, fetch_rows
 from fasttree.grow.building._stack cimport NodeStack, PendingNode
 from fasttree.grow.building._subtree cimport Subtree, new_subtree
+from fasttree.grow.common._memory cimport Buffer, reserve
+from fasttree.grow.common._signals cimport Signals, check_cancelled
+from fasttree.grow.histogram._fetch cimport BinRows, fetch_rows, unpack_rows
+from fasttree.grow.histogram._histogram cimport (
+    basis_for, basis_serves, count_rows, subtract_histogram,
+)
+from fasttree.grow.histogram._search cimport HistogramSearch
+from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode
+from fasttree.grow.presorted._parallel cimport FeatureParallelSearch
 from fasttree.grow.presorted._search cimport PresortedSearch
-from fasttree.grow.presorted._index cimport PresortedNode, PresortedIndex
 from fasttree.grow.presorted._shared cimport SharedGroup
 from fasttree.grow.presorted._sparse cimport SparseIndex
-from fasttree.grow.presorted._parallel cimport FeatureParallelSearch
 from fasttree.grow.splitting._choose cimport choose
-from fasttree.grow.common._memory cimport Buffer, reserve
-from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Splitter
-from fasttree.grow.common._signals cimport Signals, check_cancelled
-from fasttree.grow.splitting._statistics cimport WEIGHT, classifies
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter
+from fasttree.grow.splitting._statistics cimport WEIGHT
+from fasttree.model._criteria cimport classifies
 
 import numpy as np
 
@@ -74,8 +72,8 @@ cdef class Builder:
         self.presorted_rows, self.fallback_rows = presorted_rows, INT64_MAX
         if data.bins is not None:
             self.histogram_search = HistogramSearch(splitter, data.bins)
-            self.histogram_size = data.bins.n_slots * splitter.summary_width
-        self.summary = <double*>splitter.allocate(splitter.summary_width * sizeof(double))
+            self.histogram_size = data.bins.n_slots * splitter.rules.summary_width
+        self.summary = splitter.new_stats()
         self.histograms, self.presorted_stack = Buffer(), Buffer()
         self.fetched, self.scratch = Buffer(), Buffer()
 
@@ -145,7 +143,7 @@ cdef class Builder:
     cdef bint uses_bins(self, const NodeContext* context, Py_ssize_t n) noexcept nogil:
         if self.histogram_search is None or not self.splitter.may_split(context, n):
             return False
-        cdef int64_t levels_left = self.splitter.max_depth - context.depth
+        cdef int64_t levels_left = self.splitter.rules.max_depth - context.depth
         return n * (4 if levels_left < SHALLOW else 1) > self.presorted_rows
 
     cdef bint open(self, const NodeContext* context) noexcept nogil:
@@ -183,8 +181,13 @@ cdef class Builder:
         cdef double* histogram = self.histogram(node.histogram)
         cdef Py_ssize_t n_batch
         cdef BinRows part
-        if not (node.counted and basis_serves(node.basis, self.splitter.criterion, self.summary)):
-            node.basis = basis_for(self.splitter.criterion, self.summary)
+        if (
+            not (
+                node.counted
+                and basis_serves(node.basis, self.splitter.rules.criterion, self.summary)
+            )
+        ):
+            node.basis = basis_for(self.splitter.rules.criterion, self.summary)
             count_rows(self.data, sample, node.basis.center, histogram, self.scratch)
         self.histogram_search.scan_histogram(histogram, node.basis, self.summary)
         if sample.n <= self.fallback_rows and self.histogram_search.presorting_is_quicker():
@@ -275,9 +278,10 @@ cdef class Builder:
         cdef PresortedNode* moved = &children[1 - larger]
         for branch in range(2):
             children[branch].context = self.splitter.child_context(info, first, branch)
+        # Pure children are leaves, so their sorted lists would never be read.
         cdef bint both_pure = (
-            classifies(self.splitter.criterion) and not kept.weighted
-            and info.gain > self.splitter.cost - 0.5
+            classifies(self.splitter.rules.criterion) and not kept.weighted
+            and info.gain > self.splitter.node.cost - self.splitter.node.margin
         )
         if not both_pure and self.splitter.may_split(&kept.context, kept.n):
             if self.sparse is None:

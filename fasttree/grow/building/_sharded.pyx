@@ -9,40 +9,26 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from fasttree.grow.binning._data cimport (
-    TrainingData,
-    RowSet,
-    Targets,
-    merge_summary,
-    row_set,
-    summarise,
-)
 from fasttree.grow.binning._bins cimport BinMapper
+from fasttree.grow.binning._data cimport RowSet, TrainingData, merge_summary, row_set, summarise
 from fasttree.grow.binning._partition cimport (
-    branch_shares,
-    partition_rows,
-    fractional_weight,
-    is_fractional,
+    branch_shares, fractional_weight, is_fractional, partition_rows,
 )
-from fasttree.grow.histogram._search cimport HistogramSearch
-from fasttree.grow.histogram._histogram cimport (
-    Basis,
-    basis_for,
-    basis_serves,
-    count_rows,
-    counts_from_mean,
-)
-from fasttree.grow.histogram._fetch cimport BinRows, BinRequest, unpack_rows, fetch_rows
 from fasttree.grow.building._subtree cimport Subtree, new_subtree
-from fasttree.grow.splitting._choose cimport choose
 from fasttree.grow.common._memory cimport Buffer, reserve
-from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Scan, Splitter, best_so_far
+from fasttree.grow.histogram._fetch cimport BinRequest, BinRows, fetch_rows, unpack_rows
+from fasttree.grow.histogram._histogram cimport Basis, basis_for, basis_serves, count_rows
+from fasttree.grow.histogram._search cimport HistogramSearch
+from fasttree.grow.splitting._choose cimport choose
+from fasttree.grow.splitting._splitter cimport (
+    NodeContext, Scan, SplitInfo, Splitter, best_so_far, n_best_splits,
+)
 from fasttree.grow.splitting._statistics cimport ROWS
+from fasttree.model._criteria cimport Criterion, criterion_named
 
 import numpy as np
 
 from fasttree.encode.table import Sample
-from fasttree.model._impurity import CRITERIA
 
 
 def summarise_shard(TrainingData data, sample):
@@ -56,10 +42,10 @@ def summarise_shard(TrainingData data, sample):
 
 def merge_summaries(str criterion, double[:, ::1] summaries, const double[:, ::1] more):
     """Makes each of `summaries` that of its own rows and those of its match in `more`."""
-    cdef Targets targets = Targets(CRITERIA[criterion], summaries.shape[1], NULL, NULL)
+    cdef const Criterion* named = criterion_named(criterion)
     cdef Py_ssize_t i
     for i in range(summaries.shape[0]):
-        merge_summary(&targets, &summaries[i, 0], &more[i, 0])
+        merge_summary(named, &summaries[i, 0], &more[i, 0], summaries.shape[1])
 
 
 def count_shard(TrainingData data, sample, double center):
@@ -152,13 +138,13 @@ cdef class ShardedNode:
         return self.splitter.open(&context, &self.summary[0])
 
     def counts_from_mean(self):
-        return counts_from_mean(self.splitter.criterion)
+        return self.splitter.rules.criterion.shift_invariant
 
     def fresh_basis(self):
-        return basis_for(self.splitter.criterion, &self.summary[0])
+        return basis_for(self.splitter.rules.criterion, &self.summary[0])
 
     def can_use(self, Basis basis):
-        return basis_serves(basis, self.splitter.criterion, &self.summary[0])
+        return basis_serves(basis, self.splitter.rules.criterion, &self.summary[0])
 
     def scan_histogram(self, const double[::1] histogram, Basis basis):
         self.histogram = histogram
@@ -202,12 +188,10 @@ cdef class ShardedNode:
 
     def refine_bins(self, bytes batch, fetched):
         """As `refine`, for some of `requested_bins` joined in order. Returns the best cuts."""
-        self.histogram_search.batch, self.n_batch = <BinRequest*><char*>batch, len(batch) // sizeof(
-            BinRequest
-        )
+        self.histogram_search.batch = <BinRequest*><char*>batch
+        self.n_batch = len(batch) // sizeof(BinRequest)
         self.refine(fetched)
-        n_best = self.splitter.n_features if self.splitter.per_feature else 1
-        return (<char*>self.splitter.best_splits)[:n_best * sizeof(SplitInfo)]
+        return (<char*>self.splitter.best_splits)[:n_best_splits(self.splitter) * sizeof(SplitInfo)]
 
     def adopt(self, bytes best_splits):
         """Takes what a copy's `refine_bins` found, where it is better or more complete."""
@@ -218,7 +202,7 @@ cdef class ShardedNode:
         for i in range(len(best_splits) // sizeof(SplitInfo)):
             memcpy(&info, <char*>best_splits + i * sizeof(SplitInfo), sizeof(SplitInfo))
             scan.feature, scan.has_missing, scan.missing_left = info.split.feature, False, False
-            if scan.feature < 0 or self.splitter.n_categories[scan.feature] > 0:
+            if scan.feature < 0 or self.splitter.rules.n_categories[scan.feature] > 0:
                 continue
             own = best_so_far(self.splitter, scan.feature)
             if info.bin < 0:
@@ -236,7 +220,7 @@ cdef class ShardedNode:
         cdef const SplitInfo* info = choose(self.splitter)
         if info == NULL:
             return None
-        cdef int64_t first = self.subtree.set_split(self.splitter.context.node_id, info)
+        cdef int64_t first = self.subtree.set_split(self.splitter.node.context.node_id, info)
         shares = np.empty(info.split.n_children)
         cdef double[::1] share_view = shares
         branch_shares(info, &share_view[0])

@@ -1,10 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
-from fasttree.grow.binning._data cimport TrainingData, CompactRows, RowSet
-from fasttree.grow.histogram._histogram cimport Basis
+from fasttree.grow.binning._data cimport CompactRows, RowSet, TrainingData
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Splitter
+from fasttree.grow.histogram._histogram cimport Basis
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter
 
 # A node that is waiting to be grown. Its rows are spans of the shared store.
 cdef struct PendingNode:

@@ -8,7 +8,7 @@ stack stays shallow however lopsided the tree.
 cimport cython
 from libc.string cimport memmove, memset
 
-from fasttree.grow.binning._partition cimport branch_shares, partition_rows, fractional_weight
+from fasttree.grow.binning._partition cimport branch_shares, fractional_weight, partition_rows
 from fasttree.grow.common._memory cimport reserve
 
 

@@ -2,12 +2,12 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext, Splitter
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter
 
 cdef struct SplitRecord:
     double threshold, below, above, gain
     int64_t first_child, first_listed
-    int32_t feature, n_children, missing_branch, other_branch, n_listed
+    int32_t feature, n_children, missing_branch, other_branch, n_listed, n_seen_other
     uint8_t test, saw_missing
 
 

@@ -11,7 +11,12 @@ import numpy as np
 
 cdef enum:
     AHEAD = 16  # nodes
-    NO_SPLIT = -1  # in `split_of`; below it, -2 - the number of a graft
+    NO_SPLIT = -1  # in `split_of`: a leaf
+    FIRST_LINK = -2  # in `split_of`, counting down: a node that another subtree continues
+
+# A tree's arrays are the rows of a few blocks. These are their names, in the order of the rows.
+REALS = "weight", "threshold", "below", "above", "gain"
+WHOLES = "feature", "n_children", "n_listed", "n_seen_other", "missing_branch", "other_branch"
 
 cdef struct Address:
     int32_t subtree, node
@@ -70,14 +75,15 @@ cdef class Subtree:
     cdef int64_t set_split(self, int64_t node, const SplitInfo* info) except -1 nogil:
         """Gives the node children, and returns the first."""
         cdef int64_t first_child = self.add_nodes(info.split.n_children)
-        cdef Py_ssize_t n_listed = info.split.n_listed
+        cdef Py_ssize_t n_listed = info.split.n_listed + info.n_seen_other
         cdef SplitRecord* splits = <SplitRecord*>reserve(
             self.splits, (self.n_splits + 1) * sizeof(SplitRecord)
         )
         splits[self.n_splits] = SplitRecord(
             info.split.threshold, info.below, info.above, info.gain, first_child, self.n_listed,
             info.split.feature, info.split.n_children, info.split.missing_branch,
-            info.split.other_branch, n_listed, info.split.test, info.saw_missing,
+            info.split.other_branch, info.split.n_listed, info.n_seen_other,
+            info.split.test, info.saw_missing,
         )
         (<int32_t*>self.split_of.data)[node] = self.n_splits
         self.n_splits += 1
@@ -89,25 +95,25 @@ cdef class Subtree:
 
 
 cdef Subtree new_subtree(key, Splitter splitter):
-    return Subtree(key, splitter.summary_width, splitter.constrained)
+    return Subtree(key, splitter.rules.summary_width, splitter.rules.constrained)
 
 
 def join_subtrees(list subtrees, Py_ssize_t n_classes):
-    """The arrays of `Nodes`, and each split's gain. The root is the graft whose key is None.
+    """Returns the arrays of `Nodes`, and the gain of each split.
 
-    The order is breadth first, so it does not show which thread grew what.
+    The nodes are numbered breadth first, so the result does not show which thread grew what.
+    Links whose key is None are roots. If there are several, they come first, by their numbers.
     """
     cdef Subtree subtree = subtrees[0]
-    cdef Py_ssize_t number, n = 1, n_listed = 0, n_links = 0, width = subtree.width
+    cdef Py_ssize_t number, n = 0, n_listed = 0, n_other = 0, n_links = 0, width = subtree.width
     cdef bint bounded = subtree.width > subtree.summary_width
     cdef Buffer subtree_memory = Buffer(), link_memory = Buffer(), queue_memory = Buffer()
     cdef Contents* contents = <Contents*>reserve(subtree_memory, len(subtrees) * sizeof(Contents))
     cdef Address* links = NULL
-    cdef Address root = Address(0, 0)
-    numbers = {}
+    numbers, roots = {}, {}
     for number, subtree in enumerate(subtrees):
         numbers[subtree.key] = number
-        n, n_listed = n + subtree.n_nodes - len(subtree.links), n_listed + subtree.n_listed
+        n, n_listed = n + subtree.n_nodes, n_listed + subtree.n_listed
         contents[number] = Contents(
             <int32_t*>subtree.split_of.data, <double*>subtree.summaries.data,
             <SplitRecord*>subtree.splits.data, <int32_t*>subtree.listed.data,
@@ -115,30 +121,32 @@ def join_subtrees(list subtrees, Py_ssize_t n_classes):
     for number, subtree in enumerate(subtrees):
         for key, node, own_root in subtree.links:
             if key is None:
-                root = Address(number, own_root)
+                roots[node] = Address(number, own_root)
                 continue
             links = <Address*>reserve(link_memory, (n_links + 1) * sizeof(Address))
             links[n_links] = Address(number, own_root)
-            contents[<Py_ssize_t>numbers[key]].split_of[<Py_ssize_t>node] = -2 - n_links
+            contents[<Py_ssize_t>numbers[key]].split_of[<Py_ssize_t>node] = FIRST_LINK - n_links
             n_links += 1
+    n -= n_links  # A linked node is in two subtrees.
     cdef Address* queue = <Address*>reserve(queue_memory, n * sizeof(Address))
-    queue[0] = root
+    cdef Py_ssize_t i, k, n_queued = len(roots)
+    for i in range(n_queued):
+        queue[i] = roots[i]
 
-    reals, wholes = np.zeros((5, n)), np.zeros((5, n), np.int32)
+    reals, wholes = np.zeros((len(REALS), n)), np.zeros((len(WHOLES), n), np.int32)
     flags, row_counts = np.zeros((2, n), np.uint8), np.empty(n, np.int64)
-    codes = np.empty(n_listed, np.int32)
-    answers = np.empty((n, n_classes)) if n_classes else np.empty((2, n))
+    codes = np.empty((2, n_listed), np.int32)
+    values = np.empty((n, n_classes)) if n_classes else np.empty((2, n))
     bounds = np.empty((n if bounded else 0, 2))
-    cdef double[:, ::1] real = reals, answer = answers, bound = bounds
-    cdef int32_t[:, ::1] whole = wholes
+    cdef double[:, ::1] real = reals, value = values, bound = bounds
+    cdef int32_t[:, ::1] whole = wholes, code = codes
     cdef uint8_t[:, ::1] flag = flags
     cdef int64_t[::1] n_rows = row_counts
-    cdef int32_t[::1] listed = codes
-    cdef Py_ssize_t i, k, n_queued = 1
     cdef Address at
     cdef int32_t which
     cdef const double* summary
     cdef const SplitRecord* split
+    cdef const int32_t* listed
     n_listed = 0
     with nogil:
         for i in range(n):
@@ -150,15 +158,15 @@ def join_subtrees(list subtrees, Py_ssize_t n_classes):
                 prefetch(contents[at.subtree].splits + contents[at.subtree].split_of[at.node])
             at = queue[i]
             which = contents[at.subtree].split_of[at.node]
-            while which < NO_SPLIT:
-                at = links[-2 - which]
+            while which <= FIRST_LINK:
+                at = links[FIRST_LINK - which]
                 which = contents[at.subtree].split_of[at.node]
             summary = contents[at.subtree].summaries + at.node * width
             n_rows[i], real[0, i], whole[0, i] = <int64_t>summary[ROWS], summary[WEIGHT], -1
             for k in range(n_classes):
-                answer[i, k] = summary[CLASSES + k]
+                value[i, k] = summary[CLASSES + k]
             if n_classes == 0:
-                answer[0, i], answer[1, i] = summary[ESTIMATE], summary[LOSS]
+                value[0, i], value[1, i] = summary[ESTIMATE], summary[LOSS]
             if bounded:
                 bound[i, 0], bound[i, 1] = summary[width - 2], summary[width - 1]
             if which == NO_SPLIT:
@@ -167,22 +175,26 @@ def join_subtrees(list subtrees, Py_ssize_t n_classes):
             real[1, i], real[2, i], real[3, i] = split.threshold, split.below, split.above
             real[4, i], flag[0, i], flag[1, i] = split.gain, split.test, split.saw_missing
             whole[0, i], whole[1, i], whole[2, i] = split.feature, split.n_children, split.n_listed
-            whole[3, i], whole[4, i] = split.missing_branch, split.other_branch
+            whole[3, i], whole[4, i] = split.n_seen_other, split.missing_branch
+            whole[5, i] = split.other_branch
+            listed = contents[at.subtree].listed + split.first_listed
             for k in range(split.n_listed):
-                listed[n_listed + k] = contents[at.subtree].listed[split.first_listed + k]
+                code[0, n_listed + k] = listed[k]
+            for k in range(split.n_seen_other):
+                code[1, n_other + k] = listed[split.n_listed + k]
             for k in range(split.n_children):
                 queue[n_queued + k] = Address(at.subtree, split.first_child + k)
-            n_listed, n_queued = n_listed + split.n_listed, n_queued + split.n_children
+            n_listed, n_other = n_listed + split.n_listed, n_other + split.n_seen_other
+            n_queued += split.n_children
 
     arrays = dict(
-        weight=reals[0], threshold=reals[1], below=reals[2], above=reals[3],
-        feature=wholes[0], n_children=wholes[1], n_listed=wholes[2],
-        missing_branch=wholes[3], other_branch=wholes[4],
-        test=flags[0], saw_missing=flags[1].view(np.bool_), n_rows=row_counts, listed=codes,
+        (*zip(REALS, reals), *zip(WHOLES, wholes)),
+        test=flags[0], saw_missing=flags[1].view(np.bool_), n_rows=row_counts,
+        listed=codes[0, :n_listed], seen_other=codes[1, :n_other],
         bounds=bounds if bounded else None,
     )
     if n_classes:
-        arrays["class_weights"] = answers
+        arrays["class_weights"] = values
     else:
-        arrays["estimate"], arrays["loss"] = answers
-    return arrays, reals[4]
+        arrays["estimate"], arrays["loss"] = values
+    return arrays, arrays.pop("gain")

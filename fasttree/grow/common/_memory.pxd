@@ -12,6 +12,13 @@ cdef class Buffer:
     cdef void* enlarge(self, Py_ssize_t size) except NULL nogil
 
 
+@cython.final
+cdef class Arena:
+    cdef list buffers  # one for each array that was handed out
+
+    cdef void* zeros(self, Py_ssize_t size) except NULL
+
+
 cdef inline void* reserve(Buffer buffer, Py_ssize_t size) except NULL nogil:
     """At least `size` bytes. The contents stay, but may move."""
     return buffer.data if size < buffer.size else buffer.enlarge(size)

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdlib cimport free, realloc
-from libc.string cimport memmove
+from libc.string cimport memmove, memset
 
 cdef extern from *:
     """
@@ -58,3 +58,16 @@ cdef class Buffer:
         if self.size >= HUGE:
             madvise(self.block + skipped, (self.size - skipped) // page * page, MADV_DONTNEED)
         free(self.block)
+
+
+@cython.final
+cdef class Arena:
+    """Hands out arrays of a fixed size, which live as long as it does."""
+
+    def __cinit__(self):
+        self.buffers = []
+
+    cdef void* zeros(self, Py_ssize_t size) except NULL:
+        cdef Buffer buffer = Buffer()
+        self.buffers.append(buffer)
+        return memset(reserve(buffer, size), 0, size)

@@ -7,16 +7,10 @@ from libc.math cimport INFINITY, fabs, sqrt
 from fasttree.grow.splitting._screen cimport Screen, passes
 from fasttree.grow.splitting._splitter cimport Scan, Splitter, gain_of_sides
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    MIN_WIDTH,
-    SQUARE_SUM,
-    WEIGHT,
-    classifies,
-    binary_cost,
-    stats_combine,
+    CLASSES, MANY_CLASSES, SQUARE_SUM, TARGET_SUM, TWO_CLASSES, WEIGHT, binary_cost, stats_combine,
 )
-from fasttree.model._impurity cimport GINI, POISSON, Criterion, portable_log2
+from fasttree.model._criteria cimport SUM_OF_SQUARES, SUM_OF_X_LOG_X, Criterion, Formula
+from fasttree.model._logarithm cimport portable_log2
 
 
 cdef inline bint is_screened_out(
@@ -26,7 +20,7 @@ cdef inline bint is_screened_out(
     largest deviation that they allow, even with the most uneven sides that they allow.
     """
     cdef double first = target_sum - screen.mean * weight, after = weight + bin[WEIGHT], largest
-    if classifies(splitter.criterion):
+    if splitter.node.kind == TWO_CLASSES:
         largest = max(
             fabs(first - screen.mean * bin[CLASSES]),
             fabs(first + (1 - screen.mean) * bin[TARGET_SUM]),
@@ -41,7 +35,7 @@ cdef inline bint is_screened_out(
 
 cdef inline double max_deviation(Splitter splitter, double error, double weight) noexcept nogil:
     """By Cauchy-Schwarz, how far the amount of any part of a bin can be from its share."""
-    return 0.5 * sqrt((error + epsilon() * splitter.total[SQUARE_SUM]) * weight)
+    return 0.5 * sqrt((error + epsilon() * splitter.node.total[SQUARE_SUM]) * weight)
 
 
 cdef inline double epsilon() noexcept nogil:
@@ -53,15 +47,15 @@ cdef inline double gain_bound(
     Splitter splitter, const Scan* scan, Screen screen, const double* left, const double* bin
 ) noexcept nogil:
     """Or minus infinity, where the screen shows at once that no cut can win."""
-    if splitter.width > MIN_WIDTH:
+    if splitter.node.kind == MANY_CLASSES:
         return many_class_bound(splitter, scan, left, bin)
-    if classifies(splitter.criterion):
-        return two_class_bound(splitter.criterion, scan, screen, left, bin)
+    if splitter.node.kind == TWO_CLASSES:
+        return two_class_bound(splitter.rules.criterion, scan, screen, left, bin)
     return regression_bound(splitter, scan, screen, left, bin)
 
 
 cdef inline double corner_gain(
-    Criterion criterion, const Scan* scan, Screen screen, double weight, double target_sum
+    const Criterion* criterion, const Scan* scan, Screen screen, double weight, double target_sum
 ) noexcept nogil:
     if screen.bar >= 0 and not passes(screen, weight, target_sum):
         return -INFINITY
@@ -73,7 +67,8 @@ cdef inline double corner_gain(
 
 
 cdef inline double two_class_bound(
-    Criterion criterion, const Scan* scan, Screen screen, const double* left, const double* bin
+    const Criterion* criterion, const Scan* scan, Screen screen, const double* left,
+    const double* bin,
 ) noexcept nogil:
     """The gain is convex in the left class weights, which lie in a box: a corner is best."""
     cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
@@ -95,7 +90,7 @@ cdef inline double regression_bound(
     No cut gains more than cutting on both sides of the bin and fitting its rows perfectly.
     And `max_deviation` gives a parallelogram, whose best corner bounds the convex gain.
     """
-    cdef Criterion criterion = splitter.criterion
+    cdef const Criterion* criterion = splitter.rules.criterion
     cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
     cdef double weight_after = weight + bin[WEIGHT], sum_after = target_sum + bin[TARGET_SUM]
     cdef double weight_right = scan.total[WEIGHT] - weight_after
@@ -105,20 +100,20 @@ cdef inline double regression_bound(
     cdef double mean = bin[TARGET_SUM] / bin[WEIGHT]
     cdef double error = max(bin[SQUARE_SUM] - mean * bin[TARGET_SUM], 0)
     cdef double deviation = max_deviation(splitter, error, bin[WEIGHT])
-    cdef double within = error + epsilon() * splitter.total[SQUARE_SUM]
+    cdef double within = error + epsilon() * splitter.node.total[SQUARE_SUM]
     cdef double tight = INFINITY
     if min(weight, weight_right) > epsilon() * scan.total[WEIGHT]:
-        if criterion != POISSON or min(target_sum, sum_right) > deviation:
+        if not criterion.needs_positive_mean or min(target_sum, sum_right) > deviation:
             tight = max(
                 corner_gain(criterion, scan, screen, weight, target_sum - deviation),
                 corner_gain(criterion, scan, screen, weight, target_sum + deviation),
                 corner_gain(criterion, scan, screen, weight_after, sum_after - deviation),
                 corner_gain(criterion, scan, screen, weight_after, sum_after + deviation),
             )
-    if tight == -INFINITY:
+    if tight == -INFINITY or criterion.screen_variance == NULL:
         return tight
-    if criterion == POISSON:  # half the deviance is at most Pearson's chi-squared
-        within = within / mean if mean > 0 else INFINITY
+    cdef double variance = criterion.screen_variance(mean)
+    within = within / variance if variance > 0 else INFINITY
     return min(
         tight,
         scan.cost
@@ -138,8 +133,9 @@ cdef inline double many_class_bound(
     least what it would on the kinder side, with its class's share as high as it can get there.
     """
     cdef double* right = splitter.right
-    cdef double squares_left = 0, squares_right = 0, inside = 0, moved, loss
-    cdef Py_ssize_t k, width = splitter.width
+    cdef double squares_left = 0, squares_right = 0, inside = 0, moved, loss = 0
+    cdef Formula formula = splitter.rules.criterion.formula
+    cdef Py_ssize_t k, width = splitter.node.width
     stats_combine(right, scan.total, -1, left, width)
     stats_combine(right, right, -1, bin, width)
     cdef double weight_left = max(left[WEIGHT], 0), weight_right = max(right[WEIGHT], 0)
@@ -156,12 +152,12 @@ cdef inline double many_class_bound(
         # The least share that the other classes can have on each side.
         lack_left = max(weight_left - left[k], 0) / (weight_left + moved)
         lack_right = max(weight_right - right[k], 0) / (weight_right + moved)
-        if splitter.criterion == GINI:
+        if formula == SUM_OF_SQUARES:
             loss = min(
                 lack_left * lack_left + (squares_left - left[k] * left[k]) * per_left,
                 lack_right * lack_right + (squares_right - right[k] * right[k]) * per_right,
             )
-        else:
+        elif formula == SUM_OF_X_LOG_X:
             loss = -portable_log2(max(1 - min(lack_left, lack_right), 1e-15))
         inside += moved * loss
     return gain_of_sides(splitter, scan, left, right) - inside

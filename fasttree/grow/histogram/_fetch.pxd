@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from fasttree.grow.binning._data cimport TrainingData, RowSet
+from fasttree.grow.binning._data cimport RowSet, TrainingData
 from fasttree.grow.common._memory cimport Buffer
 
 # A bin that might hold the best cut.

@@ -1,24 +1,17 @@
 """Counts a node's rows into bins. Histograms add up, over rows and over machines."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from fasttree._hints cimport add_four, prefetch, vectorised
-from fasttree.grow.binning._data cimport Targets, gather_cells
 from fasttree.grow.binning._bins cimport is_unbinned
+from fasttree.grow.binning._data cimport Targets, gather_cells
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    ESTIMATE,
-    LOSS,
-    MIN_WIDTH,
-    ROWS,
-    SQUARE_SUM,
-    WEIGHT,
-    classifies,
+    CLASSES, ESTIMATE, LOSS, MANY_CLASSES, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT,
 )
-from fasttree.model._impurity cimport POISSON
+from fasttree.model._criteria cimport classifies
 
 cdef enum:
     TILE = 64  # columns counted together: a cache line of codes
@@ -29,13 +22,15 @@ cdef enum:
     FEW_ROWS = 64  # are added sooner than the tallies are cleared
 
 
-cdef Basis basis_for(Criterion criterion, const double* summary) noexcept nogil:
-    if counts_from_mean(criterion):
+cdef Basis basis_for(const Criterion* criterion, const double* summary) noexcept nogil:
+    if criterion.shift_invariant:
         return Basis(summary[ESTIMATE], summary[LOSS])
-    return Basis(0, summary[WEIGHT] * (summary[ESTIMATE] if criterion == POISSON else 1))
+    return Basis(0, summary[WEIGHT] * (1 if classifies(criterion) else fabs(summary[ESTIMATE])))
 
 
-cdef bint basis_serves(Basis basis, Criterion criterion, const double* summary) noexcept nogil:
+cdef bint basis_serves(
+    Basis basis, const Criterion* criterion, const double* summary
+) noexcept nogil:
     """False once subtraction has cancelled so much that the node should be counted afresh."""
     return 1024 * basis_for(criterion, summary).scale >= basis.scale
 
@@ -145,7 +140,7 @@ cdef vectorised add_counts(
 ) noexcept nogil:
     cdef Py_ssize_t slot, k, width = CLASSES + n_classes
     cdef int first, second, total
-    if width == MIN_WIDTH:
+    if n_classes == 2:
         for slot in range(n_slots):
             first, second = counts[slot], counts[per_class + slot]
             stats[MIN_WIDTH * slot + ROWS] += first + second
@@ -218,7 +213,7 @@ cdef vectorised add_rows(
         if targets.values != NULL:
             prefetch(targets.values + soon)
         row, addend = codes + sample.rows[i] * stride, addend_of(targets, sample, i, center)
-        if width == MIN_WIDTH:
+        if targets.kind != MANY_CLASSES:
             for j in range(n_columns):
                 add_head(columns[j] + <Py_ssize_t>row[j] * MIN_WIDTH, &addend)
         else:

@@ -2,10 +2,10 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from fasttree.grow.binning._bins cimport BinMapper
-from fasttree.grow.histogram._histogram cimport Basis
-from fasttree.grow.histogram._fetch cimport BinRows, BinRequest
-from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.common._memory cimport Buffer
+from fasttree.grow.histogram._fetch cimport BinRequest, BinRows
+from fasttree.grow.histogram._histogram cimport Basis
+from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.splitting._screen cimport Screen
 from fasttree.grow.splitting._splitter cimport Scan, Splitter
 from fasttree.grow.splitting._sweep cimport SortedRun

@@ -14,31 +14,21 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
 from fasttree.grow.binning._bins cimport MAX_BINS
+from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.common._sort cimport order_by_value
 from fasttree.grow.histogram._bounds cimport gain_bound, is_screened_out
 from fasttree.grow.histogram._slices cimport count_slices
 from fasttree.grow.splitting._categories cimport add_group
-from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._screen cimport passes, screen_for
 from fasttree.grow.splitting._splitter cimport (
-    SplitInfo,
-    gain_needed,
-    best_so_far,
-    threshold_position,
+    SplitInfo, best_so_far, gain_needed, threshold_position,
 )
-from fasttree.grow.common._sort cimport order_by_value
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    MIN_WIDTH,
-    ROWS,
-    WEIGHT,
-    classifies,
-    stats_add,
-    stats_total,
-    stats_clear,
-    stats_combine,
-    stats_copy,
+    MANY_CLASSES, MIN_WIDTH, ROWS, TARGET_SUM, WEIGHT, stats_add, stats_clear, stats_combine,
+    stats_copy, stats_total,
 )
 from fasttree.grow.splitting._sweep cimport sweep
+from fasttree.model._criteria cimport classifies
 
 cdef enum:
     BAND = 16
@@ -54,13 +44,13 @@ cdef class HistogramSearch:
     """`scan_histogram` a histogram, then `refine` each `next_batch` until there is none."""
 
     def __cinit__(self, Splitter splitter, BinMapper bins):
-        cdef Py_ssize_t size = splitter.summary_width * sizeof(double)
+        cdef Py_ssize_t size = splitter.rules.summary_width * sizeof(double)
         self.splitter, self.bins, self.groups = splitter, bins, CategorySplitter(splitter)
-        self.bands = <double*>splitter.allocate(splitter.n_features * BANDS * size)
-        self.before = <double*>splitter.allocate(size)
-        self.left = <double*>splitter.allocate(size)
-        self.scratch = <double*>splitter.allocate(size)
-        self.drawn = <int32_t*>splitter.allocate(splitter.n_features * sizeof(int32_t))
+        self.bands = <double*>splitter.arena.zeros(splitter.rules.n_features * BANDS * size)
+        self.before = splitter.new_stats()
+        self.left = splitter.new_stats()
+        self.scratch = splitter.new_stats()
+        self.drawn = <int32_t*>splitter.arena.zeros(splitter.rules.n_features * sizeof(int32_t))
         self.wanted_memory, self.slice_memory = Buffer(), Buffer()
         self.row_memory, self.sort_memory = Buffer(), Buffer()
 
@@ -68,10 +58,10 @@ cdef class HistogramSearch:
         self, const double* histogram, Basis basis, const double* summary
     ) except -1 nogil:
         """Steps 1 and 2, for the node that the search has open."""
-        cdef Py_ssize_t i, n_drawn = 0, width = self.splitter.summary_width
+        cdef Py_ssize_t i, n_drawn = 0, width = self.splitter.rules.summary_width
         cdef int32_t feature
         self.histogram, self.n_wanted, self.n_asked = histogram, 0, 0
-        if not classifies(self.splitter.criterion):
+        if not classifies(self.splitter.rules.criterion):
             stats_total(self.left, histogram, self.bins.first_slot[1], width)
             summary = self.left
         self.splitter.set_total(summary, width, basis.center, basis.scale)
@@ -79,7 +69,7 @@ cdef class HistogramSearch:
             feature = self.splitter.draw_feature()
             if feature < 0:
                 break
-            if self.splitter.n_categories[feature] > 0:
+            if self.splitter.rules.n_categories[feature] > 0:
                 self.offer_categories(feature)
             else:
                 self.offer_bands(feature)
@@ -92,18 +82,18 @@ cdef class HistogramSearch:
         return 0
 
     cdef inline const double* slot(self, int32_t feature, Py_ssize_t bin) noexcept nogil:
-        return self.histogram + (self.bins.first_slot[feature] + bin) * self.splitter.width
+        return self.histogram + (self.bins.first_slot[feature] + bin) * self.splitter.node.width
 
     cdef inline double* band(self, int32_t feature, Py_ssize_t band) noexcept nogil:
-        return self.bands + (feature * BANDS + band) * self.splitter.width
+        return self.bands + (feature * BANDS + band) * self.splitter.node.width
 
     cdef int offer_categories(self, int32_t feature) except -1 nogil:
         cdef int32_t code, n = self.bins.n_bins[feature]
-        self.groups.clear(min(n, <Py_ssize_t>self.splitter.total[ROWS]))
+        self.groups.clear(min(n, <Py_ssize_t>self.splitter.node.total[ROWS]))
         for code in range(n):
             if self.slot(feature, code)[ROWS] > 0:
                 stats_copy(
-                    add_group(self.groups, code), self.slot(feature, code), self.splitter.width
+                    add_group(self.groups, code), self.slot(feature, code), self.splitter.node.width
                 )
         return self.groups.offer() if self.groups.close(feature, self.slot(feature, n)) else 0
 
@@ -112,13 +102,13 @@ cdef class HistogramSearch:
         cdef const double* missing = self.slot(feature, self.bins.n_bins[feature])
         self.n_scans = self.splitter.scans(feature, missing, self.scans)
         self.screen = screen_for(self.splitter, self.scans)
-        self.n_known = self.splitter.total[ROWS] - missing[ROWS]
-        stats_clear(self.before, self.splitter.width)
+        self.n_known = self.splitter.node.total[ROWS] - missing[ROWS]
+        stats_clear(self.before, self.splitter.node.width)
 
     cdef inline const double* left_of(self, int scan) noexcept nogil:
         if scan == 0:
             return self.before
-        stats_combine(self.left, self.before, 1, self.scans[scan].start, self.splitter.width)
+        stats_combine(self.left, self.before, 1, self.scans[scan].start, self.splitter.node.width)
         return self.left
 
     cdef inline void offer_boundary(self, int32_t bin) noexcept nogil:
@@ -128,7 +118,7 @@ cdef class HistogramSearch:
         if self.before[ROWS] < self.n_known:
             for i in range(self.n_scans):
                 left = self.left_of(i)
-                if self.splitter.width == MIN_WIDTH:
+                if self.splitter.node.kind != MANY_CLASSES:
                     if not passes(self.screen, left[WEIGHT], left[TARGET_SUM]):
                         continue
                 info = self.splitter.offer(
@@ -141,7 +131,7 @@ cdef class HistogramSearch:
         """Steps past the next rows, if a glance shows that no cut in or beside them can win."""
         cdef const double* start
         cdef int i
-        if self.splitter.width > MIN_WIDTH:
+        if self.splitter.node.kind == MANY_CLASSES:
             return False
         for i in range(self.n_scans):
             start = self.scans[i].start
@@ -166,7 +156,7 @@ cdef class HistogramSearch:
 
     cdef void offer_bands(self, int32_t feature) noexcept nogil:
         cdef int32_t band, end, n = self.bins.n_bins[feature]
-        cdef Py_ssize_t width = self.splitter.width
+        cdef Py_ssize_t width = self.splitter.node.width
         cdef const double* slots = self.slot(feature, 0)
         cdef double* stats
         self.start_feature(feature)
@@ -182,7 +172,7 @@ cdef class HistogramSearch:
     cdef int open_bands(self, int32_t feature) except -1 nogil:
         cdef const double* only_value = self.bins.only_value + self.bins.first_slot[feature]
         cdef int32_t band, bin, n = self.bins.n_bins[feature]
-        cdef Py_ssize_t width = self.splitter.width
+        cdef Py_ssize_t width = self.splitter.node.width
         cdef const double* stats
         self.start_feature(feature)
         for band in range((n + BAND - 1) // BAND):
@@ -254,14 +244,16 @@ cdef class HistogramSearch:
         sorting
         everything once beats picking this much at every level.
         """
-        cdef double n_cells = self.splitter.total[ROWS] * (self.splitter.n_features + 4)
-        cdef double share = 0.08 + 0.3 / (self.splitter.max_depth - self.splitter.context.depth)
+        cdef double n_cells = self.splitter.node.total[ROWS] * (self.splitter.rules.n_features + 4)
+        cdef double share = 0.08 + 0.3 / (
+            self.splitter.rules.max_depth - self.splitter.node.context.depth
+        )
         return n_cells < MAX_PRESORTED_CELLS and self.n_requested_cells() > share * n_cells
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
         """Points `batch` at bins that could still win, and says how many."""
         cdef Py_ssize_t n = 0
-        cdef double n_rows = 0, most = max(BATCH_ROWS, self.splitter.total[ROWS] / 2)
+        cdef double n_rows = 0, most = max(BATCH_ROWS, self.splitter.node.total[ROWS] / 2)
         cdef BinRequest wanted
         self.batch = self.wanted + self.n_asked
         while self.n_asked < self.n_wanted and n_rows < most:
@@ -287,7 +279,7 @@ cdef class HistogramSearch:
         return 0
 
     cdef void move_before(self, const BinRequest* wanted) noexcept nogil:
-        cdef Py_ssize_t i, width = self.splitter.width
+        cdef Py_ssize_t i, width = self.splitter.node.width
         self.start_feature(wanted.feature)
         for i in range(wanted.bin // BAND):
             stats_add(self.before, self.band(wanted.feature, i), width)
@@ -299,7 +291,7 @@ cdef class HistogramSearch:
     ) except -1 nogil:
         """Bounds narrow slices of a bin of the batch, which costs far less than sorting it."""
         cdef const BinRequest* bin = &self.batch[wanted]
-        cdef Py_ssize_t i, width = self.splitter.width
+        cdef Py_ssize_t i, width = self.splitter.node.width
         cdef Py_ssize_t n_rows = <Py_ssize_t>self.slot(bin.feature, bin.bin)[ROWS]
         cdef Py_ssize_t n_slices = min(n_rows // (2 * width), MOST_SLICES)
         if n_slices < LEAST_SLICES:
@@ -323,8 +315,8 @@ cdef class HistogramSearch:
     ) except -1 nogil:
         """The rows of one bin of the batch, as a sorted run."""
         cdef Py_ssize_t i, shard, n = 0
-        cdef bint labelled = classifies(self.splitter.criterion), weighted = False
-        cdef double center = self.splitter.center
+        cdef bint labelled = classifies(self.splitter.rules.criterion), weighted = False
+        cdef double center = self.splitter.node.center
         cdef BinRows part
         for shard in range(n_shards):
             n += fetched[shard].starts[wanted + 1] - fetched[shard].starts[wanted]
@@ -355,7 +347,7 @@ cdef class HistogramSearch:
 
     cdef void sweep_bin(self, const BinRequest* wanted, const SortedRun* run) noexcept nogil:
         cdef int32_t feature = wanted.feature
-        cdef Py_ssize_t i, width = self.splitter.width
+        cdef Py_ssize_t i, width = self.splitter.node.width
         cdef SplitInfo* info = best_so_far(self.splitter, feature)
         if info.split.feature == feature and info.bin >= 0:
             if wanted.bin == info.bin:

@@ -4,14 +4,8 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from fasttree.grow.common._sort cimport Ends, ends_of
-from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    MIN_WIDTH,
-    SQUARE_SUM,
-    WEIGHT,
-    classifies,
-)
+from fasttree.grow.splitting._statistics cimport CLASSES, MIN_WIDTH, SQUARE_SUM, TARGET_SUM, WEIGHT
+from fasttree.model._criteria cimport classifies
 
 cdef struct Ruler:
     double low, scale, last
@@ -27,7 +21,7 @@ cdef bint count_slices(
 ) noexcept nogil:
     """Fills in all of their statistics but ROWS. False if the values' span cannot be divided."""
     cdef double low = INFINITY, high = -INFINITY
-    cdef Py_ssize_t shard, start, end, i, k, width = splitter.width
+    cdef Py_ssize_t shard, start, end, i, k, width = splitter.node.width
     cdef Ends ends
     for shard in range(n_shards):
         start, end = fetched[shard].starts[wanted], fetched[shard].starts[wanted + 1]
@@ -40,7 +34,7 @@ cdef bint count_slices(
     cdef Ruler ruler = Ruler(low, n_slices / (high - low), n_slices - 1)
     for shard in range(n_shards):
         add_to_slices(splitter, fetched[shard], wanted, ruler, slices)
-    for i in range(n_slices if classifies(splitter.criterion) else 0):
+    for i in range(n_slices if classifies(splitter.rules.criterion) else 0):
         for k in range(CLASSES, width):
             slices[i * width + WEIGHT] += slices[i * width + k]
     return True
@@ -50,10 +44,10 @@ cdef void add_to_slices(
     Splitter splitter, BinRows part, Py_ssize_t wanted, Ruler ruler, double* slices
 ) noexcept nogil:
     cdef Py_ssize_t i, start = part.starts[wanted], end = part.starts[wanted + 1]
-    cdef Py_ssize_t width = splitter.width
-    cdef double weight, offset, center = splitter.center
+    cdef Py_ssize_t width = splitter.node.width
+    cdef double weight, offset, center = splitter.node.center
     cdef double* stats
-    if classifies(splitter.criterion):
+    if classifies(splitter.rules.criterion):
         for i in range(start, end):
             stats = slices + slice_of(ruler, part.values[i]) * width
             stats[CLASSES + part.labels[i]] += 1 if part.weights == NULL else part.weights[i]

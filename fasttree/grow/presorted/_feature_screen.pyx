@@ -13,9 +13,9 @@ from fasttree._hints cimport prefetch, rarely, vectorised
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._screen cimport screen_for
 from fasttree.grow.splitting._splitter cimport Scan, gain_needed
-from fasttree.grow.splitting._statistics cimport TARGET_SUM, MIN_WIDTH, classifies
+from fasttree.grow.splitting._statistics cimport MANY_CLASSES, TARGET_SUM
 from fasttree.grow.splitting._sweep cimport threshold_fits
-from fasttree.model._impurity cimport ABSOLUTE_ERROR
+from fasttree.model._criteria cimport classifies
 
 cdef extern from "<math.h>":
     float sqrtf(float x) noexcept nogil
@@ -37,9 +37,9 @@ cdef class FeatureScreen:
         cdef Py_ssize_t n = items.n
         self.usable = (
             items.weights == NULL
-            and self.splitter.n_features > 2 and not self.splitter.per_feature
-            and self.splitter.criterion != ABSOLUTE_ERROR
-            and self.splitter.width == MIN_WIDTH
+            and self.splitter.rules.n_features > 2 and not self.splitter.rules.per_feature
+            and self.splitter.rules.criterion.screen_variance != NULL
+            and self.splitter.node.kind != MANY_CLASSES
         )
         if not self.usable:
             return 0
@@ -51,8 +51,8 @@ cdef class FeatureScreen:
 
     cdef void set_steps(self, const SortedRun* run) noexcept nogil:
         cdef Py_ssize_t i, n = run.n
-        cdef double mean = self.splitter.total[TARGET_SUM] / n, largest = 1
-        if not classifies(self.splitter.criterion):
+        cdef double mean = self.splitter.node.total[TARGET_SUM] / n, largest = 1
+        if not classifies(self.splitter.rules.criterion):
             largest = 1e-290
             for i in range(n):
                 largest = max(largest, fabs(run.weighted_targets[run.order[i]] - mean))
@@ -79,7 +79,7 @@ cdef class FeatureScreen:
     cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil:
         cdef Scan scan
         self.needed = gain_needed(self.splitter, feature)
-        scan.feature, scan.total = feature, self.splitter.total
+        scan.feature, scan.total = feature, self.splitter.node.total
         fill_limits(
             self.limits, self.widths, n, sqrt(screen_for(self.splitter, &scan).bar) * self.unit
         )

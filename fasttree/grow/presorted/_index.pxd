@@ -1,14 +1,15 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from fasttree.grow.binning._data cimport TrainingData, RowSet, Targets
-from fasttree.grow.presorted._shared cimport SharedGroup, SharedRows
+from fasttree.grow.binning._data cimport RowSet, Targets, TrainingData
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport SplitInfo, NodeContext
+from fasttree.grow.presorted._shared cimport SharedGroup, SharedRows
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo
 
 cdef enum:
     KEPT = 1
     MOVED = 2
+    BOTH = 3
     CONSTANT = -1  # as a list's feature: it can split no node from here down
 
 # One column's list of a node's items.

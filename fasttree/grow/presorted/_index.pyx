@@ -14,12 +14,11 @@ cimport cython
 from libc.string cimport memset
 
 from fasttree.grow.binning._data cimport gather_cells
-from fasttree.grow.binning._partition cimport branch_shares, group_of, fractional_weight
+from fasttree.grow.binning._partition cimport branch_shares, fractional_weight
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.common._sort cimport order_by_value
-from fasttree.grow.splitting._statistics cimport classifies
-from fasttree.model._branch cimport branch_of
-from fasttree.model._impurity cimport ABSOLUTE_ERROR
+from fasttree.model._branch cimport FRACTIONAL, Split, branch_of
+from fasttree.model._criteria cimport MEDIAN, classifies
 
 cdef enum:
     CHUNK = 1024
@@ -46,11 +45,11 @@ cdef class PresortedIndex:
         cdef int32_t* labels = <int32_t*>values
         self.rows = <uint32_t*>(values + n)
         self.sides = <uint8_t*>(self.rows + n)
-        self.targets = Targets(given.criterion, given.width, labels, values)
+        self.targets = Targets(given.criterion, given.kind, given.width, labels, values)
         if not self.data.sparse:
             self.values = <double*>reserve(self.value_memory, self.data.n_features * n * 8)
         self.store = <uint32_t*>reserve(self.store_memory, (n + OVERRUN) * sizeof(uint32_t))
-        cdef bint by_target = given.criterion == ABSOLUTE_ERROR  # as medians need
+        cdef bint by_target = given.criterion.needs == MEDIAN  # as medians need
         if by_target:
             for i in range(n):
                 values[i] = given.values[rows.rows[i]]
@@ -184,20 +183,26 @@ cdef class PresortedIndex:
         """Divides the items by a binary cut, but not yet the lists. Returns the larger branch."""
         cdef const uint32_t* items = self.store + node.start
         cdef uint8_t* sides = self.sides
-        cdef Py_ssize_t i, group, n = node.n, n_second = 0, n_fractional = 0
-        cdef SplitInfo own = info[0]  # a copy cannot be changed by the stores below
+        cdef Py_ssize_t i, branch, n = node.n, n_second = 0, n_fractional = 0, n_saved = 0
+        # A local copy can stay in registers while `sides` is written.
+        cdef Split split = info.split
         cdef double shares[2]
         branch_shares(info, shares)
-        cdef int heavier = shares[1] > shares[0]  # nearly always the larger too
+        # The heavier branch nearly always has more rows too, so one pass marks the sides.
+        cdef int heavier = shares[1] > shares[0]
         for i in range(n):
-            group = group_of(&own, branch_of(&own.split, values[items[i]]))
-            sides[items[i]] = KEPT | MOVED if group == 2 else 1 + (group ^ heavier)
-            n_second, n_fractional = n_second + (group & 1), n_fractional + (group >> 1)
+            branch = branch_of(&split, values[items[i]])
+            if branch == FRACTIONAL:
+                sides[items[i]] = BOTH
+                n_fractional += 1
+            else:
+                sides[items[i]] = KEPT + (branch != heavier)  # MOVED is KEPT + 1
+                n_second += branch
         cdef int larger = 2 * n_second > n - n_fractional
         if larger != heavier:
             for i in range(n):
-                group = sides[items[i]]
-                sides[items[i]] = (group >> 1) | (group & 1) << 1
+                if sides[items[i]] != BOTH:
+                    sides[items[i]] = MOVED if sides[items[i]] == KEPT else KEPT
         for i in range(2):
             children[i] = node[0]
             children[i].n = n_second + n_fractional if i == 1 else n - n_second
@@ -210,12 +215,11 @@ cdef class PresortedIndex:
         cdef PresortedNode* moved = &children[1 - larger]
         moved.first_saved += n_fractional
         if n_fractional > 0:
-            group = 0
             for i in range(n):
-                if sides[items[i]] == KEPT | MOVED:
-                    saved[group] = SavedWeight(self.weights[items[i]], items[i])
-                    saved[n_fractional + group] = saved[group]
-                    group += 1
+                if sides[items[i]] == BOTH:
+                    saved[n_saved] = SavedWeight(self.weights[items[i]], items[i])
+                    saved[n_fractional + n_saved] = saved[n_saved]
+                    n_saved += 1
         moved.start, moved.store_top = node.store_top, node.store_top + moved.n
         self.store = <uint32_t*>reserve(
             self.store_memory, (moved.store_top + OVERRUN) * sizeof(uint32_t)

@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
-from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport SplitInfo, Scan, Splitter
+from fasttree.grow.splitting._categories cimport CategorySplitter
+from fasttree.grow.splitting._splitter cimport Scan, SplitInfo, Splitter
 from fasttree.grow.splitting._sweep cimport SortedRun
 
 cdef struct Link:

@@ -10,8 +10,8 @@ from libc.string cimport memcpy
 
 from fasttree._hints cimport prefetch
 from fasttree.grow.common._memory cimport reserve
-from fasttree.grow.splitting._splitter cimport gain_needed, threshold_position
 from fasttree.grow.common._sort cimport order_by_value
+from fasttree.grow.splitting._splitter cimport gain_needed, threshold_position
 from fasttree.grow.splitting._statistics cimport ESTIMATE, LOSS, ROWS, WEIGHT
 
 cdef double BALANCED = 1e-12  # halves of the weight this close are equal
@@ -69,11 +69,11 @@ cdef class Medians:
         cdef Py_ssize_t i, last = n_taking_part - 1
         cdef int32_t* sequence = self.sequence
         memcpy(self.links, self.chain, (self.n + 2) * sizeof(Link))
-        measure_prefixes(self.links, sequence, self.n, self.lefts, self.splitter.constrained)
+        measure_prefixes(self.links, sequence, self.n, self.lefts, self.splitter.rules.constrained)
         for i in range(n_taking_part // 2):
             sequence[i], sequence[last - i] = sequence[last - i], sequence[i]
         memcpy(self.links, self.chain, (self.n + 2) * sizeof(Link))
-        measure_prefixes(self.links, sequence, self.n, self.rights, self.splitter.constrained)
+        measure_prefixes(self.links, sequence, self.n, self.rights, self.splitter.rules.constrained)
 
     cdef inline double gain_of(self, const Scan* scan, Py_ssize_t n_left) noexcept nogil:
         cdef Py_ssize_t n = <Py_ssize_t>scan.total[ROWS]
@@ -85,7 +85,7 @@ cdef class Medians:
         cdef Py_ssize_t n = <Py_ssize_t>scan.total[ROWS]
         cdef const Prefix* left = &self.lefts[n_left]
         cdef const Prefix* right = &self.rights[n - n_left]
-        cdef double gain = self.gain_of(scan, n_left), center = self.splitter.center
+        cdef double gain = self.gain_of(scan, n_left), center = self.splitter.node.center
         cdef double stats[2]
         if gain * scan.credit < gain_needed(self.splitter, scan.feature):
             return NULL
@@ -117,7 +117,7 @@ cdef class Medians:
 
     cdef int offer_subsets(self, CategorySplitter groups, const SortedRun* run) except -1 nogil:
         """Offers the prefixes of the groups in order of median, which is a heuristic."""
-        cdef Py_ssize_t i, group, size, at = 0, length = 0, width = self.splitter.width
+        cdef Py_ssize_t i, group, size, at = 0, length = 0, width = self.splitter.node.width
         cdef Py_ssize_t* starts = <Py_ssize_t*>reserve(
             self.group_memory, groups.n * sizeof(Py_ssize_t)
         )

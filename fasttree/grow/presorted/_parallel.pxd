@@ -1,8 +1,8 @@
 cimport cython
 
-from fasttree.grow.presorted._search cimport PresortedSearch
-from fasttree.grow.presorted._index cimport PresortedNode, PresortedIndex
 from fasttree.grow.common._signals cimport Signals
+from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode
+from fasttree.grow.presorted._search cimport PresortedSearch
 
 
 @cython.final

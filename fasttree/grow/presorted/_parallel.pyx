@@ -21,7 +21,7 @@ cdef class FeatureParallelSearch:
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil:
         """Offers the cuts of the node that the lead has open, and drops its constant lists."""
         cdef Py_ssize_t member
-        if self.lead.splitter.max_features < self.lead.splitter.n_features:
+        if self.lead.splitter.rules.max_features < self.lead.splitter.rules.n_features:
             return self.lead.search_drawn(node, summary)
         self.unsorted = self.index.add_root_lists(node)
         if self.plan_threads(node.n, node.n_lists):

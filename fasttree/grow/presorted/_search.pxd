@@ -2,13 +2,13 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from fasttree.grow.binning._data cimport RowSet
-from fasttree.grow.presorted._index cimport PresortedNode, PresortedIndex
-from fasttree.grow.presorted._median cimport Medians
-from fasttree.grow.presorted._feature_screen cimport FeatureScreen
-from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport Splitter
 from fasttree.grow.common._signals cimport Signals
+from fasttree.grow.presorted._feature_screen cimport FeatureScreen
+from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode
+from fasttree.grow.presorted._median cimport Medians
+from fasttree.grow.splitting._categories cimport CategorySplitter
+from fasttree.grow.splitting._splitter cimport Splitter
 from fasttree.grow.splitting._sweep cimport SortedRun
 
 

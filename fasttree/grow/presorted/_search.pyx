@@ -4,25 +4,16 @@ cimport cython
 from libc.math cimport isnan
 
 from fasttree.grow.binning._data cimport summarise
+from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.common._signals cimport check_cancelled
 from fasttree.grow.presorted._index cimport CONSTANT, SortedList
 from fasttree.grow.splitting._categories cimport add_group
-from fasttree.grow.common._memory cimport reserve
-from fasttree.grow.splitting._splitter cimport BY_C45, SplitInfo, Scan
-from fasttree.grow.common._signals cimport check_cancelled
+from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    ESTIMATE,
-    MIN_WIDTH,
-    ROWS,
-    SQUARE_SUM,
-    WEIGHT,
-    classifies,
-    stats_clear,
-    stats_copy,
+    CLASSES, ESTIMATE, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT, stats_clear, stats_copy,
 )
 from fasttree.grow.splitting._sweep cimport run_add, sweep, sweep_with_mdl
-from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON
+from fasttree.model._criteria cimport MEDIAN, classifies
 
 cdef enum:
     COPIED_TOGETHER = 16  # columns
@@ -31,16 +22,15 @@ cdef enum:
 @cython.final
 cdef class PresortedSearch:
     def __cinit__(self, Splitter splitter, PresortedIndex index, Signals signals):
-        cdef Py_ssize_t width = splitter.summary_width
         self.splitter, self.index, self.signals = splitter, index, signals
-        self.groups, self.feature_screen, self.memory = (
-            CategorySplitter(splitter), FeatureScreen(splitter), Buffer()
+        self.groups, self.feature_screen = CategorySplitter(splitter), FeatureScreen(splitter)
+        self.medians = Medians(splitter) if splitter.rules.criterion.needs == MEDIAN else None
+        self.memory, self.sort_memory = Buffer(), Buffer()
+        self.missing, self.left = splitter.new_stats(), splitter.new_stats()
+        self.scratch = splitter.new_stats()
+        self.local_class = <int32_t*>splitter.arena.zeros(
+            splitter.rules.n_classes * sizeof(int32_t)
         )
-        self.medians = Medians(splitter) if splitter.criterion == ABSOLUTE_ERROR else None
-        self.sort_memory = Buffer()
-        self.missing = <double*>splitter.allocate(4 * width * sizeof(double))
-        self.left, self.scratch = self.missing + width, self.missing + 2 * width
-        self.local_class = <int32_t*>(self.missing + 3 * width)
 
     cdef int summarise_items(self, const PresortedNode* node, double* summary) except -1 nogil:
         cdef RowSet items = self.index.items_of(node)
@@ -67,8 +57,8 @@ cdef class PresortedSearch:
                 continue
             if not self.search_column(columns[i].feature, columns[i].start, node.n):
                 columns[i].feature = CONSTANT
-            elif not self.splitter.per_feature and best.split.feature >= 0:
-                if best.gain >= self.splitter.cost - 0.5 * self.splitter.margin:
+            elif not self.splitter.rules.per_feature and best.split.feature >= 0:
+                if best.gain >= self.splitter.node.cost - 0.5 * self.splitter.node.margin:
                     break  # No later column can do better than perfectly.
         return 0
 
@@ -86,7 +76,7 @@ cdef class PresortedSearch:
         cdef PresortedNode borrower = node[0]
         cdef SortedList column = SortedList(0, 0, 0)
         # Sorting a column costs about as much as keeping eight in order.
-        cdef bint sorts_anew = 8 * self.splitter.max_features < self.splitter.n_features
+        cdef bint sorts_anew = 8 * self.splitter.rules.max_features < self.splitter.rules.n_features
         if sorts_anew:
             column.start = self.index.add_lists(&borrower, 1, node.n)
         elif self.index.add_root_lists(node):
@@ -121,8 +111,8 @@ cdef class PresortedSearch:
             items.weights, weighted_targets, local_labels
         )
         total[ROWS], total[WEIGHT] = summary[ROWS], summary[WEIGHT]
-        if not classifies(self.splitter.criterion):
-            center = 0 if self.splitter.criterion == POISSON else summary[ESTIMATE]
+        if not classifies(self.splitter.rules.criterion):
+            center = summary[ESTIMATE] if self.splitter.rules.criterion.shift_invariant else 0
             for i in range(items.n):
                 item = items.rows[i]
                 weighted_targets[item] = weights[item] * (targets[item] - center)
@@ -131,7 +121,7 @@ cdef class PresortedSearch:
             total[SQUARE_SUM], total[TARGET_SUM] = squares, target_sum
             self.splitter.set_total(total, MIN_WIDTH, center, 0)
             return 0
-        for k in range(self.splitter.n_classes):
+        for k in range(self.splitter.rules.n_classes):
             self.local_class[k], total[CLASSES + n_classes] = n_classes, summary[CLASSES + k]
             n_classes += summary[CLASSES + k] > 0
         for i in range(items.n):
@@ -146,7 +136,7 @@ cdef class PresortedSearch:
     cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
         """False if the column cannot split this node or any below it."""
         cdef SortedRun* run = &self.run
-        cdef Py_ssize_t n_known = n, width = self.splitter.width
+        cdef Py_ssize_t n_known = n, width = self.splitter.node.width
         cdef Scan scans[2]
         cdef int i, n_scans
         check_cancelled(self.signals)
@@ -157,16 +147,16 @@ cdef class PresortedSearch:
         if n_known == 0:
             return False
         if run.values[run.order[0]] == run.values[run.order[n_known - 1]]:
-            if n_known == n or self.splitter.fractional:
+            if n_known == n or self.splitter.rules.fractional:
                 return False
         run.n = n_known
-        if n_known == n and self.splitter.n_categories[feature] == 0:
+        if n_known == n and self.splitter.rules.n_categories[feature] == 0:
             if self.feature_screen.rules_out(feature, run):
                 return True
         stats_clear(self.missing, width)
         if n_known < n:
-            run_add(run, n_known, n, self.missing, width)
-        if self.splitter.n_categories[feature] > 0:
+            run_add(run, n_known, n, self.missing, self.splitter.node.kind)
+        if self.splitter.rules.n_categories[feature] > 0:
             self.search_categories(feature)
             return True
         n_scans = self.splitter.scans(feature, self.missing, scans)
@@ -174,7 +164,7 @@ cdef class PresortedSearch:
             stats_copy(self.left, scans[i].start, width)
             if self.medians is not None:
                 self.medians.sweep(&scans[i], run)
-            elif self.splitter.choice == BY_C45:
+            elif self.splitter.rules.choice == BY_C45:
                 sweep_with_mdl(self.splitter, &scans[i], run, self.left, self.scratch)
             else:
                 sweep(self.splitter, &scans[i], run, self.left, self.scratch)
@@ -184,17 +174,17 @@ cdef class PresortedSearch:
 
     cdef int search_categories(self, int32_t feature) except -1 nogil:
         cdef const SortedRun* run = &self.run
-        cdef Py_ssize_t start = 0, end, width = self.splitter.width
+        cdef Py_ssize_t start = 0, end, width = self.splitter.node.width
         cdef double code
         cdef double* stats
-        self.groups.clear(min(run.n, self.splitter.n_categories[feature]))
+        self.groups.clear(min(run.n, self.splitter.rules.n_categories[feature]))
         while start < run.n:
             code, end = run.values[run.order[start]], start + 1
             while end < run.n and run.values[run.order[end]] == code:
                 end += 1
             stats = add_group(self.groups, <int32_t>code)
             stats_clear(stats, width)
-            run_add(run, start, end, stats, width)
+            run_add(run, start, end, stats, self.splitter.node.kind)
             start = end
         if not self.groups.close(feature, self.missing):
             return 0

@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
-from fasttree.grow.presorted._search cimport PresortedSearch
-from fasttree.grow.presorted._index cimport SortedList, PresortedNode, PresortedIndex
 from fasttree.grow.common._memory cimport Buffer
+from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode, SortedList
+from fasttree.grow.presorted._search cimport PresortedSearch
 from fasttree.grow.splitting._splitter cimport Scan, Splitter
 
 cdef struct Entry:

@@ -9,11 +9,11 @@ from libc.math cimport isnan
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from fasttree.grow.presorted._index cimport KEPT
 from fasttree.grow.common._memory cimport reserve
-from fasttree.grow.splitting._splitter cimport SplitInfo, threshold_position
 from fasttree.grow.common._signals cimport check_cancelled
 from fasttree.grow.common._sort cimport order_by_value
+from fasttree.grow.presorted._index cimport KEPT
+from fasttree.grow.splitting._splitter cimport SplitInfo, threshold_position
 from fasttree.grow.splitting._statistics cimport ROWS, stats_clear, stats_combine, stats_copy
 from fasttree.grow.splitting._sweep cimport SortedRun, run_add, sweep
 from fasttree.model._cells cimport ColumnView
@@ -26,12 +26,7 @@ cdef class SparseIndex:
     def __cinit__(self, PresortedSearch presorted):
         self.presorted = presorted
         self.splitter, self.index = presorted.splitter, presorted.index
-        self.negatives = <double*>self.splitter.allocate(
-            self.splitter.summary_width * sizeof(double)
-        )
-        self.up_to_zero = <double*>self.splitter.allocate(
-            self.splitter.summary_width * sizeof(double)
-        )
+        self.negatives, self.up_to_zero = self.splitter.new_stats(), self.splitter.new_stats()
         self.entry_memory, self.item_memory, self.row_memory = Buffer(), Buffer(), Buffer()
 
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil:
@@ -42,7 +37,7 @@ cdef class SparseIndex:
         if node.list_top == 0:
             self.load(node)
         self.presorted.prepare_targets(self.index.items_of(node), summary)
-        if self.splitter.max_features == self.splitter.n_features:
+        if self.splitter.rules.max_features == self.splitter.rules.n_features:
             for i in range(node.n_lists):
                 self.search_list(self.index.lists[node.first_list + i], node.n)
             return 0
@@ -68,9 +63,9 @@ cdef class SparseIndex:
         self.spare = <Entry*>reserve(self.item_memory, n_items * (sizeof(Entry) + 12))
         self.values = <double*>(self.spare + n_items)
         self.order = <uint32_t*>(self.values + n_items)
-        self.index.add_lists(root, self.splitter.n_features, 0)
+        self.index.add_lists(root, self.splitter.rules.n_features, 0)
         root.n_lists = 0
-        for feature in range(self.splitter.n_features):
+        for feature in range(self.splitter.rules.n_features):
             check_cancelled(self.presorted.signals)
             view, n = &self.index.data.columns[feature], 0
             stored = <const double*>view.data
@@ -103,7 +98,7 @@ cdef class SparseIndex:
 
     cdef void search_list(self, SortedList column, Py_ssize_t n) noexcept nogil:
         cdef const Entry* entries = self.entries + column.start
-        cdef Py_ssize_t i, n_negative = 0, n_known = 0, width = self.splitter.width
+        cdef Py_ssize_t i, n_negative = 0, n_known = 0, width = self.splitter.node.width
         cdef double* missing = self.presorted.missing
         cdef double* left = self.presorted.left
         cdef SortedRun lower = self.presorted.run, upper
@@ -116,12 +111,12 @@ cdef class SparseIndex:
         upper = lower
         upper.order, upper.n = self.order + n_negative, n_known - n_negative
         stats_clear(missing, width)
-        run_add(&lower, n_known, column.n, missing, width)
+        run_add(&lower, n_known, column.n, missing, self.splitter.node.kind)
         stats_clear(self.negatives, width)
-        run_add(&lower, 0, n_negative, self.negatives, width)
+        run_add(&lower, 0, n_negative, self.negatives, self.splitter.node.kind)
         stats_copy(self.up_to_zero, missing, width)
-        run_add(&upper, 0, upper.n, self.up_to_zero, width)
-        stats_combine(self.up_to_zero, self.splitter.total, -1, self.up_to_zero, width)
+        run_add(&upper, 0, upper.n, self.up_to_zero, self.splitter.node.kind)
+        stats_combine(self.up_to_zero, self.splitter.node.total, -1, self.up_to_zero, width)
 
         cdef int scan, n_scans = self.splitter.scans(column.feature, missing, scans)
         cdef bint has_zeros = column.n < n
@@ -147,7 +142,7 @@ cdef class SparseIndex:
         self, const Scan* scan, const double* known, double below, double above
     ) noexcept nogil:
         cdef double* left = self.presorted.left
-        stats_combine(left, scan.start, 1, known, self.splitter.width)
+        stats_combine(left, scan.start, 1, known, self.splitter.node.width)
         cdef SplitInfo* info = self.splitter.offer(scan, left, threshold_position(scan, left[ROWS]))
         if info != NULL:
             info.below, info.above = below, above

@@ -2,7 +2,8 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport SplitInfo, Scan, Splitter
+from fasttree.grow.splitting._splitter cimport Scan, SplitInfo, Splitter
+from fasttree.model._criteria cimport Criterion
 
 
 @cython.final
@@ -17,6 +18,7 @@ cdef class CategorySplitter:
     cdef double* left
     cdef double* further  # `left`, a stretch of groups later
     cdef Scan scan
+    cdef const Criterion* chance_criterion
     cdef Buffer memory, scratch
 
     cdef int clear(self, Py_ssize_t capacity) except -1 nogil
@@ -37,4 +39,4 @@ cdef inline double* add_group(CategorySplitter groups, int32_t code) noexcept no
     """Room for the statistics of the next category that the node has."""
     groups.codes[groups.n_known] = code
     groups.n_known += 1
-    return groups.stats + (groups.n_known - 1) * groups.splitter.width
+    return groups.stats + (groups.n_known - 1) * groups.splitter.node.width

@@ -5,31 +5,16 @@ from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
 from fasttree.grow.common._memory cimport reserve
-from fasttree.grow.splitting._splitter cimport (
-    AS_MULTIWAY,
-    AS_ONE_VS_REST,
-    gain_needed,
-    gain_of_sides,
-    has_no_counts,
-    heaviest,
-)
 from fasttree.grow.common._sort cimport order_by_value
+from fasttree.grow.splitting._splitter cimport (
+    AS_MULTIWAY, AS_ONE_VS_REST, cost_of, gain_needed, gain_of_sides, has_no_counts, heaviest,
+)
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    MIN_WIDTH,
-    ROWS,
-    SQUARE_SUM,
-    WEIGHT,
-    classifies,
-    stats_add,
-    stats_clear,
-    stats_combine,
-    stats_copy,
-    stats_cost,
+    CLASSES, MANY_CLASSES, MOMENTS, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT, StatsKind, stats_add,
+    stats_clear, stats_combine, stats_copy, stats_cost,
 )
 from fasttree.model._branch cimport EMPTY, MULTIWAY, SUBSET
-from fasttree.model._impurity cimport GINI, SQUARED_ERROR, Criterion
+from fasttree.model._criteria cimport classifies, criterion_named
 
 cdef enum:
     MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
@@ -45,9 +30,12 @@ cdef class CategorySplitter:
 
     def __cinit__(self, Splitter splitter):
         self.splitter, self.memory, self.scratch = splitter, Buffer(), Buffer()
+        self.chance_criterion = criterion_named(
+            "gini" if splitter.rules.n_classes else "squared_error"
+        )
 
     cdef int clear(self, Py_ssize_t capacity) except -1 nogil:
-        cdef Py_ssize_t room = capacity + 1, width = self.splitter.width
+        cdef Py_ssize_t room = capacity + 1, width = self.splitter.node.width
         self.left = <double*>reserve(self.memory, (room + 2) * (width + 3) * sizeof(double))
         self.further, self.stats = self.left + width, self.left + 2 * width
         self.keys = self.stats + room * width
@@ -62,10 +50,15 @@ cdef class CategorySplitter:
         cdef Scan scans[2]
         self.n = self.n_known
         if self.splitter.scans(feature, missing, scans) == 2:
-            stats_copy(self.stats + self.n * self.splitter.width, missing, self.splitter.width)
+            stats_copy(
+                self.stats + self.n * self.splitter.node.width, missing, self.splitter.node.width
+            )
             self.n += 1
         self.scan = scans[0]
-        if self.splitter.category_penalty > 0 and self.splitter.grouping != AS_ONE_VS_REST:
+        if (
+            self.splitter.rules.category_penalty > 0
+            and self.splitter.rules.grouping != AS_ONE_VS_REST
+        ):
             if self.n > 2:
                 self.scan.credit = self.credit()
         return self.n >= 2 and self.scan.credit > 0
@@ -76,18 +69,19 @@ cdef class CategorySplitter:
         Under Gini or squared error, a branch for each of k groups of noise gains about a
         chi-squared number of rows' worth of cost; two of the groups are free, as for a threshold.
         """
-        cdef Criterion criterion = GINI if classifies(self.splitter.criterion) else SQUARED_ERROR
-        cdef const double* total = self.splitter.total
-        cdef Py_ssize_t group, width = self.splitter.width
-        cdef double freedom = self.n - 2, cost = stats_cost(criterion, total, width)
-        cdef double gain = stats_cost(criterion, self.scan.total, width)
-        if criterion == SQUARED_ERROR:
+        cdef const Criterion* criterion = self.chance_criterion
+        cdef StatsKind kind = self.splitter.node.kind
+        cdef const double* total = self.splitter.node.total
+        cdef Py_ssize_t group, width = self.splitter.node.width
+        cdef double freedom = self.n - 2, cost = stats_cost(criterion, kind, total, width)
+        cdef double gain = stats_cost(criterion, kind, self.scan.total, width)
+        if kind == MOMENTS:
             cost += total[SQUARE_SUM]
         for group in range(self.n):
-            gain -= stats_cost(criterion, self.stats + group * width, width)
+            gain -= stats_cost(criterion, kind, self.stats + group * width, width)
         cdef double chance = (
-            (freedom + self.splitter.category_penalty * sqrt(2 * freedom))
-            * self.splitter.design_effect * cost / total[ROWS]
+            (freedom + self.splitter.rules.category_penalty * sqrt(2 * freedom))
+            * self.splitter.rules.design_effect * cost / total[ROWS]
         )
         cdef double credit = 1 - chance / gain if gain > max(chance, 0) else 0
         # A few well-filled categories cannot memorise rows, and may pay off further down (XOR).
@@ -96,16 +90,17 @@ cdef class CategorySplitter:
         return credit
 
     cdef int offer(self) except -1 nogil:
-        cdef const double* total = self.splitter.total
-        cdef Py_ssize_t k, ordering, by = TARGET_SUM, n_classes = 0, width = self.splitter.width
+        cdef const double* total = self.splitter.node.total
+        cdef Py_ssize_t k, ordering
+        cdef Py_ssize_t by = TARGET_SUM, n_classes = 0, width = self.splitter.node.width
         cdef Py_ssize_t previous = -1
-        if self.splitter.grouping == AS_MULTIWAY and self.n_known >= 2:
+        if self.splitter.rules.grouping == AS_MULTIWAY and self.n_known >= 2:
             self.offer_multiway()
             return 0
-        if self.splitter.grouping == AS_ONE_VS_REST:
+        if self.splitter.rules.grouping == AS_ONE_VS_REST:
             self.offer_each()
             return 0
-        if width > MIN_WIDTH:
+        if self.splitter.node.kind == MANY_CLASSES:
             for k in range(CLASSES, width):
                 if total[k] > 0:
                     n_classes, by = n_classes + 1, k
@@ -122,25 +117,26 @@ cdef class CategorySplitter:
 
     cdef void offer_multiway(self) noexcept nogil:
         """Learned missing values join the branch where they cost least."""
-        cdef Py_ssize_t group, width = self.splitter.width, n_heavy = 0, n_too_small = 0, host = -1
+        cdef Py_ssize_t group, width = self.splitter.node.width
+        cdef Py_ssize_t n_heavy = 0, n_too_small = 0, host = -1
         cdef const double* stats
         cdef const double* missing = self.stats + self.n_known * width
         cdef double cost, extra, least = INFINITY, gain = self.scan.cost
         for group in range(self.n_known):
             stats = self.stats + group * width
-            gain -= stats_cost(self.splitter.criterion, stats, width)
+            gain -= cost_of(self.splitter, stats)
             n_heavy += stats[WEIGHT] >= self.scan.min_weight
             n_too_small += self.is_too_small(stats)
-        if self.splitter.fractional and n_heavy < 2:
+        if self.splitter.rules.fractional and n_heavy < 2:
             return
         if self.n > self.n_known:
             for group in range(self.n_known):
                 stats = self.stats + group * width
                 stats_combine(self.left, stats, 1, missing, width)
                 if n_too_small - self.is_too_small(stats) + self.is_too_small(self.left) == 0:
-                    cost = stats_cost(self.splitter.criterion, self.left, width)
-                    extra = cost - stats_cost(self.splitter.criterion, stats, width)
-                    if extra < least - self.splitter.margin:
+                    cost = cost_of(self.splitter, self.left)
+                    extra = cost - cost_of(self.splitter, stats)
+                    if extra < least - self.splitter.node.margin:
                         least, host = extra, group
             gain -= least
         if host < 0 and (n_too_small > 0 or self.n > self.n_known):
@@ -159,13 +155,13 @@ cdef class CategorySplitter:
         if host >= 0:
             info.split.missing_branch = host
             info.branch_weights[host] += missing[WEIGHT]
-        elif not self.splitter.fractional:
+        elif not self.splitter.rules.fractional:
             info.split.missing_branch = heaviest(info.branch_weights, self.n_known)
 
     cdef inline bint is_too_small(self, const double* branch) noexcept nogil:
         return (
-            branch[ROWS] < self.splitter.min_rows_leaf
-            or branch[WEIGHT] < self.splitter.min_weight_leaf
+            branch[ROWS] < self.splitter.rules.min_rows_leaf
+            or branch[WEIGHT] < self.splitter.rules.min_weight_leaf
             or has_no_counts(self.splitter, &self.scan, branch)
         )
 
@@ -174,7 +170,9 @@ cdef class CategorySplitter:
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
         for group in range(self.n if self.n > 2 else 1):  # Of two, each is the other's rest.
-            info = self.splitter.offer(&self.scan, self.stats + group * self.splitter.width, group)
+            info = self.splitter.offer(
+                &self.scan, self.stats + group * self.splitter.node.width, group
+            )
             best = best if info == NULL else info
         if best == NULL:
             return
@@ -187,10 +185,14 @@ cdef class CategorySplitter:
             best.split.n_listed, best.split.other_branch = 1, 1
         else:
             best.sides[0], best.sides[1] = best.sides[1], best.sides[0]
+        for group in range(self.n_known):
+            if group != best.position:
+                listed[best.split.n_listed + best.n_seen_other] = self.codes[group]
+                best.n_seen_other += 1
 
     cdef void offer_all_subsets(self) noexcept nogil:
         """In Gray code order, where one group crosses at each step. The last stays right."""
-        cdef Py_ssize_t step, group, mask = 0, width = self.splitter.width
+        cdef Py_ssize_t step, group, mask = 0, width = self.splitter.node.width
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
         stats_clear(self.left, width)
@@ -211,16 +213,19 @@ cdef class CategorySplitter:
 
     cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil:
         """Orders the groups by their sum `by` per unit of weight, and offers each prefix."""
-        cdef Py_ssize_t i, start = 0, length = 0, width = self.splitter.width
+        cdef Py_ssize_t i, start = 0, length = 0, width = self.splitter.node.width
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
-        cdef double offset = SHARE_OFFSET if classifies(self.splitter.criterion) else 0
+        cdef double offset = SHARE_OFFSET if classifies(self.splitter.rules.criterion) else 0
+        cdef bint can_skip = (
+            self.splitter.node.kind == MANY_CLASSES and self.splitter.rules.criterion.concave
+        )
         for i in range(self.n):
             self.keys[i] = offset + self.stats[i * width + by] / self.stats[i * width + WEIGHT]
         order_by_value(self.keys, self.n, self.order, self.scratch)
         stats_clear(self.left, width)
         while start < self.n - 1:
-            if width == MIN_WIDTH or start + STRETCH >= self.n or not self.try_skip(start):
+            if not can_skip or start + STRETCH >= self.n or not self.try_skip(start):
                 for i in range(start, min(start + STRETCH, self.n - 1)):
                     stats_add(self.left, self.stats + self.order[i] * width, width)
                     info = self.splitter.offer(&self.scan, self.left, ordering * self.n + i)
@@ -233,7 +238,7 @@ cdef class CategorySplitter:
 
     cdef bint try_skip(self, Py_ssize_t start) noexcept nogil:
         """Steps past a stretch of groups if no cut in it could win, even were they all pure."""
-        cdef Py_ssize_t i, width = self.splitter.width
+        cdef Py_ssize_t i, width = self.splitter.node.width
         cdef double* right = self.splitter.right
         stats_copy(self.further, self.left, width)
         for i in range(start, start + STRETCH):
@@ -267,12 +272,16 @@ cdef class CategorySplitter:
         else:
             other = heaviest(info.sides, 2)
         info.split.test, info.split.listed, info.split.other_branch = SUBSET, listed, other
-        if not self.splitter.fractional:
+        if not self.splitter.rules.fractional:
             info.split.missing_branch = other
         for group in range(self.n_known):
             if (self.on_left[group] != first_side) != other:
                 listed[info.split.n_listed] = self.codes[group]
                 info.split.n_listed += 1
+        for group in range(self.n_known):
+            if (self.on_left[group] != first_side) == other:
+                listed[info.split.n_listed + info.n_seen_other] = self.codes[group]
+                info.n_seen_other += 1
 
 
 cdef Py_ssize_t next_heaviest_class(

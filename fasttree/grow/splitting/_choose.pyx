@@ -5,17 +5,17 @@ from libc.math cimport INFINITY, nextafter
 from fasttree.grow.splitting._splitter cimport BY_C45, BY_GAIN, branch_weights_of, c45_epsilon
 from fasttree.grow.splitting._statistics cimport WEIGHT
 from fasttree.model._branch cimport THRESHOLD
-from fasttree.model._impurity cimport x_log2_x
+from fasttree.model._logarithm cimport x_log2_x
 
 
 cdef SplitInfo* choose(Splitter splitter) noexcept nogil:
     """The split of the open node, or NULL if it stays a leaf."""
-    cdef SplitInfo* info = splitter.best_splits if splitter.choice == BY_GAIN else best_ratio(
+    cdef SplitInfo* info = splitter.best_splits if splitter.rules.choice == BY_GAIN else best_ratio(
         splitter
     )
     if info == NULL or info.split.feature < 0:
         return NULL
-    if splitter.min_gain > 0 and info.gain < splitter.min_gain - splitter.margin:
+    if splitter.rules.min_gain > 0 and info.gain < splitter.rules.min_gain - splitter.node.margin:
         return NULL
     place_threshold(info)
     return info
@@ -43,22 +43,22 @@ cdef double split_information(Splitter splitter, const SplitInfo* info) noexcept
     for branch in range(info.split.n_children):
         total += weights[branch]
         terms += x_log2_x(weights[branch])
-    if splitter.choice == BY_C45 and info.saw_missing:
-        terms += x_log2_x(splitter.total[WEIGHT] - total)
-        total = splitter.total[WEIGHT]
+    if splitter.rules.choice == BY_C45 and info.saw_missing:
+        terms += x_log2_x(splitter.node.total[WEIGHT] - total)
+        total = splitter.node.total[WEIGHT]
     return (x_log2_x(total) - terms) / total
 
 
 cdef SplitInfo* best_ratio(Splitter splitter) noexcept nogil:
     """The best gain ratio among the columns whose gain reaches the mean."""
-    cdef bint c45 = splitter.choice == BY_C45
-    cdef double weight = splitter.total[WEIGHT], mean = mean_gain(splitter)
-    cdef double least = mean - (1e-3 * weight if c45 else splitter.margin)
+    cdef bint c45 = splitter.rules.choice == BY_C45
+    cdef double weight = splitter.node.total[WEIGHT], mean = mean_gain(splitter)
+    cdef double least = mean - (1e-3 * weight if c45 else splitter.node.margin)
     cdef double information, ratio, tie, best = 0 if c45 else -INFINITY
     cdef SplitInfo* chosen = NULL
     cdef SplitInfo* info
     cdef Py_ssize_t feature
-    for feature in range(splitter.n_features):
+    for feature in range(splitter.rules.n_features):
         info = &splitter.best_splits[feature]
         if info.split.feature < 0 or info.gain < least:
             continue
@@ -66,7 +66,7 @@ cdef SplitInfo* best_ratio(Splitter splitter) noexcept nogil:
         if information <= (c45_epsilon() if c45 else 0):
             continue
         ratio = info.gain / information
-        tie = c45_epsilon() if c45 else splitter.margin / information
+        tie = c45_epsilon() if c45 else splitter.node.margin / information
         if ratio > best + tie:
             best, chosen = ratio, info
     return chosen
@@ -76,15 +76,18 @@ cdef double mean_gain(Splitter splitter) noexcept nogil:
     """Infinity if no column counts. C4.5 leaves out many-valued columns, unless all are."""
     cdef double total = 0, many = INFINITY
     cdef Py_ssize_t feature, n = 0
-    if splitter.choice == BY_C45:
-        for feature in range(splitter.n_features):
-            if splitter.n_categories[feature] <= 0.3 * splitter.root_weight - c45_epsilon():
-                many = 0.3 * splitter.root_weight - c45_epsilon()
+    if splitter.rules.choice == BY_C45:
+        for feature in range(splitter.rules.n_features):
+            if (
+                splitter.rules.n_categories[feature] <= 0.3 * splitter.rules.root_weight
+                - c45_epsilon()
+            ):
+                many = 0.3 * splitter.rules.root_weight - c45_epsilon()
                 break
-    for feature in range(splitter.n_features):
+    for feature in range(splitter.rules.n_features):
         if (
             splitter.best_splits[feature].split.feature >= 0
-            and splitter.n_categories[feature] <= many
+            and splitter.rules.n_categories[feature] <= many
         ):
             total += splitter.best_splits[feature].gain
             n += 1

@@ -7,7 +7,7 @@
 from fasttree._hints cimport rarely
 from fasttree.grow.splitting._splitter cimport Scan, Splitter, gain_needed
 from fasttree.grow.splitting._statistics cimport TARGET_SUM, WEIGHT
-from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, Criterion
+from fasttree.model._criteria cimport Criterion
 
 cdef struct Screen:
     double total, mean
@@ -15,26 +15,14 @@ cdef struct Screen:
     double direction  # of the column's monotonic constraint
 
 
-cdef inline double bar_for(
-    Criterion criterion, double gain, double total, double mean
-) noexcept nogil:
-    cdef double bar = gain / total
-    if criterion == GINI:
-        return bar * 0.5
-    if criterion == ENTROPY:
-        return bar * (0.693 * mean * (1 - mean))
-    return bar * mean if criterion == POISSON else bar
-
-
 cdef inline Screen screen_for(Splitter splitter, const Scan* scan) noexcept nogil:
-    cdef Screen screen
-    cdef double needed = gain_needed(splitter, scan.feature)
-    screen.total = scan.total[WEIGHT]
-    screen.mean = scan.total[TARGET_SUM] / screen.total
-    screen.bar = bar_for(splitter.criterion, needed, screen.total, screen.mean)
-    screen.direction = splitter.monotonic[scan.feature]
-    if needed <= 0:
-        screen.bar, screen.direction = -1, 0
+    """The test for beating the best split so far. Without a `screen_variance`, all pass."""
+    cdef const Criterion* criterion = splitter.rules.criterion
+    cdef double needed = gain_needed(splitter, scan.feature), total = scan.total[WEIGHT]
+    cdef Screen screen = Screen(total, scan.total[TARGET_SUM] / total, -1, 0)
+    if needed > 0 and criterion.screen_variance != NULL:
+        screen.bar = needed / total * criterion.screen_variance(screen.mean)
+        screen.direction = splitter.rules.monotonic[scan.feature]
     return screen
 
 

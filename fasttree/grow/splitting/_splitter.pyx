@@ -1,26 +1,13 @@
 """The rules that every cut must pass: when to stop, what a side needs, and who wins a tie."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memset
+from libc.math cimport INFINITY
 
-from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._statistics cimport (
-    TARGET_SUM,
-    CLASSES,
-    ESTIMATE,
-    LOSS,
-    ROWS,
-    WEIGHT,
-    classifies,
-    stats_combine,
-    stats_copy,
-    stats_cost,
+    CLASSES, ESTIMATE, LOSS, WEIGHT, stats_combine, stats_copy, stats_kind,
 )
 from fasttree.model._branch cimport FRACTIONAL, THRESHOLD
-from fasttree.model._impurity cimport ENTROPY, GINI, POISSON, class_cost, portable_log2
-
-from fasttree.model._impurity import CRITERIA
+from fasttree.model._criteria cimport classifies, criterion_named
 
 cdef double TIE = 1e-12  # of the node's cost
 cdef double SLIVER = 0.1  # of a typical row's weight: the least part worth a branch
@@ -32,105 +19,106 @@ GROUPINGS = {"subset": AS_SUBSETS, "multiway": AS_MULTIWAY, "one_vs_rest": AS_ON
 cdef class Splitter:
     """One thread's search, used for node after node. `root_weight` is that of the whole sample."""
 
-    def __cinit__(self, rules, schema, double root_weight):
+    def __cinit__(self, rules, schema, double root_weight, bint per_feature=False):
         cdef Py_ssize_t j, n = len(schema.features)
-        self.buffers, self.arguments = [], (rules, schema, root_weight)
-        self.n_features, self.root_weight = n, root_weight
-        self.n_classes = len(schema.classes)
-        self.summary_width = CLASSES + max(self.n_classes, 2)
-        self.criterion = CRITERIA[rules.criterion]
-        self.grouping = GROUPINGS[rules.categorical_split]
-        self.fractional = rules.missing == "fractional"
-        self.choice = BY_GAIN_RATIO if rules.criterion == "gain_ratio" else BY_GAIN
-        if rules.c45_min_weight is not None:
-            self.choice, self.c45_min_weight = BY_C45, rules.c45_min_weight
-        self.per_feature = self.choice != BY_GAIN
-        self.max_depth = 1 << 62 if rules.max_depth is None else min(rules.max_depth, 1 << 62)
-        self.max_features = min(rules.max_features or n, n)
-        self.min_rows_leaf = rules.min_samples_leaf
-        self.min_rows_split = max(rules.min_samples_split, 2 * rules.min_samples_leaf)
-        self.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
-        self.min_gain = rules.min_impurity_decrease * root_weight
-        self.min_cost = max(self.min_gain, rules.min_impurity_split * root_weight)
-        self.category_penalty, self.design_effect = rules.category_penalty, rules.design_effect
-        self.row_weight = rules.row_weight * (1 - 1e-9) if rules.limits_slivers else 0
+        self.arena, self.arguments = Arena(), (rules, schema, root_weight, per_feature)
+        self.read_rules(rules, schema, root_weight)
+        self.rules.per_feature = per_feature or self.rules.choice != BY_GAIN
+        self.best_splits = <SplitInfo*>self.arena.zeros(n_best_splits(self) * sizeof(SplitInfo))
+        self.node.total, self.empty_stats = self.new_stats(), self.new_stats()
+        self.known, self.right = self.new_stats(), self.new_stats()
+        self.drawn.shuffled = <int32_t*>self.arena.zeros(n * sizeof(int32_t))
+        self.drawn.swapped = <int32_t*>self.arena.zeros(n * sizeof(int32_t))
+        self.first_category = <Py_ssize_t*>self.arena.zeros((n + 1) * sizeof(Py_ssize_t))
+        for j in range(n):
+            self.drawn.shuffled[j] = j
+            self.first_category[j + 1] = self.first_category[j] + self.rules.n_categories[j]
+        self.listed = <int32_t*>self.arena.zeros(self.first_category[n] * sizeof(int32_t))
+        self.branch_weights = <double*>self.arena.zeros(self.first_category[n] * sizeof(double))
 
-        self.best_splits = <SplitInfo*>self.allocate(
-            (n if self.per_feature else 1) * sizeof(SplitInfo)
-        )
-        self.total = <double*>self.allocate(4 * self.summary_width * sizeof(double))
-        self.empty_stats = self.total + self.summary_width
-        self.known = self.empty_stats + self.summary_width
-        self.right = self.known + self.summary_width
-        self.monotonic = <int8_t*>self.allocate(n)
-        self.n_categories = <int32_t*>self.allocate(3 * n * sizeof(int32_t))
-        self.shuffled, self.swapped = self.n_categories + n, self.n_categories + 2 * n
-        self.first_category = <Py_ssize_t*>self.allocate((n + 1) * sizeof(Py_ssize_t))
+    cdef void read_rules(self, rules, schema, double root_weight) except *:
+        cdef Py_ssize_t j, n = len(schema.features)
+        self.rules.n_features, self.rules.root_weight = n, root_weight
+        self.rules.n_classes = len(schema.classes)
+        self.rules.summary_width = CLASSES + max(self.rules.n_classes, 2)
+        self.rules.criterion = criterion_named(rules.criterion)
+        self.rules.grouping = GROUPINGS[rules.categorical_split]
+        self.rules.fractional = rules.missing == "fractional"
+        self.rules.choice = BY_GAIN_RATIO if rules.criterion == "gain_ratio" else BY_GAIN
+        if rules.c45_min_weight is not None:
+            self.rules.choice, self.rules.c45_min_weight = BY_C45, rules.c45_min_weight
+        self.rules.max_depth = 1 << 62 if rules.max_depth is None else min(rules.max_depth, 1 << 62)
+        self.rules.max_features = min(rules.max_features or n, n)
+        self.rules.min_rows_leaf = rules.min_samples_leaf
+        self.rules.min_rows_split = max(rules.min_samples_split, 2 * rules.min_samples_leaf)
+        self.rules.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
+        self.rules.min_gain = rules.min_impurity_decrease * root_weight
+        self.rules.min_cost = max(self.rules.min_gain, rules.min_impurity_split * root_weight)
+        self.rules.category_penalty = rules.category_penalty
+        self.rules.design_effect = rules.design_effect
+        self.rules.row_weight = rules.row_weight * (1 - 1e-9) if rules.limits_slivers else 0
+        self.rules.monotonic = <int8_t*>self.arena.zeros(n)
+        self.rules.n_categories = <int32_t*>self.arena.zeros(n * sizeof(int32_t))
         for j, column in enumerate(schema.features):
-            self.shuffled[j] = j
-            self.n_categories[j] = len(column.categories) if column.kind == "category" else 0
-            self.first_category[j + 1] = self.first_category[j] + self.n_categories[j]
-        self.listed = <int32_t*>self.allocate(self.first_category[n] * sizeof(int32_t))
-        self.branch_weights = <double*>self.allocate(self.first_category[n] * sizeof(double))
+            self.rules.n_categories[j] = len(column.categories) if column.kind == "category" else 0
         if rules.monotonic_cst is not None:
-            self.constrained = any(rules.monotonic_cst)
+            self.rules.constrained = any(rules.monotonic_cst)
             for j in range(n):
-                self.monotonic[j] = rules.monotonic_cst[j]
+                self.rules.monotonic[j] = rules.monotonic_cst[j]
 
     def another(self):
         """A search by the same rules, for another thread."""
         return Splitter(*self.arguments)
 
-    cdef void* allocate(self, Py_ssize_t size) except NULL:
-        """Zeroed memory that lives as long as the search."""
-        cdef Buffer buffer = Buffer()
-        self.buffers.append(buffer)
-        return memset(reserve(buffer, size), 0, size)
+    cdef double* new_stats(self) except NULL:
+        """Room for one set of statistics, all zeros, that lives as long as the splitter."""
+        return <double*>self.arena.zeros(self.rules.summary_width * sizeof(double))
 
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil:
-        return context.depth < self.max_depth and n_rows >= self.min_rows_split
+        return context.depth < self.rules.max_depth and n_rows >= self.rules.min_rows_split
 
     cdef bint open(self, const NodeContext* context, const double* summary) noexcept nogil:
         """Turns to a node. False if it must be a leaf."""
+        cdef const Criterion* criterion = self.rules.criterion
         cdef double weight = summary[WEIGHT], largest_term, majority = 0
         cdef Py_ssize_t k
-        self.context = context[0]
-        if not self.may_split(context, summary[ROWS]) or weight < 2 * self.min_weight_leaf:
+        self.node.context = context[0]
+        if not self.may_split(context, summary[ROWS]) or weight < 2 * self.rules.min_weight_leaf:
             return False
-        if context.has_fractions and weight < self.row_weight:
+        if context.has_fractions and weight < self.rules.row_weight:
             return False
-        if classifies(self.criterion):
-            self.cost = class_cost(self.criterion, summary + CLASSES, self.n_classes, weight)
-        else:
-            self.cost = summary[LOSS]
-        if self.cost <= 0:
-            return False
-        if self.criterion == GINI:
-            largest_term = weight
-        elif self.criterion == ENTROPY:
-            largest_term = weight * (1 + fabs(portable_log2(weight)))
-        elif self.criterion == POISSON:
-            largest_term = weight * summary[ESTIMATE] * (1 + fabs(portable_log2(summary[ESTIMATE])))
-        else:
-            largest_term = self.cost
-        self.margin = TIE * self.cost + rounding() * largest_term
-        if self.cost <= self.margin or self.cost < self.min_cost - self.margin:
-            return False
-        self.floor = -self.margin
-        if self.choice == BY_C45:
-            for k in range(self.n_classes):
+        if classifies(criterion):
+            for k in range(self.rules.n_classes):
                 majority = max(majority, summary[CLASSES + k])
-            if weight < 2 * self.c45_min_weight - c45_epsilon():
+            if majority >= weight:
+                return False
+            self.node.cost = criterion.class_cost(summary + CLASSES, self.rules.n_classes, weight)
+        else:
+            self.node.cost = summary[LOSS]
+        if self.node.cost <= 0:
+            return False
+        largest_term = self.node.cost
+        if criterion.largest_term != NULL:
+            largest_term = criterion.largest_term(weight, summary[ESTIMATE])
+        self.node.margin = TIE * self.node.cost + rounding() * largest_term
+        if (
+            self.node.cost <= self.node.margin
+            or self.node.cost < self.rules.min_cost - self.node.margin
+        ):
+            return False
+        self.node.floor = -self.node.margin
+        if self.rules.choice == BY_C45:
+            if weight < 2 * self.rules.c45_min_weight - c45_epsilon():
                 return False
             if weight - majority < c45_epsilon():
                 return False
-            self.floor = self.margin = c45_epsilon() * weight
-        for k in range(self.n_features if self.per_feature else 1):
+            self.node.floor = self.node.margin = c45_epsilon() * weight
+        for k in range(n_best_splits(self)):
             self.best_splits[k].split.feature = -1
-        for k in range(self.n_drawn):
-            self.shuffled[k] = k
-            self.shuffled[self.swapped[k]] = self.swapped[k]
-        self.n_drawn, self.random_state = 0, context.seed
+        for k in range(self.drawn.n):
+            self.drawn.shuffled[k] = k
+            self.drawn.shuffled[self.drawn.swapped[k]] = self.drawn.swapped[k]
+        self.drawn.n, self.drawn.random_state = 0, context.seed
         return True
 
     cdef void set_total(
@@ -138,49 +126,57 @@ cdef class Splitter:
     ) noexcept nogil:
         """The open node's statistics. `scale` is the size of those they were subtracted from, or 0.
         """
-        stats_copy(self.total, total, width)
-        self.width, self.center = width, center
-        self.total_cost = stats_cost(self.criterion, total, width)
-        self.margin += rounding() * scale
+        stats_copy(self.node.total, total, width)
+        self.node.width, self.node.center = width, center
+        self.node.kind = stats_kind(self.rules.criterion, width - CLASSES)
+        self.node.total_cost = cost_of(self, total)
+        self.node.margin += rounding() * scale
 
     cdef int32_t draw_feature(self) noexcept nogil:
         """The next column to search, or -1: `max_features` at random, and more until one splits."""
-        cdef Py_ssize_t k, other, drawn = self.n_drawn
-        if drawn == self.n_features:
+        cdef Py_ssize_t k, other, drawn = self.drawn.n
+        if drawn == self.rules.n_features:
             return -1
-        if drawn >= self.max_features:
-            for k in range(drawn if self.per_feature else 1):
-                if best_so_far(self, self.shuffled[k]).split.feature >= 0:
+        if drawn >= self.rules.max_features:
+            for k in range(drawn if self.rules.per_feature else 1):
+                if best_so_far(self, self.drawn.shuffled[k]).split.feature >= 0:
                     return -1
         other = drawn
-        if self.max_features < self.n_features:
-            self.random_state = split_mix(self.random_state)
-            other += self.random_state % <uint64_t>(self.n_features - drawn)
-        self.shuffled[drawn], self.shuffled[other] = self.shuffled[other], self.shuffled[drawn]
-        self.swapped[drawn] = other
-        self.n_drawn += 1
-        return self.shuffled[drawn]
+        if self.rules.max_features < self.rules.n_features:
+            self.drawn.random_state = split_mix(self.drawn.random_state)
+            other += self.drawn.random_state % <uint64_t>(self.rules.n_features - drawn)
+        self.drawn.shuffled[drawn], self.drawn.shuffled[other] = (
+            self.drawn.shuffled[other], self.drawn.shuffled[drawn]
+        )
+        self.drawn.swapped[drawn] = other
+        self.drawn.n += 1
+        return self.drawn.shuffled[drawn]
 
     cdef int scans(self, int32_t feature, const double* missing, Scan* scans) noexcept nogil:
         """Fills in one scan or two, and says how many. They hold until the next call."""
         cdef double share
         scans.feature, scans.has_missing, scans.missing_left = feature, missing[ROWS] > 0, False
-        scans.start, scans.total, scans.cost = self.empty_stats, self.total, self.total_cost
-        scans.min_weight, scans.credit = self.min_weight_leaf, 1
-        if self.context.has_fractions:
-            scans.min_weight = max(scans.min_weight, SLIVER * self.row_weight)
-        if scans.has_missing and self.fractional:
-            stats_combine(self.known, self.total, -1, missing, self.width)
+        scans.start, scans.total, scans.cost = (
+            self.empty_stats, self.node.total, self.node.total_cost
+        )
+        scans.min_weight, scans.credit = self.rules.min_weight_leaf, 1
+        if self.node.context.has_fractions:
+            scans.min_weight = max(scans.min_weight, SLIVER * self.rules.row_weight)
+        if scans.has_missing and self.rules.fractional:
+            stats_combine(self.known, self.node.total, -1, missing, self.node.width)
             scans.total = self.known
-            scans.cost = stats_cost(self.criterion, self.known, self.width)
-        if self.choice == BY_C45:
-            share = 0.1 * scans.total[WEIGHT] / self.n_classes
-            if self.n_categories[feature] > 0 or share < self.c45_min_weight + c45_epsilon():
-                share = self.c45_min_weight
+            scans.cost = cost_of(self, self.known)
+        if self.rules.choice == BY_C45:
+            share = 0.1 * scans.total[WEIGHT] / self.rules.n_classes
+            if (
+                self.rules.n_categories[feature] > 0
+                or share < self.rules.c45_min_weight + c45_epsilon()
+            ):
+                share = self.rules.c45_min_weight
             elif share > 25 + c45_epsilon():
                 share = 25
             scans.min_weight = max(scans.min_weight, share - c45_epsilon())
-        if not scans.has_missing or self.fractional:
+        if not scans.has_missing or self.rules.fractional:
             return 1
         scans[1] = scans[0]
         scans[1].start, scans[1].missing_left = missing, True
@@ -191,21 +187,21 @@ cdef class Splitter:
     ) noexcept nogil:
         """Offers the cut with these statistics on its left. Returns it if it is now the best."""
         cdef double* right = self.right
-        stats_combine(right, scan.total, -1, left, self.width)
+        stats_combine(right, scan.total, -1, left, self.node.width)
         cdef double gain = gain_of_sides(self, scan, left, right)
         if gain * scan.credit < gain_needed(self, scan.feature):
             return NULL
         if has_no_counts(self, scan, left) or has_no_counts(self, scan, right):
             return NULL
-        if not self.constrained:
+        if not self.rules.constrained:
             return self.consider(scan, gain, position, left, 0, 0)
         return self.consider(
             scan,
             gain,
             position,
             left,
-            self.center + left[TARGET_SUM] / left[WEIGHT],
-            self.center + right[TARGET_SUM] / right[WEIGHT],
+            self.node.center + left[TARGET_SUM] / left[WEIGHT],
+            self.node.center + right[TARGET_SUM] / right[WEIGHT],
         )
 
     cdef SplitInfo* consider(
@@ -220,8 +216,8 @@ cdef class Splitter:
         """As `offer`, for a known gain. Of `left`, only ROWS and WEIGHT are read."""
         cdef double right_weight = scan.total[WEIGHT] - left[WEIGHT]
         cdef double lighter = min(left[WEIGHT], right_weight)
-        cdef int direction = self.monotonic[scan.feature]
-        if min(left[ROWS], scan.total[ROWS] - left[ROWS]) < self.min_rows_leaf:
+        cdef int direction = self.rules.monotonic[scan.feature]
+        if min(left[ROWS], scan.total[ROWS] - left[ROWS]) < self.rules.min_rows_leaf:
             return NULL
         if lighter < scan.min_weight or lighter <= rounding() * scan.total[WEIGHT]:
             return NULL
@@ -231,7 +227,7 @@ cdef class Splitter:
         if info != NULL:
             info.sides[0], info.sides[1] = left[WEIGHT], right_weight
             info.middle = 0.5 * (left_value + right_value)
-            if not self.fractional and not scan.has_missing:
+            if not self.rules.fractional and not scan.has_missing:
                 info.split.missing_branch = heaviest(info.sides, 2)
         return info
 
@@ -240,10 +236,15 @@ cdef class Splitter:
         cdef SplitInfo* info = best_so_far(self, scan.feature)
         if info.split.feature < 0:
             # C4.5 asks a threshold for some gain, but lets any categorical split into its mean.
-            if gain < (self.floor if self.n_categories[scan.feature] == 0 else -self.margin):
+            if (
+                gain < (
+                    self.node.floor
+                    if self.rules.n_categories[scan.feature] == 0 else -self.node.margin
+                )
+            ):
                 return NULL
-        elif gain <= info.gain + self.margin:
-            if gain < info.gain - self.margin or scan.feature > info.split.feature:
+        elif gain <= info.gain + self.node.margin:
+            if gain < info.gain - self.node.margin or scan.feature > info.split.feature:
                 return NULL
             if scan.feature == info.split.feature and position >= info.position:
                 return NULL
@@ -251,24 +252,39 @@ cdef class Splitter:
         info.below, info.above, info.bin, info.branch_weights = 0, 0, -1, NULL
         info.split.feature, info.split.test, info.split.n_children = scan.feature, THRESHOLD, 2
         info.split.threshold, info.split.n_listed, info.split.other_branch = 0, 0, 0
-        info.split.missing_branch = FRACTIONAL if self.fractional else 1 - scan.missing_left
+        info.n_seen_other = 0
+        info.split.missing_branch = FRACTIONAL if self.rules.fractional else 1 - scan.missing_left
         return info
+
+    cdef void begin_penalty(self, double penalty) noexcept nogil:
+        """Says that `penalty` will come off the gain of the next feature's best threshold.
+        Thresholds that gain far less can neither win nor decide a tie, so they are refused early.
+        """
+        self.node.floor = max(self.node.margin, penalty - 16 * self.node.margin)
+
+    cdef void end_penalty(self, int32_t feature, double penalty) noexcept nogil:
+        """Takes the penalty off, and drops the feature's split if no gain is left. C4.5 only."""
+        cdef SplitInfo* best = best_so_far(self, feature)
+        self.node.floor = self.node.margin
+        best.gain -= penalty
+        if best.gain < self.node.margin:
+            best.split.feature = -1
 
     cdef void adopt(self, Splitter other) noexcept nogil:
         """Takes in what another search found in later columns of the same node."""
         cdef SplitInfo* own
         cdef const SplitInfo* found
         cdef Py_ssize_t k
-        for k in range(self.n_features if self.per_feature else 1):
+        for k in range(n_best_splits(self)):
             own, found = &self.best_splits[k], &other.best_splits[k]
             if found.split.feature >= 0:
-                if own.split.feature < 0 or found.gain > own.gain + self.margin:
+                if own.split.feature < 0 or found.gain > own.gain + self.node.margin:
                     own[0] = found[0]
 
     cdef void offer_missing(self, const Scan* scan, const double* missing) noexcept nogil:
         """Offers the known values against the missing ones, where missing values are learned."""
         cdef SplitInfo* info
-        stats_combine(self.known, self.total, -1, missing, self.width)
+        stats_combine(self.known, self.node.total, -1, missing, self.node.width)
         info = self.offer(scan, self.known, threshold_position(scan, self.known[ROWS]))
         if info != NULL:
             info.below = info.above = INFINITY
@@ -277,12 +293,12 @@ cdef class Splitter:
         self, const SplitInfo* info, int64_t first, int32_t branch
     ) noexcept nogil:
         """`first` is the record of the open node's first child."""
-        cdef NodeContext child = self.context
-        cdef int direction = self.monotonic[info.split.feature]
+        cdef NodeContext child = self.node.context
+        cdef int direction = self.rules.monotonic[info.split.feature]
         cdef double middle = min(max(info.middle, child.lower), child.upper)
         child.node_id, child.depth = first + branch, child.depth + 1
-        child.seed = split_mix(~child.seed + branch)
-        child.has_fractions |= self.fractional and info.saw_missing
+        child.seed = child_seed(child.seed, branch)
+        child.has_fractions |= self.rules.fractional and info.saw_missing
         if direction != 0:
             if (direction > 0) == (branch == 0):
                 child.upper = middle
@@ -298,6 +314,10 @@ cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil:
         if weights[branch] >= weights[best] * (1 - TIE):
             best = branch
     return best
+
+
+cdef uint64_t child_seed(uint64_t seed, int32_t branch) noexcept nogil:
+    return split_mix(~seed + branch)
 
 
 cdef uint64_t split_mix(uint64_t state) noexcept nogil:

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from fasttree.grow.splitting._splitter cimport Scan, Splitter
+from fasttree.grow.splitting._statistics cimport StatsKind
 
 # Some rows in one column, and what each adds to a side's statistics. `order` indexes the other
 # arrays.
@@ -23,7 +24,7 @@ cdef inline bint threshold_fits(const SortedRun* run, Py_ssize_t i) noexcept nog
 
 
 cdef void run_add(
-    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, Py_ssize_t width
+    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, StatsKind kind
 ) noexcept nogil
 cdef void sweep(
     Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch

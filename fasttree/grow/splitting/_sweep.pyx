@@ -7,14 +7,11 @@ cannot win; the search scores the others properly.
 from fasttree._hints cimport prefetch, rarely
 from fasttree.grow.splitting._screen cimport Screen, passes, screen_for
 from fasttree.grow.splitting._splitter cimport (
-    SplitInfo,
-    breaks_constraint,
-    gain_needed,
-    best_so_far,
-    threshold_position,
+    SplitInfo, breaks_constraint, gain_needed, threshold_position,
 )
-from fasttree.grow.splitting._statistics cimport TARGET_SUM, CLASSES, MIN_WIDTH, ROWS, WEIGHT
-from fasttree.model._impurity cimport GINI, portable_log2, x_log2_x
+from fasttree.grow.splitting._statistics cimport CLASSES, MANY_CLASSES, ROWS, TARGET_SUM, WEIGHT
+from fasttree.model._criteria cimport SUM_OF_SQUARES, SUM_OF_X_LOG_X
+from fasttree.model._logarithm cimport portable_log2, x_log2_x
 
 cdef enum:
     AHEAD = 64  # rows
@@ -34,7 +31,7 @@ cdef inline double weight_of(const weighting* weights, uint32_t item) noexcept n
 
 
 cdef void run_add(
-    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, Py_ssize_t width
+    const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, StatsKind kind
 ) noexcept nogil:
     """Adds the rows from `start` to `end` to `stats`."""
     cdef double weight, total = 0, target_sum = 0
@@ -44,7 +41,7 @@ cdef void run_add(
         item = run.order[i]
         weight = 1 if run.weights == NULL else run.weights[item]
         total += weight
-        if width == MIN_WIDTH:
+        if kind != MANY_CLASSES:
             target_sum += run.weighted_targets[item]
         else:
             stats[CLASSES + run.labels[item]] += weight
@@ -86,11 +83,17 @@ cdef inline Py_ssize_t next_candidate(
     double* scratch,
 ) noexcept nogil:
     """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
-    if splitter.width == MIN_WIDTH:
+    if splitter.node.kind != MANY_CLASSES:
         return next_by_screen(splitter, scan, run, weights, i, left)
-    if splitter.criterion == GINI:
+    if splitter.rules.criterion.formula == SUM_OF_SQUARES:
         return next_by_gini(splitter, scan, run, weights, i, left)
-    return next_by_entropy(splitter, scan, run, weights, i, left, scratch)
+    if splitter.rules.criterion.formula == SUM_OF_X_LOG_X:
+        return next_by_entropy(splitter, scan, run, weights, i, left, scratch)
+    cdef Py_ssize_t start = i
+    while i < run.n - 1 and not threshold_fits(run, i):
+        i += 1
+    run_add(run, start, min(i + 1, run.n), left, MANY_CLASSES)
+    return i
 
 
 cdef inline Py_ssize_t next_by_screen(
@@ -123,11 +126,13 @@ cdef inline bint is_forbidden(
     Splitter splitter, const Scan* scan, double weight, double target_sum
 ) noexcept nogil:
     """Deep in a constrained tree most cuts are, however much they gain."""
-    return splitter.monotonic[scan.feature] != 0 and breaks_constraint(
+    cdef int direction = splitter.rules.monotonic[scan.feature]
+    return direction != 0 and breaks_constraint(
         splitter,
-        splitter.monotonic[scan.feature],
-        splitter.center + target_sum / weight,
-        splitter.center + (scan.total[TARGET_SUM] - target_sum) / (scan.total[WEIGHT] - weight),
+        direction,
+        splitter.node.center + target_sum / weight,
+        splitter.node.center
+        + (scan.total[TARGET_SUM] - target_sum) / (scan.total[WEIGHT] - weight),
     )
 
 
@@ -147,7 +152,7 @@ cdef inline Py_ssize_t next_by_gini(
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, step, rest
     cdef double squares_left = 0, squares_right = 0, squares = 0
     cdef Py_ssize_t k
-    for k in range(splitter.width - CLASSES):
+    for k in range(splitter.node.width - CLASSES):
         squares += totals[k] * totals[k]
         squares_left += classes[k] * classes[k]
         squares_right += (totals[k] - classes[k]) * (totals[k] - classes[k])
@@ -184,7 +189,7 @@ cdef inline Py_ssize_t next_by_entropy(
     cdef double* classes = left + CLASSES
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, term, all_terms = 0
     cdef Py_ssize_t k
-    for k in range(splitter.width - CLASSES):
+    for k in range(splitter.node.width - CLASSES):
         terms[k] = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
         all_terms += terms[k]
     # The updates round, so the test errs toward offering.
@@ -209,25 +214,19 @@ cdef void sweep_with_mdl(
     Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
 ) noexcept nogil:
     """With C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
-    cdef SplitInfo* info = best_so_far(splitter, scan.feature)
     cdef Py_ssize_t first = reach(run, 0, 1, scan.min_weight)
     cdef Py_ssize_t last = reach(run, run.n - 1, -1, scan.min_weight)
     if first >= last:
         return
-    cdef double floor = splitter.floor
     cdef double penalty = portable_log2(max(count_thresholds(run, first, last), 1))
     if scan.cost < penalty:
         return
     cdef SortedRun allowed = run[0]
     allowed.order, allowed.n = run.order + first, last + 1 - first
-    run_add(run, 0, first, left, splitter.width)
-    # Cuts far short of the price can neither win nor decide a tie for the winner.
-    splitter.floor = max(floor, penalty - 16 * splitter.margin)
+    run_add(run, 0, first, left, splitter.node.kind)
+    splitter.begin_penalty(penalty)
     sweep(splitter, scan, &allowed, left, scratch)
-    splitter.floor = floor
-    info.gain -= penalty
-    if info.gain < splitter.margin:
-        info.split.feature = -1
+    splitter.end_penalty(scan.feature, penalty)
 
 
 cdef inline Py_ssize_t reach(
