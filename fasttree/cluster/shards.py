@@ -22,13 +22,13 @@ from fasttree.grow.binning._bins import BinMapper
 from fasttree.grow.binning._data import TrainingData
 from fasttree.grow.binning.features import (
     SAMPLE_ROWS,
-    Cutoffs,
     encode_bins,
     fit_bin_mapper,
     spaced_rows,
 )
 from fasttree.grow.building._sharded import ShardedNode, fetch_shard
 from fasttree.grow.building.levels import ChildStats, OpenNode, Searches, Visit, add_up
+from fasttree.grow.cutoffs import Cutoffs
 from fasttree.grow.rules import Rules
 from fasttree.grow.splitting._splitter import Splitter
 from fasttree.model._cells import Cells

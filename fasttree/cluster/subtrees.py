@@ -18,7 +18,8 @@ from fasttree.cluster.table import DistributedTable
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.building._subtree import Subtree
 from fasttree.grow.building.task import TOP, NodeContext, Task
-from fasttree.grow.grower import Cutoffs, Grower
+from fasttree.grow.cutoffs import Cutoffs
+from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fasttree.encode.table import Sample, Table
+from fasttree.grow.building.task import PackedSplit, Task, root_context
 from fasttree.grow.c45 import lower_thresholds
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
-from fasttree.model._cells import Cells
 from fasttree.model._criteria import class_costs
 from fasttree.model.nodes import Nodes
+
+C45_EPSILON = 1e-6  # C4.5 refuses a split whose gain ratio is no higher.
 
 
 @dataclass(frozen=True)
@@ -30,37 +32,27 @@ def candidate_splits(
     table: Table, sample: Sample, rules: Rules, training: Sample | None = None
 ) -> list[Candidate]:
     """One for each column that can split `sample`. C4.5 takes its thresholds from `training`."""
-    found = (
-        best_split_of(feature, table, sample, rules, training or sample)
-        for feature in range(table.cells.n_columns if len(sample) else 0)
-    )
-    return [candidate for candidate in found if candidate is not None]
+    if len(sample) == 0:
+        return []
+    rules = replace(rules, max_depth=1, max_features=None, min_impurity_decrease=0.0)
+    grower = Grower(table, rules)
+    found = [_scored(grower, sample, split, training) for split in grower.best_splits(sample)]
+    return [each for each in found if rules.c45_min_weight is None or each.ratio > C45_EPSILON]
 
 
-def best_split_of(
-    feature: int, table: Table, sample: Sample, rules: Rules, training: Sample
-) -> Candidate | None:
-    values = table.cells.column(feature)
-    schema = replace(table.schema, features=(table.schema.features[feature],))
-    alone = Table(schema, Cells([values], schema.features, len(values)), table.targets)
-    directions = rules.monotonic_cst and (rules.monotonic_cst[feature],)
-    rules = replace(rules, max_depth=1, min_impurity_decrease=0.0, monotonic_cst=directions)
-    stump, gains = Grower(alone, rules).grow_with_gains(sample, 1, rules)
-    if len(stump) == 1:
-        return None
+def _scored(
+    grower: Grower, sample: Sample, split: PackedSplit, training: Sample | None
+) -> Candidate:
+    task = Task(sample.rows, sample.weights, None, root_context(0), split=split)
+    stump, _ = grower.grow_tasks([task], sample.weight, 1, grower.rules)
     weight, branches = stump.weight[0], stump.weight[1:]
-    if rules.c45_min_weight is not None:
-        stump = lower_thresholds(stump, alone.cells, training, 1)
-        if rules.missing == "fractional":
-            missing = sample.where(np.isnan(values[sample.rows])).weight
-            branches = np.append(branches * (1 - missing / weight), missing)
+    if grower.rules.c45_min_weight is not None:
+        stump = lower_thresholds(stump, grower.table.cells, training or sample, 1)
+        # C4.5 counts the rows that lack the value as one more branch.
+        missing = weight - sum(split.branch_weights) if split.is_fractional else 0.0
+        branches = np.array([*split.branch_weights, missing])
     gini = np.nan
     if stump.class_weights is not None:
         gini = class_costs(stump.class_weights[1:], "gini").sum() / weight
-    return Candidate(
-        feature,
-        replace(stump, feature=np.where(stump.feature == 0, np.int32(feature), stump.feature)),
-        gain=max(gains[0], 0.0) / weight,
-        split_info=class_costs(branches[None], "entropy")[0] / weight,
-        gini=gini,
-    )
+    information = class_costs(branches[None], "entropy")[0] / weight
+    return Candidate(split.feature, stump, max(split.gain, 0.0) / weight, information, gini)

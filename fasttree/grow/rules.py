@@ -33,6 +33,11 @@ class Rules:
     seed: int = 0
 
     @property
+    def method(self) -> tuple[str, str, bool]:
+        """The part of the rules that decides how a grower lays out its table."""
+        return self.criterion, self.missing, self.c45_min_weight is not None
+
+    @property
     def limits_slivers(self) -> bool:
         """Whether growth needs `row_weight`. C4.5's own minimum weight already stops slivers."""
         return self.missing == "fractional" and self.c45_min_weight is None

@@ -37,3 +37,21 @@ def leaf_sums(const int32_t[::1] parent, const double[::1] values):
             sums[parent[node]] += sums[node]
             has_children[parent[node]] = True
     return result
+
+
+def breadth_first(
+    const int32_t[::1] first_child, const int32_t[::1] n_children, const int32_t[::1] stand_in
+):
+    """The nodes of the tree at node 0, in breadth-first order. Wherever the walk meets a node,
+    it takes `stand_in[node]` instead, and goes on with that one's children.
+    """
+    result = np.empty(first_child.shape[0], np.int32)
+    cdef int32_t[::1] order = result
+    cdef Py_ssize_t k, done = 0, n = 1
+    order[0] = stand_in[0]
+    while done < n:
+        for k in range(n_children[order[done]]):
+            order[n] = stand_in[first_child[order[done]] + k]
+            n += 1
+        done += 1
+    return result[:n]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
+from fasttree.model.graft import take_nodes
 from fasttree.model.nodes import AT_LEAF, Nodes
 from fasttree.model.routing import arrivals
 from fasttree.prune._partitioner import Partitioner
@@ -91,14 +92,12 @@ def _assemble(nodes: Nodes, tree: RaisedTree) -> Nodes:
     origin, is_leaf, changed, filled = tree.result()
     # Raising sends other rows through a split, so the categories that it saw no longer hold.
     nodes = replace(nodes, n_seen_other=None, seen_other=None)
-    arrays = {name: array[origin] for name, array in nodes.arrays().items() if name != "listed"}
+    arrays = take_nodes(nodes.arrays(), origin)
     arrays |= changed | {"weight": changed["class_weights"].sum(axis=1)}
+    arrays["listed"] = arrays["listed"][np.repeat(~is_leaf, arrays["n_listed"])]
     for name, blank in AT_LEAF.items():
         arrays[name][is_leaf] = blank
-    counts = arrays["n_listed"]
-    shift = nodes.first_listed[origin] - (counts.cumsum() - counts)
-    listed = nodes.listed[np.repeat(shift, counts) + np.arange(counts.sum())]
-    pruned = Nodes(listed=listed, **arrays)
+    pruned = Nodes(**arrays)
     return _with_branches(pruned, filled) if filled else pruned
 
 

@@ -1,6 +1,7 @@
 """Ways to grow a tree that the tests in this folder share."""
 
-from fasttree.grow.grower import Cutoffs, Grower
+from fasttree.grow.cutoffs import Cutoffs
+from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from tests.support.encoding import engine_input
 from tests.support.trees import nested

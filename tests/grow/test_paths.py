@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fasttree.grow.binning.features import is_very_sparse
-from fasttree.grow.grower import Cutoffs, Grower
+from fasttree.grow.cutoffs import Cutoffs, is_very_sparse
+from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
 from tests.grow.growing import PATHS, grown, grown_nodes

@@ -33,6 +33,8 @@ cdef class TrainingData:
         self.targets.kind = stats_kind(self.targets.criterion, len(table.schema.classes))
         self.targets.width = CLASSES + max(len(table.schema.classes), 2)
         self.whole.targets = self.targets
+        if len(table.targets) != cells.n_rows:
+            raise ValueError(f"{len(table.targets):,} targets for {cells.n_rows:,} rows")
         if cells.n_rows == 0:
             return
         if classifies(self.targets.criterion):

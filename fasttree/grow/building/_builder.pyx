@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 from fasttree.grow.binning._data cimport RowSet, TrainingData, row_set, summarise
 from fasttree.grow.binning._partition cimport is_fractional
+from fasttree.grow.building._packed cimport pack_split, unpack_split
 from fasttree.grow.building._stack cimport NodeStack, PendingNode
 from fasttree.grow.building._subtree cimport Subtree, new_subtree
 from fasttree.grow.common._memory cimport Buffer, reserve
@@ -20,7 +21,7 @@ from fasttree.grow.presorted._parallel cimport FeatureParallelSearch
 from fasttree.grow.presorted._search cimport PresortedSearch
 from fasttree.grow.presorted._shared cimport SharedGroup
 from fasttree.grow.presorted._sparse cimport SparseIndex
-from fasttree.grow.splitting._choose cimport choose
+from fasttree.grow.splitting._choose cimport choose, place_threshold
 from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter
 from fasttree.grow.splitting._statistics cimport WEIGHT
 from fasttree.model._criteria cimport classifies
@@ -57,6 +58,7 @@ cdef class Builder:
     cdef SparseIndex sparse  # None unless the block is sparse
     cdef Py_ssize_t presorted_rows, histogram_size, n_presorted
     cdef double* summary
+    cdef list collected
     cdef Buffer histograms, presorted_stack, fetched, scratch
 
     def __cinit__(
@@ -88,6 +90,7 @@ cdef class Builder:
         self.stack.compact = self.data.whole
         self.data.make_room(given.n)
         cdef PendingNode node
+        cdef SplitInfo forced
         self.stack.add_rows(&node, context, given.n, given.weights != NULL)
         cdef RowSet sample = self.stack.rows_of(&node)
         with nogil:
@@ -98,6 +101,19 @@ cdef class Builder:
             node.counted, node.basis = True, task.basis
             memcpy(self.histogram(0), &histogram[0], self.histogram_size * sizeof(double))
         self.stack.push(&node)
+        if task.split is not None:
+            unpack_split(task.split.raw, &forced)
+            with nogil:
+                self.force_split(&forced)
+
+    def best_splits(self, task):
+        """The best split of each feature that has one, in order. Needs a `per_feature` splitter."""
+        self.collected = found = []
+        self.start(task)
+        while self.advance():
+            pass
+        self.collected = None
+        return found
 
     def advance(self):
         """Works for a moment, or until an idle thread could take a node. False when done."""
@@ -132,9 +148,8 @@ cdef class Builder:
         return Task(rows, weights, self.subtree.key, node.context, histogram, node.basis)
 
     cdef Py_ssize_t find_shareable(self) noexcept nogil:
-        return (
-            self.stack.find_shareable(SHAREABLE_ROWS) if self.stack.n + self.n_presorted > 1 else -1
-        )
+        cdef bint has_more_work = self.stack.n + self.n_presorted > 1
+        return self.stack.find_shareable(SHAREABLE_ROWS) if has_more_work else -1
 
     cdef double* histogram(self, Py_ssize_t at) except NULL nogil:
         cdef Py_ssize_t size = self.histogram_size
@@ -154,11 +169,38 @@ cdef class Builder:
         self.weight_done += self.summary[WEIGHT]
         return False
 
-    cdef const SplitInfo* chosen_split(self) noexcept nogil:
-        cdef const SplitInfo* info = choose(self.splitter)
+    cdef const SplitInfo* chosen_split(self) except? NULL nogil:
+        """Ends the search of a node. NULL if it stays a leaf."""
+        cdef const SplitInfo* info = NULL
+        if self.collected is None:
+            info = choose(self.splitter)
+        else:
+            self.collect_splits()
         if info == NULL:
             self.weight_done += self.summary[WEIGHT]
         return info
+
+    cdef int collect_splits(self) except -1 with gil:
+        for feature in range(self.data.n_features):
+            if self.splitter.best_splits[feature].split.feature >= 0:
+                place_threshold(&self.splitter.best_splits[feature])
+                self.collected.append(pack_split(&self.splitter.best_splits[feature]))
+        return 0
+
+    cdef int force_split(self, const SplitInfo* info) except -1 nogil:
+        """Gives the next pending node this split, which was found on the same rows."""
+        cdef PendingNode node
+        cdef PresortedNode root
+        self.stack.pop(&node)
+        self.stack.select_rows(&node, False)
+        if self.presorted.medians is None:
+            summarise(&self.data.targets, self.stack.rows_of(&node), False, self.summary)
+        else:
+            self.index.load(self.stack.rows_of(&node), &node.context, &root)
+            self.presorted.summarise_items(&root, self.summary)
+        self.open(&node.context)
+        cdef int64_t first = self.subtree.set_split(node.context.node_id, info)
+        return self.stack.push_children(&node, info, first)
 
     cdef Py_ssize_t grow_pending(self) except -1 nogil:
         """Takes one step with the next waiting node. Returns its count of rows."""

@@ -6,7 +6,7 @@ return, and sees no row but the few that it asks for.
 
 cimport cython
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from fasttree.grow.binning._bins cimport BinMapper
@@ -14,6 +14,7 @@ from fasttree.grow.binning._data cimport RowSet, TrainingData, merge_summary, ro
 from fasttree.grow.binning._partition cimport (
     branch_shares, fractional_weight, is_fractional, partition_rows,
 )
+from fasttree.grow.building._packed cimport pack_split, unpack_split
 from fasttree.grow.building._subtree cimport Subtree, new_subtree
 from fasttree.grow.common._memory cimport Buffer, reserve
 from fasttree.grow.histogram._fetch cimport BinRequest, BinRows, fetch_rows, unpack_rows
@@ -32,11 +33,11 @@ from fasttree.encode.table import Sample
 
 
 def summarise_shard(TrainingData data, sample):
-    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    cdef RowSet view = row_set(sample.rows, sample.weights)
     result = np.empty(data.targets.width)
     cdef double[::1] summary = result
     with nogil:
-        summarise(&data.targets, sample_rows, False, &summary[0])
+        summarise(&data.targets, view, False, &summary[0])
     return result
 
 
@@ -49,42 +50,41 @@ def merge_summaries(str criterion, double[:, ::1] summaries, const double[:, ::1
 
 
 def count_shard(TrainingData data, sample, double center):
-    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    cdef RowSet view = row_set(sample.rows, sample.weights)
     cdef Buffer memory = Buffer(), scratch = Buffer()
     cdef Py_ssize_t size = data.bins.n_slots * data.targets.width
     cdef double* histogram = <double*>reserve(memory, size * sizeof(double))
     with nogil:
-        count_rows(data, sample_rows, center, histogram, scratch)
+        count_rows(data, view, center, histogram, scratch)
     return np.frombuffer(memory, np.float64, size)
 
 
 def fetch_shard(TrainingData data, sample, const uint8_t[::1] batch):
-    cdef RowSet sample_rows = row_set(sample.rows, sample.weights)
+    cdef RowSet view = row_set(sample.rows, sample.weights)
     cdef Buffer fetched = Buffer(), scratch = Buffer()
     cdef Py_ssize_t n, n_wanted = batch.shape[0] // sizeof(BinRequest)
     with nogil:
-        n = fetch_rows(data, sample_rows, <const BinRequest*>&batch[0], n_wanted, fetched, scratch)
+        n = fetch_rows(data, view, <const BinRequest*>&batch[0], n_wanted, fetched, scratch)
     return np.frombuffer(fetched, np.int64, n // 8)
 
 
-def partition_shard(TrainingData data, sample, decision):
+def partition_shard(TrainingData data, sample, split):
     """The shard's rows of each child."""
-    cdef bytes info_bytes, listed
     cdef SplitInfo info
     cdef Buffer scratch = Buffer()
     cdef Py_ssize_t* starts
     cdef Py_ssize_t branch, i
     cdef double[::1] shared
-    info_bytes, listed, shares = decision
-    memcpy(&info, <char*>info_bytes, sizeof(SplitInfo))
-    info.split.listed = <const int32_t*><char*>listed
+    unpack_split(split.raw, &info)
+    cdef double[::1] shares = np.empty(info.split.n_children)
+    branch_shares(&info, &shares[0])
     if len(sample) == 0:
         return [sample] * info.split.n_children
     rows = sample.rows.copy()
     weights = None if sample.weights is None else sample.weights.copy()
-    cdef RowSet sample_rows = row_set(rows, weights)
+    cdef RowSet view = row_set(rows, weights)
     with nogil:
-        starts = partition_rows(data, &info, sample_rows, scratch)
+        starts = partition_rows(data, &info, view, scratch)
     fractional = slice(starts[info.split.n_children], None)
     if is_fractional(&info) and weights is None:
         weights = np.ones(len(rows))
@@ -221,13 +221,6 @@ cdef class ShardedNode:
         if info == NULL:
             return None
         cdef int64_t first = self.subtree.set_split(self.splitter.node.context.node_id, info)
-        shares = np.empty(info.split.n_children)
-        cdef double[::1] share_view = shares
-        branch_shares(info, &share_view[0])
-        listed = (<char*>info.split.listed)[:info.split.n_listed * sizeof(int32_t)]
-        contexts = (
-            [self.splitter.child_context(info, first, branch) for branch in range(len(shares))]
-        )
-        return (
-            ((<char*>info)[:sizeof(SplitInfo)], listed, shares), contexts, not is_fractional(info)
-        )
+        return pack_split(info), [
+            self.splitter.child_context(info, first, k) for k in range(info.split.n_children)
+        ]

@@ -22,7 +22,7 @@ from fasttree.grow.building._sharded import (
     partition_shard,
     summarise_shard,
 )
-from fasttree.grow.building.task import Basis, Decision, NodeContext
+from fasttree.grow.building.task import Basis, NodeContext, PackedSplit
 
 ROWS = 0  # in a summary
 
@@ -62,13 +62,13 @@ class ChildStats:
 class Visit:
     """All that one pass does to a node's rows in a shard, while they are at hand."""
 
-    children: Sequence[int]  # without a decision, just the node itself
-    decision: Decision | None = None
+    children: Sequence[int]  # without a split, just the node itself
+    split: PackedSplit | None = None
     counted: int | None = None  # the branch whose histogram is wanted
     center: float = 0.0
 
     def __call__(self, data: TrainingData, sample: Sample) -> tuple[list[Sample], ChildStats]:
-        parts = [sample] if self.decision is None else partition_shard(data, sample, self.decision)
+        parts = [sample] if self.split is None else partition_shard(data, sample, self.split)
         summaries = np.array([summarise_shard(data, part) for part in parts])
         histogram = None
         if self.counted is not None:
@@ -175,14 +175,15 @@ def split(
         if (outcome := search.decide()) is None:
             shards.close(node)
             continue
-        decision, contexts, adds_up = outcome
-        shares, counted = decision[2], None
+        chosen, contexts = outcome
+        shares, counted = np.divide(chosen.branch_weights, sum(chosen.branch_weights)), None
         goes_on = contexts[0]["depth"] < max_depth and node.n_rows * shares.max() > uncounted_rows
-        if goes_on and adds_up and len(contexts) == 2:
+        # Rows that go down both branches would keep the histograms from adding up.
+        if goes_on and len(contexts) == 2 and not chosen.is_fractional:
             counted = int(shares.argmin())
         assert node.basis is not None
         indices = [context["node_id"] for context in contexts]
-        visits[node.node_id] = Visit(indices, decision, counted, node.basis["center"])
+        visits[node.node_id] = Visit(indices, chosen, counted, node.basis["center"])
         families.append((node, contexts, counted))
     level, answers = [], shards.visit(visits)
     for parent, contexts, counted in families:

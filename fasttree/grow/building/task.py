@@ -9,8 +9,16 @@ from numpy.typing import NDArray
 
 TOP = "top"  # the key of the subtree that is grown level by level
 
-# A split on its way to the shards: the packed cut, its listed categories, each branch's share.
-Decision = tuple[bytes, bytes, NDArray[np.float64]]
+
+class PackedSplit(NamedTuple):
+    """A split in a form that Python can hold, and send to other threads and machines."""
+
+    feature: int
+    gain: float  # the fall in cost, which is impurity times weight
+    threshold: float  # 0 for a split of categories
+    branch_weights: list[float]  # without the rows that go down every branch
+    is_fractional: bool  # whether there are such rows
+    raw: bytes  # the kernels' own description; see `_packed.pyx`
 
 
 class NodeContext(TypedDict):
@@ -38,6 +46,7 @@ class Task(NamedTuple):
     context: NodeContext
     histogram: NDArray[np.float64] | None = None
     basis: Basis | None = None
+    split: PackedSplit | None = None  # if given, the node takes this split without a search
 
 
 def root_context(seed: int) -> NodeContext:

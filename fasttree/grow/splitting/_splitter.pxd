@@ -224,4 +224,3 @@ cdef inline double c45_epsilon() noexcept nogil:
 
 
 cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil
-cdef uint64_t child_seed(uint64_t seed, int32_t branch) noexcept nogil

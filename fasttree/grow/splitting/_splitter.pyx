@@ -9,6 +9,8 @@ from fasttree.grow.splitting._statistics cimport (
 from fasttree.model._branch cimport FRACTIONAL, THRESHOLD
 from fasttree.model._criteria cimport classifies, criterion_named
 
+import numpy as np
+
 cdef double TIE = 1e-12  # of the node's cost
 cdef double SLIVER = 0.1  # of a typical row's weight: the least part worth a branch
 
@@ -314,6 +316,16 @@ cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil:
         if weights[branch] >= weights[best] * (1 - TIE):
             best = branch
     return best
+
+
+def node_seeds(const int32_t[::1] parent, uint64_t root_seed):
+    """The seed that each node of a grown tree had in its context."""
+    cdef uint64_t[::1] seeds = np.full(parent.shape[0], root_seed, np.uint64)
+    cdef Py_ssize_t node, branch = 0
+    for node in range(1, parent.shape[0]):
+        branch = branch + 1 if parent[node] == parent[node - 1] else 0
+        seeds[node] = child_seed(seeds[parent[node]], branch)
+    return np.asarray(seeds)
 
 
 cdef uint64_t child_seed(uint64_t seed, int32_t branch) noexcept nogil:
