@@ -67,7 +67,7 @@ class Split:
 
 class Binary(NamedTuple):
     root: Split | int
-    splits: list[Split]  # each before those below it
+    splits: list[Split]  # depth first, taking each split's sides in its `order`
 
     @property
     def features(self) -> list[int]:
@@ -115,8 +115,8 @@ def lower(model: Model, stop_at_spread: bool = False) -> Binary:
         elif stop_at_spread and split.missing is Missing.SPREAD:
             sides[side] = split = guarded(split)
         splits.append(split)
-        for side, lets_missing in ((1, Missing.NO), (0, Missing.YES)):
-            unsure = split.missing in (lets_missing, Missing.SPREAD)
+        for side in reversed(split.order):
+            unsure = split.missing in (Missing(side), Missing.SPREAD)
             waiting.append((split.sides, side, known if unsure else known | column))
     for split in reversed(splits):
         yes, no = map(nesting_of, split.sides)

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fasttree.export.choice import class_choice
 from fasttree.export.inputs import is_text, spellings, unused_name
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
-from fasttree.model.schema import Column
+from fasttree.model.schema import Column, Kind
 
 try:
     from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -23,10 +23,12 @@ except ImportError as error:
 ML = "ai.onnx.ml"
 OPSETS = {"": 18, ML: 5}
 IR_VERSION = 10
-BRANCH_LEQ = 0
-# Each distinct set of categories costs `ensemble_answers` a column, so a tree with more sets than
-# this uses `loop_answers`, whose memory does not grow with them.
-MAX_SETS = 256
+BRANCH_LEQ, BRANCH_MEMBER = 0, 6
+# Beyond this `unrolled_size`, older runtimes take seconds to hours to load a TreeEnsemble, or run
+# out of memory. Such a tree is written as a loop, which is slower to run but loads at once.
+MAX_UNROLLED = 4000
+# Unordered categories are numbered from 1, because onnx.reference takes 0 for the end of a set.
+FIRST_CODE = 1
 DOUBLE, INT64, BOOL = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.BOOL
 
 
@@ -56,12 +58,10 @@ def to_onnx(model: Model) -> ModelProto:
     if not tree.splits:  # TreeEnsemble needs at least one split.
         split = Split(0, 0, Missing.YES, [0, 0], threshold=0.0)
         tree = Binary(split, [split])
-    encoded = {feature: encode(graph, columns[feature]) for feature in tree.features}
-    sets = {set_test(split) for split in tree.splits if split.threshold is None}
-    if tree.spreads or len(sets) > MAX_SETS:
-        answers = loop_answers(graph, model, tree, encoded)
-    else:
-        answers = ensemble_answers(graph, model, tree, encoded, sorted(sets))
+    encoded = [graph("Unsqueeze", encode(graph, columns[j]), [1]) for j in tree.features]
+    matrix = graph("Concat", *encoded, axis=1)
+    is_ensemble = not tree.spreads and unrolled_size(tree) <= MAX_UNROLLED
+    answers = (ensemble_answers if is_ensemble else loop_answers)(graph, model, tree, matrix)
 
     inputs = [
         described(column.name, TensorProto.STRING if is_text(column) else DOUBLE, ["rows"])
@@ -91,7 +91,7 @@ def label_array(column: Column) -> np.ndarray:
 
 
 def encode(graph: Graph, column: Column) -> str:
-    """The column as doubles: a category is its code, or NaN if it is unseen."""
+    """The column as doubles: a category is its number, or NaN if it is unseen."""
     if not column.categories:
         return column.name
     pairs = [(label, code) for code, each in enumerate(spellings(column)) for label in each]
@@ -102,54 +102,26 @@ def encode(graph: Graph, column: Column) -> str:
         column.name,
         domain=ML,
         keys_tensor=tensor(keys),
-        values_tensor=tensor(np.array(codes, float)),
+        values_tensor=tensor(np.array(codes, float) + FIRST_CODE * (column.kind is Kind.CATEGORY)),
         default_tensor=tensor([math.nan]),
     )
 
 
-class SetTest(NamedTuple):
-    """A split on unordered categories. The members take the side that `Split.order` puts first."""
+def unrolled_size(tree: Binary) -> int:
+    """The nodes that onnxruntime 1.21 to 1.23 adds when it loads the tree as a TreeEnsemble.
 
-    feature: int
-    members: tuple[int, ...]
-    takes_missing: bool
-
-
-def set_test(split: Split) -> SetTest:
-    return SetTest(split.feature, tuple(split.members), split.missing.value == split.order[0])
-
-
-def as_matrix(graph: Graph, columns: Iterable[str]) -> list[str]:
-    return [graph("Unsqueeze", column, [1]) for column in columns]
-
-
-def set_columns(graph: Graph, column: Column, codes: str, tests: list[SetTest]) -> str:
-    """A matrix with a column for each test on one feature: 0 if the row passes it, else 1."""
-    fails = np.ones((len(column.categories) + 1, len(tests)), np.uint8)  # The last row is missing.
-    for at, test in enumerate(tests):
-        fails[list(test.members), at] = 0
-        fails[-1, at] = not test.takes_missing
-    row = graph("Where", graph("IsNaN", codes), float(len(column.categories)), codes)
-    return graph("Cast", graph("Gather", fails, graph("Cast", row, to=INT64)), to=DOUBLE)
-
-
-def ensemble_answers(
-    graph: Graph, model: Model, tree: Binary, encoded: dict[int, str], sets: list[SetTest]
-) -> str:
-    """TreeEnsemble gives each row's node, and a table gives that node's answer.
-
-    Sets of categories are looked up beforehand, and the operator sees only thresholds. Its own
-    test for sets is wrong in onnx.reference, and onnxruntime 1.21 to 1.23 fails on large sets.
+    It turns a set into a chain of comparisons, and copies the subtree for each member.
     """
-    splits = tree.splits
-    cut = sorted({split.feature for split in splits if split.threshold is not None})
-    blocks = as_matrix(graph, (encoded[feature] for feature in cut))
-    for feature, tests in itertools.groupby(sets, lambda test: test.feature):
-        blocks.append(
-            set_columns(graph, model.schema.features[feature], encoded[feature], list(tests))
-        )
-    column_of = {key: at for at, key in enumerate([*cut, *sets])}
+    sizes: dict[Split | int, int] = {}
+    for split in reversed(tree.splits):
+        passed, failed = (sizes.pop(split.sides[side], 1) for side in split.order)
+        sizes[split] = max(len(split.members), 1) * (1 + passed) + failed
+    return sizes[tree.root] - (2 * len(tree.splits) + 1)
 
+
+def ensemble_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> str:
+    """TreeEnsemble gives each row's node, and a table gives that node's answer."""
+    splits, column_of = tree.splits, {feature: at for at, feature in enumerate(tree.features)}
     # onnxruntime 1.21 to 1.23 takes the root for a leaf if its two ids are equal, even when one is
     # a leaf's and the other a split's. Numbering the leaves split by split rules that out: a leaf
     # under the root gets 0, and a split beside it has 1.
@@ -161,17 +133,19 @@ def ensemble_answers(
     for place, name in enumerate(("true", "false")):
         attributes[f"nodes_{name}nodeids"] = targets[:, place].tolist()
         attributes[f"nodes_{name}leafs"] = is_leaf[:, place].astype(int).tolist()
+    # A set may not be empty, so an empty one holds a code that no category has.
+    sets = [[*(split.members or [-2]), math.nan] for split in splits if split.threshold is None]
+    if sets:
+        attributes["membership_values"] = tensor(np.concatenate(sets) + FIRST_CODE)
+    modes = [BRANCH_MEMBER if split.threshold is None else BRANCH_LEQ for split in splits]
     end = graph(
         "TreeEnsemble",
-        graph("Concat", *blocks, axis=1),
+        matrix,
         domain=ML,
         n_targets=1,
         tree_roots=[0],
-        nodes_featureids=[
-            column_of[set_test(split) if split.threshold is None else split.feature]
-            for split in splits
-        ],
-        nodes_modes=tensor(np.full(len(splits), BRANCH_LEQ, np.uint8)),
+        nodes_featureids=[column_of[split.feature] for split in splits],
+        nodes_modes=tensor(np.array(modes, np.uint8)),
         nodes_splits=tensor([split.threshold or 0.0 for split in splits]),
         nodes_missing_value_tracks_true=[
             int(split.missing.value == split.order[0]) for split in splits
@@ -183,13 +157,12 @@ def ensemble_answers(
     return graph("Gather", model.answers[ends], graph("Cast", graph("Squeeze", end, [1]), to=INT64))
 
 
-def loop_answers(graph: Graph, model: Model, tree: Binary, encoded: dict[int, str]) -> str:
+def loop_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> str:
     """A loop that moves all rows down one level in each turn. It can spread a row among branches.
 
     Its state is three arrays, with an entry for each part of a row: the row's number, its place in
     the tree (numbered as in `Binary.onward`) and its share of the row.
     """
-    matrix = graph("Concat", *as_matrix(graph, encoded.values()), axis=1)
     n_rows = graph("Shape", matrix, end=1)
     rows = graph("Range", 0, graph("Squeeze", n_rows), 1)
     start = [
@@ -228,8 +201,9 @@ def one_level(graph: Graph, model: Model, tree: Binary, cells: str) -> Any:
     threshold = at_place(thresholds, math.inf)
     passes = graph("Cast", graph("LessOrEqual", value, threshold), to=DOUBLE)
     # All sets of categories share one lookup table, keyed by the split and the category's code.
-    stride = max(len(column.categories) for column in model.schema.features)
-    if keys := [at * stride + code for at, split in enumerate(splits) for code in split.members]:
+    stride = FIRST_CODE + max(len(column.categories) for column in model.schema.features)
+    keys = [at * stride + FIRST_CODE + code for at, s in enumerate(splits) for code in s.members]
+    if keys:
         is_code = graph("And", graph("IsNaN", threshold), graph("Not", missing))
         code = graph("Cast", graph("Where", is_code, value, 0.0), to=INT64)
         key = graph("Add", graph("Mul", places, stride), code)

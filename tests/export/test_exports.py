@@ -168,12 +168,12 @@ def test_a_leaf_beside_a_split_under_the_root(consumer, sign):
     assert list(consumer(grown(X, list("abcccc")), X)[0]) == list("abcccc")
 
 
-def test_many_different_sets_of_categories(consumer):
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.integers(0, 40, (300, 2)), columns=["a", "b"]).map("c{}".format)
-    tree = grown(X, rng.normal(size=len(X)))
-    assert len({tuple(tree.nodes.listed_at(k)) for k in range(len(tree.nodes))}) > 40
-    assert_same_answers(consumer, tree, hard_rows(tree, X, 0)[::5])
+@pytest.mark.parametrize("trained_as", [np.float32, np.float64])
+def test_c45_thresholds_hold_in_either_precision(consumer, trained_as):
+    values, y = np.arange(1, 10).repeat(3) / 10, np.arange(1, 10).repeat(3) % 2
+    tree = grown({"x": values.astype(trained_as)}, y, algorithm="c45")
+    for scored_as in np.float32, np.float64:
+        assert list(consumer(tree, pd.DataFrame({"x": values.astype(scored_as)}))[0]) == list(y)
 
 
 @pytest.mark.parametrize("classes", [[False, True], [3, 7], [0.5, 2.25]], ids=str)
@@ -289,11 +289,12 @@ def test_a_name_that_a_format_cannot_hold_is_refused(name, label, export, reason
         getattr(grown({name: [1, 2]}, [label, "b"]), export)()
 
 
-def test_onnx_with_more_sets_than_it_gives_columns(onnx, monkeypatch):
-    monkeypatch.setattr("fasttree.export.onnx.MAX_SETS", 2)
-    X, y, _ = random_table(0, 90, 3, MIXED_KINDS, 0.1)
-    tree = grown(X, y)
-    assert "Loop" in {node.op_type for node in tree.to_onnx().graph.node}
+@pytest.mark.parametrize(("depth", "operator"), [(2, "TreeEnsemble"), (6, "Loop")])
+def test_onnx_avoids_the_nested_sets_that_old_runtimes_unroll(onnx, depth, operator):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 40, (600, 3)), columns=list("abc")).map("c{}".format)
+    tree = grown(X, rng.normal(size=len(X)), max_depth=depth)
+    assert operator in {node.op_type for node in tree.to_onnx().graph.node}
     assert_same_answers(onnx, tree, hard_rows(tree, X, 0))
 
 
