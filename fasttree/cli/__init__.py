@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
+from fasttree.cli.memory_cap import address_cap, is_out_of_memory, memory_advice, run_capped
 from fasttree.errors import InputError
 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -16,11 +17,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. A user's mistake is one line, not a traceback."""
     if argv is None:
         prepare_process()
+        if address_cap() is not None:
+            status = run_capped(lambda: run(None))
+            return complain(f"error: {memory_advice()}") if status is None else status
+    return run(argv)
+
+
+def run(argv: Sequence[str] | None) -> int:
     try:
         from fasttree.cli.arguments import parse
 
         arguments = parse(argv)
-        from fasttree.cli import commands  # after `--help` has had its chance to be quick
+        from fasttree.cli import commands  # Imported after parsing, so that `--help` is quick.
 
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
@@ -35,16 +43,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         drop_pending_output()
         place = f"{error.filename}: " if error.filename else ""
         return complain(f"error: {place}{error.strerror or error}")
-    except MemoryError:
-        return complain("error: out of memory; use fewer columns, or --workers or --scheduler")
-    except (InputError, ImportError) as error:
-        return complain(f"error: {error}")
+    except Exception as error:
+        if is_out_of_memory(error):
+            return complain(f"error: {memory_advice()}")
+        if isinstance(error, InputError | ImportError):
+            return complain(f"error: {error}")
+        raise
 
 
 def prepare_process() -> None:
     # NumPy's BLAS threads spin when they start, and trees have no use for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Leaving by an exception removes a half-written output file.
+    # SIGTERM becomes an exception, so that a half-written output file is removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
@@ -59,7 +69,7 @@ def show_warning(message: object, *_: object, **__: object) -> None:
 
 
 def drop_pending_output() -> None:
-    """Else Python fails again, with a traceback, when it flushes standard output at exit."""
+    """Discards what cannot be written, or Python would fail on it again as it exits."""
     try:
         sys.stdout.flush()
     except OSError:

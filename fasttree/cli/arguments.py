@@ -14,7 +14,7 @@ from fasttree.model.spelling import DATE_ORDERS
 from fasttree.parameters import PRUNING_METHODS, PRUNING_PARAMETERS, Parameters
 from fasttree.read.options import RAGGED_ROWS, TYPE_NAMES
 
-DATA_HELP = "CSV, Parquet or Excel files, a glob, or - for standard input"
+DATA_HELP = "files of a table, such as CSV, Parquet or Excel; a glob; or - for standard input"
 
 
 class Parser(argparse.ArgumentParser):
@@ -59,7 +59,7 @@ def flag_of(name: str) -> str:
 
 
 def literal(text: str) -> Any:
-    """What the text would be in Python. `Parameters` checks it."""
+    """The number, truth or None that the text spells, or else the text. `Parameters` checks it."""
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
@@ -107,7 +107,7 @@ def add_parameter(group: Any, parameter: Field[Any]) -> None:
 
 
 def choice(text: str) -> str:
-    """C4.5 is c45, and cost-complexity is cost_complexity."""
+    """A choice as Python spells it: "C4.5" becomes "c45", and dashes become underscores."""
     return text.lower().replace("-", "_").replace(".", "")
 
 
@@ -153,7 +153,8 @@ def parameter_fields(*names: str) -> list[Field[Any]]:
 
 
 def train_flags(parser: Parser) -> None:
-    parser.usage = "%(prog)s DATA --target COLUMN [-o FILE] [options]"
+    parser.usage = "%(prog)s DATA --target COLUMN [--algorithm NAME] [-o FILE] [options]"
+    add_parameter(parser, *parameter_fields("algorithm"))
     parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     add_output(parser, "save the model as JSON")
     add_common(parser, "data", "weights", "plot", "quiet")
@@ -166,7 +167,8 @@ def train_flags(parser: Parser) -> None:
     growing, pruning = map(parser.add_argument_group, ("growing", "pruning"))
     for parameter in fields(Parameters):
         prunes = parameter.name in {"pruning", *PRUNING_PARAMETERS}
-        add_parameter(pruning if prunes else growing, parameter)
+        if parameter.name != "algorithm":
+            add_parameter(pruning if prunes else growing, parameter)
     add = parser.add_argument_group("larger than memory", "With Dask.").add_argument
     add("--workers", type=int, metavar="N", help="start a local cluster of N processes")
     add("--memory-limit", metavar="SIZE", help="for each of them, such as 2GB")
@@ -175,9 +177,14 @@ def train_flags(parser: Parser) -> None:
 
 
 def predict_flags(parser: Parser) -> None:
-    parser.usage = "%(prog)s MODEL DATA [--proba] [-o FILE] [options]"
+    parser.usage = "%(prog)s MODEL DATA [--keep COLUMN ...] [--proba] [--leaf] [-o FILE] [options]"
     add_common(parser, "model", "data", "quiet")
-    parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    add = parser.add_argument
+    add_list(parser, "--keep", "COLUMN", "copy these columns, such as an id, as they are written")
+    add("--proba", action="store_true", help="add each class's probability")
+    add("--leaf", action="store_true", help="add the number of each row's leaf")
+    empty = "predict even if a tested column that training had filled is blank or unseen throughout"
+    add("--allow-empty-columns", action="store_true", help=empty)
     add_output(parser, "write the CSV here, not to standard output")
     add_parameter(parser, *parameter_fields("n_jobs"))
     add_reading(parser)
@@ -204,13 +211,20 @@ def prune_flags(parser: Parser) -> None:
 
 
 def show_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s MODEL [--format FORMAT] [-o FILE] [options]"
     add_common(parser, "model")
     add = parser.add_argument
-    add("--format", choices=FORMATS, help="by default, that of the output's extension, or text")
+    default = "by default, that of the output's extension, or text"
+    add("--format", choices=FORMATS, type=choice, help=default)
     add_output(parser, "write here, not to standard output")
     add("--max-depth", type=int, metavar="N", help="text and pictures: how deep to show")
     add("--direction", choices=("auto", "down", "right"), help="svg, png and dot: how it grows")
     add("--dialect", metavar="NAME", help="sql: sqlite, duckdb, postgresql or mysql")
+    add("--probability-of", metavar="CLASS", help="sql: give this class's probability")
+    add("--leaf", action="store_true", help="sql: give the number of the row's leaf")
+    add("--row", type=int, metavar="N", help="pictures: highlight this row of --data, from 0")
+    add("--data", nargs="+", metavar="DATA", help=f"for --row: {DATA_HELP}")
+    add_reading(parser)
 
 
 def explain_flags(parser: Parser) -> None:

@@ -9,6 +9,8 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+
 from fasttree.cli import summary
 from fasttree.cli.console import (
     ProgressBar,
@@ -27,6 +29,7 @@ from fasttree.cli.formats import (
     refuse_foreign_name,
     render,
 )
+from fasttree.encode.gaps import Gaps
 from fasttree.errors import InputError
 from fasttree.export.saving import to_json
 from fasttree.parameters import Parameters
@@ -95,21 +98,35 @@ def predict(arguments: Namespace) -> None:
     tree = load(flags["model"])
     if "proba" in flags and tree.classes is None:
         raise InputError("a regression tree has no probabilities; leave out --proba")
-    predictor = Predictor(tree.model)
-    writer = PredictionWriter(predictor, "proba" in flags, n_jobs)
+    predictor, kept = Predictor(tree.model), list(dict.fromkeys(flags.get("keep", ())))
+    writer = PredictionWriter(predictor, kept, "proba" in flags, "leaf" in flags, n_jobs)
     # A bar would be drawn in among predictions that go to the same terminal.
     bar = ProgressBar("quiet" not in flags and (output is not None or not sys.stdout.isatty()))
-    n_rows = 0
+    encoder, reading, gaps = predictor.encoder, take_reading_keywords(flags), Gaps()
+    progress = partial(bar, "Predicting")
     with closing(bar), destination(output) as file:
-        for batch in predictor.encoder.batches(
-            flags["data"], take_reading_keywords(flags), (), n_jobs, partial(bar, "Predicting")
-        ):
-            lines = writer.lines(predictor.encoder.read_cells(batch, n_jobs))
-            write_all(file, b"" if n_rows else writer.header)
-            write_all(file, lines)
-            n_rows += batch.num_rows
+        # Writing is one batch behind, so a small file that is refused prints no predictions.
+        waiting: list[bytes | memoryview] = [writer.header]
+        for batch in encoder.batches(flags["data"], reading, (), n_jobs, progress, kept):
+            if gaps.n_rows:
+                write_all(file, *waiting)
+                waiting = []
+            cells = encoder.read_cells(batch, n_jobs, gaps)
+            waiting.append(writer.lines(cells, batch.columns[len(encoder.columns) :]))
+        if "allow_empty_columns" not in flags:
+            refuse_lost_columns(gaps, tree)
+        write_all(file, *waiting)
+    gaps.warn(tree.model.schema)
     if output not in (None, "-") and "quiet" not in flags:
-        print(f"Wrote {counted(n_rows, 'prediction')} to {output}.", file=sys.stderr)
+        print(f"Wrote {counted(gaps.n_rows, 'prediction')} to {output}.", file=sys.stderr)
+
+
+def refuse_lost_columns(gaps: Gaps, tree: Tree) -> None:
+    if lost := [str(column) for column in gaps.columns(tree.model.schema) if column.is_lost]:
+        raise InputError(
+            f"{'; '.join(lost):.1000}. The tree tests {'it' if len(lost) == 1 else 'them'}, so "
+            "correct the data, or pass --allow-empty-columns to predict without"
+        )
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -142,27 +159,37 @@ def show(arguments: Namespace) -> None:
     flags = given(arguments)
     model, output = flags.pop("model"), flags.pop("output", None)
     name = flags.pop("format", None) or (output and format_of(output)) or "text"
+    data, reading = flags.pop("data", []), take_reading_keywords(flags)
+    if bool(data) != ("row" in flags) or (reading and not data):
+        raise InputError("to highlight a row, give both --data FILE and --row N")
     for setting in sorted(flags.keys() - FORMATS[name][1]):
         raise InputError(f"--{setting.replace('_', '-')} has no meaning for --format {name}")
     if name in BINARY and output is None and sys.stdout.isatty():
         raise InputError(f"{name} is not text; name a file for it with -o")
-    check_outputs([output], [model])
+    check_outputs([output], [model, *data])
     refuse_foreign_name(output, name, FORMATS[name][0])
-    write(render(load(model), name, **flags), output)
+    tree = load(model)
+    if data:
+        flags["row"] = read_row(tree, data, reading, flags["row"])
+    write(render(tree, name, **flags), output)
 
 
 def explain(arguments: Namespace) -> None:
     flags = given(arguments)
-    plot, wanted, n_before = flags.get("plot"), flags["row"], 0
+    plot = flags.get("plot")
     check_outputs([plot], [flags["model"], *flags["data"]])
     tree = load(flags["model"])
-    for batch in Predictor(tree.model).encoder.batches(flags["data"], take_reading_keywords(flags)):
+    row = read_row(tree, flags["data"], take_reading_keywords(flags), flags["row"])
+    if plot is not None:
+        write(render(tree, picture_format(plot), row=row), plot)
+    print_result(tree.explain(row))
+
+
+def read_row(tree: Tree, data: list[str], reading: dict[str, Any], wanted: int) -> pa.Table:
+    n_before = 0
+    for batch in Predictor(tree.model).encoder.batches(data, reading):
         if n_before <= wanted < n_before + batch.num_rows:
-            row = batch.slice(wanted - n_before, 1)
-            if plot is not None:
-                write(render(tree, picture_format(plot), row=row), plot)
-            print_result(tree.explain(row))
-            return
+            return batch.slice(wanted - n_before, 1)
         n_before += batch.num_rows
     raise InputError(f"there is no row {wanted}: the rows run from 0 to {n_before - 1}")
 

@@ -32,11 +32,12 @@ def write(data: bytes, path: str | None = None) -> None:
         write_all(file, data)
 
 
-def write_all(file: BinaryIO, data: bytes | memoryview) -> None:
+def write_all(file: BinaryIO, *pieces: bytes | memoryview) -> None:
     """An unbuffered standard output may take only a part of what it is given."""
-    rest = memoryview(data)
-    while rest:
-        rest = rest[file.write(rest) :]
+    for piece in pieces:
+        rest = memoryview(piece)
+        while rest:
+            rest = rest[file.write(rest) :]
 
 
 def print_result(text: str) -> None:

@@ -1,28 +1,37 @@
 """The forms in which the command line writes a tree."""
 
+import io
+import json
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from fasttree.errors import InputError
+from fasttree.model.labels import LabelMatcher
 
 if TYPE_CHECKING:
     from fasttree.tree import Tree
 
-# Each format's file extension, and the settings that it takes.
+# Each format's file extension, and the settings that it takes. Of the formats that share an
+# extension, the first is the one that a file's name implies.
 FORMATS = {
     "text": ("txt", ("max_depth",)),
     "rules": ("csv", ()),
-    "svg": ("svg", ("max_depth", "direction")),
-    "html": ("html", ("max_depth",)),
-    "png": ("png", ("max_depth", "direction")),
-    "dot": ("dot", ("max_depth", "direction")),
-    "sql": ("sql", ("dialect",)),
+    "importances": ("csv", ()),
+    "pruning_table": ("csv", ()),
+    "svg": ("svg", ("max_depth", "direction", "row")),
+    "html": ("html", ("max_depth", "row")),
+    "png": ("png", ("max_depth", "direction", "row")),
+    "dot": ("dot", ("max_depth", "direction", "row")),
+    "pruning_plot": ("png", ()),
+    "sql": ("sql", ("dialect", "probability_of", "leaf")),
     "python": ("py", ()),
     "onnx": ("onnx", ()),
     "pmml": ("pmml", ()),
+    "dict": ("json", ()),
 }
 PICTURES = ("svg", "html", "png", "dot")
-BINARY = ("png", "onnx")
+BINARY = ("png", "pruning_plot", "onnx")
 # A file with one of these extensions would not open if it held what we write.
 FOREIGN = (
     "parquet",
@@ -45,14 +54,15 @@ def extension_of(path: str) -> str:
 
 
 def refuse_foreign_name(path: str | None, contents: str, usual: str) -> None:
-    if path is not None and (extension := extension_of(path)) in FOREIGN:
+    if path is not None and (extension := extension_of(path)) in FOREIGN and extension != usual:
         raise InputError(f"the output is {contents}, not .{extension}; end its name in .{usual}")
 
 
 def format_of(path: str) -> str | None:
     extension = extension_of(path)
     extension = {"htm": "html", "gv": "dot"}.get(extension, extension)
-    return next((name for name, (usual, _) in FORMATS.items() if usual == extension), None)
+    fitting = [name for name, (usual, _) in FORMATS.items() if usual == extension]
+    return fitting[0] if fitting and extension not in FOREIGN else None
 
 
 def picture_format(path: str) -> str:
@@ -63,12 +73,43 @@ def picture_format(path: str) -> str:
 
 
 def render(tree: "Tree", name: str, **settings: Any) -> bytes:
-    if name == "rules":
-        from fasttree.cli.csv_output import csv_line
-
-        rules = tree.rules()
-        return "".join([csv_line(rules.columns), *map(csv_line, rules.itertuples(False))]).encode()
+    if name in ("rules", "pruning_table"):
+        table = getattr(tree, name)()
+        return _csv([table.columns, *table.itertuples(False)])
+    if name == "importances":
+        pairs = zip(tree.feature_names, tree.feature_importances.tolist(), strict=True)
+        return _csv([("feature", "importance"), *sorted(pairs, key=lambda pair: -pair[1])])
+    if name == "pruning_plot":
+        picture = io.BytesIO()
+        tree.plot_pruning().figure.savefig(picture, format="png")  # type: ignore[union-attr]
+        return picture.getvalue()
+    if name == "sql":
+        settings = _sql_settings(tree, **settings)
     result = getattr(tree, f"to_{name}")(**settings)
     if name == "onnx":
         return result.SerializeToString()
+    if name == "dict":
+        result = _json(result)
     return result if name in BINARY else (result.rstrip("\n") + "\n").encode()
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+    from fasttree.cli.csv_output import csv_line
+
+    return "".join(map(csv_line, rows)).encode()
+
+
+def _json(nested: Any) -> str:
+    try:
+        return json.dumps(nested, ensure_ascii=False)
+    except RecursionError:
+        raise InputError("the tree is too deep for nested JSON; use --format rules") from None
+
+
+def _sql_settings(tree: "Tree", leaf: bool = False, **settings: Any) -> dict[str, Any]:
+    """A flag's value is always text, but a class may be a number or a truth."""
+    classes = tree.model.schema.classes
+    if "probability_of" in settings:
+        code = LabelMatcher(classes).code(settings["probability_of"])
+        settings["probability_of"] = classes[code] if code >= 0 else settings["probability_of"]
+    return settings | {"output": "leaf" if leaf else "prediction"}

@@ -136,8 +136,9 @@ class Encoder:
         more: Sequence[Column] = (),
         n_jobs: int | None = None,
         progress: Progress | None = None,
+        verbatim: Sequence[str] = (),
     ) -> Iterator["pa.Table"]:
-        """A file in pieces, each an Arrow table of `columns` and `more`."""
+        """A file in pieces, each an Arrow table of `columns`, `more` and the `verbatim` text."""
         from fasttree.read.table import read_batches
 
         schema, columns = self.schema, [*self.columns, *more]

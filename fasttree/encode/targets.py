@@ -23,6 +23,7 @@ from fasttree.model.schema import Column, Kind, Label
 TASKS = ("auto", "classification", "regression")
 LAST_CLASS_CODE = 30
 LAST_RATING, MOST_DIGITS = 5, 11  # A scale may run from 0 to 10.
+FEW_ROWS = 15  # A value that is expected in no more rows than this may be absent by chance.
 TELLING_ROWS = 30  # Fewer rows do not show how a target's values are distributed.
 MOST_UNCLEAR_NUMBERS = 100  # A target with more distinct numbers is a quantity.
 CLASSES_OF_ONE_ROW = 1000  # More than this, over most rows, means the target is an identifier.
@@ -104,7 +105,7 @@ def _look_like_counts(rows: list[int]) -> bool:
         return False
     before_last, last = rows[-2:]
     expected_next = last * min(last / before_last, 1)
-    return 4 * last <= max(rows) and expected_next <= 4
+    return 4 * last <= max(rows) and expected_next <= FEW_ROWS
 
 
 def class_labels(name: str, values: Values, allow_fractions: bool) -> Labels:

@@ -56,6 +56,7 @@ from fasttree.read.options import ReadOptions
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Column 'id' is left out")
 def test_train_saves_the_model_that_python_does(cli, flags, keywords):
     assert cli(f"train shop.csv --target churn -o cli.json {flags}").status == 0
     fasttree.train("shop.csv", "churn", **keywords).save("python.json")

@@ -99,3 +99,35 @@ def test_a_terminal_gets_a_progress_bar(cli):
     os.close(terminal)
     assert "\rReading" in shown
     assert "\rGrowing" in shown
+
+
+def capped(megabytes):
+    return f"import resource\nresource.setrlimit(resource.RLIMIT_AS, ({megabytes << 20},) * 2)"
+
+
+@pytest.mark.skipif("FASTTREE_SANITIZER" in os.environ, reason="it reserves terabytes itself")
+@pytest.mark.parametrize("megabytes", [75, 170, 300, 450, 1400])
+def test_under_a_cap_on_addresses_it_works_or_says_so_in_one_line(cli, megabytes):
+    process = start("train shop.csv --target churn -q --n-jobs 2", capped(megabytes))
+    out, err = process.communicate(timeout=60)
+    if process.returncode or megabytes < 100:
+        assert (process.returncode, len(err.splitlines())) == (1, 1), err
+        assert "ulimit -v" in err
+        assert megabytes < 1400
+    else:
+        assert "spend" in out
+
+
+@pytest.mark.skipif("FASTTREE_SANITIZER" in os.environ, reason="it reserves terabytes itself")
+@pytest.mark.parametrize(
+    ("action", "status", "line"),
+    [
+        ("os.abort()", 1, "ulimit -v"),
+        ("os.kill(os.getppid(), 2), time.sleep(30)", 130, "interrupted"),
+    ],
+)
+def test_under_a_cap_an_abort_and_ctrl_c_are_one_line_each(cli, action, status, line):
+    patch = f"import os, time, fasttree.cli.arguments as a\na.parse = lambda _: ({action})"
+    process = start("inspect shop.csv", f"{capped(4000)}\n{patch}")
+    assert line in one_line(process)
+    assert process.returncode == status
