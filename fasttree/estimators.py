@@ -33,7 +33,7 @@ from fasttree.recipe import features_tried
 from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
 from fasttree.training.in_memory import fit_frame
-from fasttree.training.on_cluster import fit_on_cluster
+from fasttree.training.on_cluster import fit_dask_frame
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -218,7 +218,7 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
         arguments = TrainingArguments(role_columns, self._task, parameters, from_estimator=True)
         if is_partitioned(X):
-            return fit_on_cluster(X, arguments)
+            return fit_dask_frame(X, arguments)
         y = arguments.target
         if is_column_key(y):
             raise InputError(f"y must be one column of values, but its shape is (): {y!r:.60}.")

@@ -1,7 +1,7 @@
-"""`Tree`, the face of a fitted model. What each method needs is imported when it is called."""
+"""`Tree`, the public interface of a fitted model. Each method imports what it needs when called."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.encoder import Encoder, refuse_options
-from fasttree.encode.frames import is_partitioned
+from fasttree.encode.frames import DataKind, is_partitioned, kind_of
 from fasttree.encode.gaps import Gaps
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
@@ -19,7 +19,7 @@ from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.routing import arrivals
 from fasttree.model.schema import Label
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
-from fasttree.read.options import is_source, take_reading_keywords
+from fasttree.read.options import take_reading_keywords
 from fasttree.recipe import weighted_for, with_class_weights
 from fasttree.threads import thread_count
 from fasttree.use import facts
@@ -148,14 +148,7 @@ class Tree:
 
     def predict(self, data: Any, *, n_jobs: int | None = None, **options: Any) -> NDArray[Any]:
         """Each row's class or, for regression, its estimate. One row gives an array of one."""
-        if is_partitioned(data):
-            return self._lazily(
-                partial(self.predict, **options), data, self.model.schema.target.name
-            )
-        if options or is_source(data):
-            return self._by_batch(self._predictor.predict, data, n_jobs, options)
-        predictor = self._predictor
-        return predictor.predict(predictor.encoder.cells(data, n_jobs), n_jobs)
+        return self._answer("predict", data, n_jobs, options)
 
     def predict_proba(
         self, data: Any, *, n_jobs: int | None = None, **options: Any
@@ -163,9 +156,7 @@ class Tree:
         """Each row's probability of each of `classes`."""
         if self.model.schema.is_regression:
             raise InputError("A regression tree has no classes or probabilities. Use predict.")
-        if is_partitioned(data):
-            return self._lazily(partial(self.predict_proba, **options), data, self.classes)
-        return self._by_batch(self._predictor.answers, data, n_jobs, options)
+        return self._answer("answers", data, n_jobs, options)
 
     def apply(self, data: Any, *, n_jobs: int | None = None, **options: Any) -> NDArray[np.intp]:
         """The index in `nodes` of each row's leaf.
@@ -173,9 +164,7 @@ class Tree:
         A row that takes an empty branch, or that a missing value spreads over several branches,
         gets the node at which that happens.
         """
-        if is_partitioned(data):
-            return self._lazily(partial(self.apply, **options), data, "node")
-        return self._by_batch(self._predictor.stops, data, n_jobs, options)
+        return self._answer("stops", data, n_jobs, options)
 
     def evaluate(
         self, data: Any, target: Any = None, *, sample_weight: Any = None, **options: Any
@@ -437,28 +426,27 @@ class Tree:
     def _predictor(self) -> Predictor:
         return Predictor(self.model)
 
-    def _by_batch(
-        self,
-        answer: Callable[[Cells, int | None], NDArray[Any]],
-        data: Any,
-        n_jobs: int | None,
-        options: dict[str, Any],
-    ) -> NDArray[Any]:
-        """A file is answered piece by piece, so only the answers are held whole."""
-        encoder = self._predictor.encoder
-        if not is_source(data):
-            return answer(encoder.cells(data, n_jobs, **options), n_jobs)
-        gaps = Gaps()
-        batches = (encoder.read_cells(b, n_jobs, gaps) for b in encoder.batches(data, options))
-        answers = np.concatenate([answer(cells, n_jobs) for cells in batches])
-        gaps.warn(self.model.schema)
-        return answers
-
-    def _lazily(self, answer: Callable[..., NDArray[Any]], data: Any, labels: Any) -> Any:
-        """Dask's own threads work on the partitions, so each gets one."""
+    def _answer(self, method: str, data: Any, n_jobs: int | None, options: dict[str, Any]) -> Any:
+        """What that method of the `Predictor` gives for the rows, wherever they are."""
+        kind, predictor = kind_of(data), self._predictor
+        answer, encoder = getattr(predictor, method), predictor.encoder
+        if kind is DataKind.FILES:  # Answered batch by batch, so only the answers are held whole.
+            gaps, batches = Gaps(), encoder.batches(data, options, n_jobs=n_jobs)
+            answers = [answer(encoder.read_cells(batch, n_jobs, gaps), n_jobs) for batch in batches]
+            gaps.warn(self.model.schema)
+            return np.concatenate(answers)
+        if options:
+            refuse_options(options)
+        if kind is DataKind.IN_MEMORY:
+            return answer(encoder.memory_cells(data, n_jobs), n_jobs)
         from fasttree.cluster.frames import lazy_answers
 
-        return lazy_answers(partial(answer, n_jobs=1), data, self.model.schema, labels)
+        schema = self.model.schema
+        labels = {"predict": schema.target.name, "answers": self.classes, "stops": "node"}[method]
+        # Dask's own threads work on the partitions, so each partition gets one.
+        return lazy_answers(
+            partial(self._answer, method, n_jobs=1, options={}), data, schema, labels
+        )
 
     def _weighted(
         self, encoder: Encoder, data: Any, target: Any, sample_weight: Any, options: dict[str, Any]

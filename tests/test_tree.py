@@ -42,7 +42,9 @@ def test_files_and_frames_get_the_same_answers(weather, examples, tmp_path):
         assert (method(tmp_path / "odd.txt", separator="~") == method(frame)).all()
     assert weather.evaluate(examples / "weather.csv") == weather.evaluate(frame)
     frame.drop(columns="temperature").to_csv(tmp_path / "short.csv", index=False)
-    with pytest.raises(InputError, match="temperature"):
+    assert (weather.predict(tmp_path / "short.csv") == weather.predict(frame)).all()
+    frame.drop(columns="outlook").to_csv(tmp_path / "short.csv", index=False)
+    with pytest.raises(InputError, match="outlook"):
         weather.predict(tmp_path / "short.csv")
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import warnings
 from argparse import Namespace
 from contextlib import closing
 from functools import partial
@@ -35,6 +36,7 @@ from fasttree.export.saving import to_json
 from fasttree.parameters import Parameters
 from fasttree.read.options import ReadOptions, take_reading_keywords
 from fasttree.read.table import names_in, read_arrow
+from fasttree.read.text import EncodingGuessWarning
 from fasttree.training import fit_data
 from fasttree.tree import Tree, load
 from fasttree.use.predict import Predictor
@@ -55,6 +57,8 @@ def train(arguments: Namespace) -> None:
     if plot:
         picture_format(plot)
     flags |= with_column_numbers(data, flags)
+    if not quiet:
+        warnings.simplefilter("ignore", EncodingGuessWarning)  # The summary says the same.
     with closing(ProgressBar(not quiet)) as progress:
         fit = fit_data(data, progress=progress, **flags)
     deliver(Tree(fit.model), output, plot)
@@ -196,6 +200,7 @@ def read_row(tree: Tree, data: list[str], reading: dict[str, Any], wanted: int) 
 
 def inspect(arguments: Namespace) -> None:
     flags = given(arguments)
+    warnings.simplefilter("ignore", EncodingGuessWarning)  # The result says the same.
     with closing(ProgressBar(True)) as bar:
         reading = read_arrow(
             flags["data"],

@@ -17,13 +17,14 @@ from fasttree.encode.frames import Frame, as_frame, column_values, is_partitione
 from fasttree.encode.roles import ROLES, given_roles, role_positions
 from fasttree.encode.values import same_values
 from fasttree.errors import InputError
-from fasttree.model.schema import PLAIN_SPELLING, Schema
+from fasttree.model.schema import Schema
 
 
 class FrameSource:
-    """Columns with a role that are given beside the frame come after its own columns."""
+    """A Dask data frame to learn from.
 
-    spelling = PLAIN_SPELLING
+    Columns with a role that are given beside the frame come after its own columns.
+    """
 
     def __init__(self, data: Any) -> None:
         self.data = dask_frame(data)
@@ -33,7 +34,7 @@ class FrameSource:
         self.beside: list[Any] = []
 
     def add(self, column: Any, role: str) -> int:
-        """Its position."""
+        """Adds a Dask series that is given beside the frame, and returns its position."""
         if not is_partitioned(column) or column.ndim != 1:
             raise InputError(
                 f"{role} must be a column of the Dask data frame, or a Dask series with the same "

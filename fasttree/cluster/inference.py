@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from fasttree.encode.targets import (
     infer_classes,
     task_of_numbers,
 )
+from fasttree.encode.text import TargetText
 from fasttree.encode.values import Labels, Numbers, as_labels, object_labels, same_values
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CLASSES
@@ -60,6 +62,10 @@ class InferredSchema:
     labels: LabelStatistics | None  # the classes in all rows, spelt as they were given
 
 
+def _read_target(name: str, reading: TargetText, part: RawPartition) -> RawPartition:
+    return part.with_target(reading.apply(name, part.target))
+
+
 @dataclass(frozen=True)
 class SchemaInference:
     """Its methods run on the workers: `of_partition`, then `total`, then `infer`."""
@@ -75,6 +81,9 @@ class SchemaInference:
         for n_done, _ in enumerate(workers.finishing(each), 1):
             progress(n_done / len(parts))
         found = workers.fetch(outcome)
+        if isinstance(found, TargetText):
+            parts[:] = workers.each(partial(_read_target, self.target.name, found), parts)
+            found = replace(self, target=replace(self.target, as_given=True))
         return found if isinstance(found, InferredSchema) else found.run(workers, parts, progress)
 
     def of_partition(self, part: RawPartition) -> TableStatistics | None:
@@ -120,14 +129,21 @@ class SchemaInference:
             frozenset.intersection(*(part.repeats for part in found)),
         )
 
-    def _outcome(self, table: TableStatistics | None) -> "InferredSchema | SchemaInference":
-        """The schema, or else the inference to run again, with mixed columns counted as labels."""
+    def _outcome(self, table: TableStatistics | None) -> Any:
+        """The schema, or else what to change before counting again.
+
+        That is an inference that counts mixed columns as labels, or another reading of the target.
+        """
         if table is None:
             raise empty_table(0, len(self.features.names))
         columns = dict(zip(self.features.candidates, table.features, strict=True))
         mixed = {j for j, column in {TARGET: table.target, **columns}.items() if column.is_mixed}
         if not mixed <= self.as_labels:
             return replace(self, as_labels=self.as_labels | mixed)
+        if table.target.has_labels:
+            labels = table.classes.complete_labels(self.target.name)
+            if reading := self.target.text_reading(labels):
+                return reading
         return self.infer(table)
 
     def infer(self, table: TableStatistics) -> InferredSchema:

@@ -14,8 +14,9 @@ from fasttree.encode.frames import Frame
 from fasttree.encode.gaps import Gaps
 from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.targets import check_classes
+from fasttree.encode.text import without_unlabelled
 from fasttree.encode.values import as_labels
-from fasttree.model.schema import Schema
+from fasttree.model.schema import Column, Schema
 
 
 def labelled(
@@ -38,6 +39,7 @@ def labelled(
     )
     parts = source.read(workers, selection)
     if not schema.is_regression:
+        parts = workers.each(partial(_without_unlabelled, schema.target), parts)
         classes = workers.fetch(
             workers.fold(PartialStatistics.total, workers.each(_classes, parts))
         )
@@ -56,6 +58,10 @@ def _gaps(indices: dict[int, int], part: RawPartition, schema: Schema) -> Gaps:
     frame, gaps = Frame((), len(part.has_target), part.features.__getitem__), Gaps()
     Encoder(schema, list(indices)).encode(frame, indices, 1, gaps)
     return gaps
+
+
+def _without_unlabelled(column: Column, part: RawPartition) -> RawPartition:
+    return part.with_target(without_unlabelled(column, as_labels(part.target)))
 
 
 def _classes(part: RawPartition) -> PartialStatistics:

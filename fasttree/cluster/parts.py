@@ -1,7 +1,7 @@
 """A partition's columns as they were read, before they are encoded."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ class RawPartition:
     has_target: NDArray[np.bool_]
     weights: NDArray[np.float64] | None
     row_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)  # fields of its `Table`
+
+    def with_target(self, target: Values) -> "RawPartition":
+        return replace(self, target=target, has_target=~missing_cells(target))
 
     def sample(self, factors: NDArray[np.float64] | None = None) -> Sample:
         """The rows with a target and a weight. `factors` has one for each row."""

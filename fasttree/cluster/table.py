@@ -84,7 +84,7 @@ def prepare(
     workers: Workers, parts: list[Future], inference: SchemaInference, progress: Progress
 ) -> tuple[DistributedTable, Target, dict[str, str]]:
     """The table, its target with a `DistributedSample`, and what was left out."""
-    inferred = inference.run(workers, parts, progress)
+    inferred = inference.run(workers, parts, progress)  # It may replace the parts.
     options = replace(inference.features, spelling=inferred.features.spelling)
     schema = new_schema(options, tuple(inferred.features.columns.values()), inferred.target)
     index_of = {position: index for index, position in enumerate(options.candidates)}
@@ -128,7 +128,7 @@ def encode(
 
 def _encode(kept: Sequence[int | None], part: RawPartition, schema: Schema) -> Table:
     arrays = [
-        None if index is None else Coder(column).encode(part.features[index])
+        None if index is None else Coder(column, schema.spelling).encode(part.features[index])
         for index, column in zip(kept, schema.features, strict=True)
     ]
     targets: Any

@@ -1,6 +1,7 @@
-"""Values to the numbers that a tree tests, as one column of a schema lays down."""
+"""Encodes one column: from its values to the numbers that a tree tests."""
 
 import math
+from collections.abc import Callable
 from datetime import datetime, time
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode.text import are_texts, read_values
 from fasttree.encode.values import (
     Labels,
     Numbers,
@@ -19,7 +21,9 @@ from fasttree.encode.values import (
 )
 from fasttree.errors import InputError
 from fasttree.model.labels import LabelMatcher
-from fasttree.model.schema import CODED_KINDS, Column, Kind, Label
+from fasttree.model.schema import CODED_KINDS, PLAIN_SPELLING, Column, Kind, Label
+from fasttree.model.spelling import Spelling
+from fasttree.read.units import check_fractions
 
 CONTENTS = {
     Kind.NUMBER: "numbers",
@@ -31,10 +35,21 @@ NUMPY_TIMES = (np.datetime64, np.timedelta64)
 
 
 class Coder:
-    def __init__(self, column: Column) -> None:
-        self.column = column
-        self.is_number = column.kind is Kind.NUMBER
+    def __init__(
+        self,
+        column: Column,
+        spelling: Spelling = PLAIN_SPELLING,
+        largest_cut: Callable[[str], float | None] = lambda name: None,
+    ) -> None:
+        """`largest_cut` gives the size of the tree's thresholds, which tells 10% from 0.1."""
+        self.column, self.spelling, self.largest_cut = column, spelling, largest_cut
         self.is_coded = column.kind in CODED_KINDS
+        unit = spelling.unit(column.name)
+        self._is_percent = unit == "%"
+        # Whether numbers can be tested as they are.
+        self.takes_numbers = column.kind is Kind.NUMBER and not self._is_percent
+        # Whether text means what it would to Python, if Python can read it.
+        self._is_plain = not (unit or spelling.missing_values or spelling.decimal == ",")
 
     def encode(self, values: Values, unseen: dict[Label, int] | None = None) -> NDArray[Any]:
         """Codes with -1, or numbers with NaN, where a cell is missing or its label unseen.
@@ -54,7 +69,12 @@ class Coder:
             dtype = np.int8 if len(self.column.categories) < 128 else np.int32
             return np.array([*codes, -1], dtype).take(values.codes)
         if isinstance(values, Labels):
-            return np.array([*map(self.cell, values.labels), math.nan]).take(values.codes)
+            return np.append(self._label_numbers(values.labels), math.nan).take(values.codes)
+        if self._is_percent and (cut := self.largest_cut(self.column.name)) is not None:
+            check_fractions(self.column.name, values.with_nan(), cut)
+        return self._numbers(values)
+
+    def _numbers(self, values: Numbers) -> NDArray[Any]:
         if values.kind is not self.column.kind:
             numbers = values.with_nan()
             if not np.isnan(numbers).all():
@@ -71,16 +91,42 @@ class Coder:
         if self.is_coded:
             code = self.code(cell)
             return math.nan if code < 0 else code
-        try:
-            if self.is_number and not isinstance(cell, NUMPY_TIMES):
-                return float(cell)
-            if not is_missing(cell):
-                return self._time(cell)
-        except (TypeError, ValueError, OverflowError):
-            pass
+        is_text = isinstance(cell, str)
+        if self._is_plain or not is_text:
+            try:
+                if self.takes_numbers and not isinstance(cell, NUMPY_TIMES):
+                    return float(cell)
+                if self._is_percent:
+                    return float(self.encode(Numbers(np.array([float(cell)])))[0])
+                if not is_missing(cell):
+                    return self._time(cell)
+            except InputError:
+                raise
+            except (TypeError, ValueError, OverflowError):
+                pass
         if is_blank(cell):
             return math.nan
+        if is_text:
+            try:
+                return float(self._read([cell])[0])
+            except InputError:
+                if any(map(str.isdigit, cell)):
+                    raise  # The reader can say more, such as that the unit is another.
         raise self._mismatch(f"{cell!r:.60}")
+
+    def _label_numbers(self, labels: list[Label]) -> NDArray[Any]:
+        if are_texts(labels):
+            try:
+                return self._read(labels)
+            except InputError:
+                if not self._is_plain:
+                    raise
+        return np.array(list(map(self.cell, labels)), np.float64)
+
+    def _read(self, texts: list[Any]) -> NDArray[Any]:
+        """As a file's reader would read the cells."""
+        cut = self.largest_cut(self.column.name)
+        return self._numbers(read_values(self.column, texts, self.spelling, cut))
 
     def code(self, cell: Any) -> int:
         """The index of the category that a cell stands for, or -1."""

@@ -27,6 +27,7 @@ from fasttree.encode.targets import (
     infer_classes,
     task_of_numbers,
 )
+from fasttree.encode.text import TargetText
 from fasttree.encode.values import Labels, Numbers, Values, as_labels, same_values
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
@@ -44,6 +45,12 @@ class TargetOptions:
     class_weight: Any = None
     criterion: str | None = None
     merge_spellings: bool = True
+    as_given: bool = False  # whether every label is a class just as it is written
+
+    def text_reading(self, statistics: LabelStatistics) -> TargetText:
+        if self.as_given:
+            return TargetText()
+        return TargetText.infer(self.name, statistics, self.task == "auto")
 
 
 @dataclass(slots=True)
@@ -201,7 +208,7 @@ def _encode_features(
     def encode(position: int) -> Any:
         if position not in held:
             return matrix_column(matrix, position)
-        return Coder(inferred.columns[position]).encode(held.pop(position))
+        return Coder(inferred.columns[position], inferred.spelling).encode(held.pop(position))
 
     found = map_columns(examine, options.candidates, frame.n_rows, n_jobs)
     inferred = infer_features(options, dict(zip(options.candidates, found, strict=True)), repeats)

@@ -1,6 +1,7 @@
 """Encodes tables against a schema that is already fixed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -22,10 +23,12 @@ from fasttree.encode.targets import (
     read_weights,
     target_position,
 )
+from fasttree.encode.text import without_unlabelled
 from fasttree.encode.values import plain_label
 from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
 from fasttree.model._cells import Cells
+from fasttree.model.nodes import Nodes
 from fasttree.model.schema import Column, Kind, Label, Schema
 from fasttree.progress import Progress
 from fasttree.read.options import ReadOptions, Source, is_source
@@ -77,6 +80,28 @@ def _is_row(cells: Any) -> bool:
     return is_one_row(cells if isinstance(cells, Mapping) else dict(enumerate(cells[:1])))
 
 
+class LargestCuts:
+    """For each tested column of numbers, the largest magnitude among its finite thresholds."""
+
+    def __init__(self, schema: Schema, nodes: Nodes | None) -> None:
+        self.features, self.nodes = schema.features, nodes
+
+    @cached_property
+    def by_name(self) -> dict[str, float]:
+        if (nodes := self.nodes) is None:
+            return {}
+        largest = np.full(len(self.features), -1.0)
+        is_cut = (nodes.feature >= 0) & np.isfinite(nodes.threshold)
+        np.maximum.at(largest, nodes.feature[is_cut], np.abs(nodes.threshold[is_cut]))
+        pairs = zip(self.features, largest.tolist(), strict=True)
+        return {
+            column.name: cut for column, cut in pairs if cut >= 0 and column.kind is Kind.NUMBER
+        }
+
+    def get(self, name: str) -> float | None:
+        return self.by_name.get(name)
+
+
 class Encoder:
     """Encodes the `used` features, by default all. A table with names need not have the others.
 
@@ -84,23 +109,30 @@ class Encoder:
     `gaps`, it instead counts every one of them there, and leaves reporting to the caller.
     """
 
-    def __init__(self, schema: Schema, used: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, schema: Schema, used: Sequence[int] | None = None, nodes: Nodes | None = None
+    ) -> None:
+        """The tree's `nodes` let it notice percentages given for fractions, and the reverse."""
         self.schema = schema
         features = schema.features
+        self._cuts = cuts = LargestCuts(schema, nodes)
         used = range(len(features)) if used is None else used
-        self.coders = {j: Coder(features[j]) for j in used}
+        self.coders = {j: Coder(features[j], schema.spelling, cuts.get) for j in used}
         self.columns = [coder.column for coder in self.coders.values()]
-        self._numeric = all(column.kind is Kind.NUMBER for column in self.columns)
+        self._numeric = all(coder.takes_numbers for coder in self.coders.values())
         self._required = frozenset(column.name for column in self.columns)
 
     def cells(
         self, data: Any, n_jobs: int | None = None, gaps: Gaps | None = None, **options: Any
     ) -> Cells:
         """From a path, a table, an array, or one row as a dict, a Series or a 1-D array."""
-        features = self.schema.features
         if is_source(data):
             return self.read_cells(self._read(data, options, ()), n_jobs, gaps)
         refuse_options(options)
+        return self.memory_cells(data, n_jobs, gaps)
+
+    def memory_cells(self, data: Any, n_jobs: int | None = None, gaps: Gaps | None = None) -> Cells:
+        features = self.schema.features
         if type(data) is np.ndarray:
             if data.ndim == 1 and not data.dtype.names and len(data) == len(features):
                 data = data[None]
@@ -112,7 +144,7 @@ class Encoder:
             if gaps is None and is_one_row(data) and data.keys() >= self._required:
                 return self._row_cells(data)
         elif is_instance(data, "pandas", "Series"):
-            return self.cells(data.to_dict(), gaps=gaps)
+            return self.memory_cells(data.to_dict(), gaps=gaps)
         elif isinstance(data, list | tuple) and len(data) == len(features) and _is_row(data):
             data = [data]
         return self.frame_cells(as_frame(data), n_jobs, gaps)
@@ -139,7 +171,7 @@ class Encoder:
         verbatim: Sequence[str] = (),
     ) -> Iterator["pa.Table"]:
         """A file in pieces, each an Arrow table of `columns`, `more` and the `verbatim` text."""
-        from fasttree.read.table import read_batches
+        from fasttree.read.batches import read_batches
 
         schema, columns = self.schema, [*self.columns, *more]
         reading = ReadOptions.named(options)
@@ -147,8 +179,9 @@ class Encoder:
             source,
             reading,
             columns,
-            schema.spelling,
-            required=schema.feature_names,
+            schema,
+            cuts=self._cuts.by_name,
+            verbatim=verbatim,
             target=more[-1].name if more else None,
             n_threads=n_jobs,
             progress=progress,
@@ -182,7 +215,7 @@ class Encoder:
             targets = encode_quantities(column.name, values)
             has_target = targets == targets
         else:
-            labels = class_labels(column.name, values, allow_fractions=True)
+            labels = without_unlabelled(column, class_labels(column.name, values, True))
             targets, has_target = encode_classes(column, labels), labels.codes >= 0
         sample = counted_rows(column.name, has_target, read_weights(sample_weight, frame))
         if not self.schema.is_regression and targets.min() < 0:
@@ -234,7 +267,7 @@ class Encoder:
         unseen: dict[int, dict[Label, int]] = {}
 
         def encode_feature(feature: int) -> Any:
-            if matrix is not None and features[feature].kind is Kind.NUMBER:
+            if matrix is not None and self.coders[feature].takes_numbers:
                 return matrix_column(matrix, positions[feature])
             labels: dict[Label, int] = {}
             array = self.coders[feature].encode(frame.values(positions[feature]), labels)
@@ -254,7 +287,7 @@ class Encoder:
         numbers, unseen = [0.0] * len(names), {}
         for feature, coder in self.coders.items():
             cell = row[names[feature]]
-            if type(cell) is float and coder.is_number:
+            if type(cell) is float and coder.takes_numbers:
                 numbers[feature] = cell
                 continue
             numbers[feature] = number = coder.cell(cell)

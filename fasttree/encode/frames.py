@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +24,7 @@ from fasttree.encode.values import (
 )
 from fasttree.errors import InputError
 from fasttree.read.names import Names
+from fasttree.read.options import is_source
 
 COPIED_CELLS = 100_000  # Up to this, copying a data frame is quicker than visiting its columns.
 
@@ -71,6 +73,22 @@ def is_instance(data: object, module: str, *names: str) -> bool:
 def is_partitioned(data: object) -> bool:
     """Whether it is a Dask collection, which must never be gathered into one process."""
     return type(data).__module__.startswith("dask.")
+
+
+class DataKind(Enum):
+    """Where the rows are. A public function asks once, and then takes that kind's way."""
+
+    FILES = auto()
+    DISTRIBUTED = auto()  # a Dask collection
+    IN_MEMORY = auto()
+
+
+def kind_of(data: object) -> DataKind:
+    if type(data) is np.ndarray:  # The commonest case, and one where microseconds count.
+        return DataKind.IN_MEMORY
+    if is_source(data):
+        return DataKind.FILES
+    return DataKind.DISTRIBUTED if is_partitioned(data) else DataKind.IN_MEMORY
 
 
 def is_one_row(data: Mapping[Any, Any]) -> bool:
@@ -237,12 +255,13 @@ def _arrow_frame(data: Any) -> Frame:
             data = data.cast(dict.fromkeys(wide, polars.Float64))
     table = data if isinstance(data, pa.Table) else pa.table(data)
     # A pandas index that came along in the conversion is no column.
-    kept = [j for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    names = table.column_names  # Arrow makes this list anew each time.
+    kept = [j for j, name in enumerate(names) if not name.startswith("__index_level_")]
 
     def read(position: int) -> Values:
         return arrow_values(table.column(kept[position]), kept[position] not in undeclared)
 
-    return Frame(tuple(map(table.column_names.__getitem__, kept)), len(table), read)
+    return Frame(tuple(map(names.__getitem__, kept)), len(table), read)
 
 
 def _pandas_frame(frame: Any) -> Frame:

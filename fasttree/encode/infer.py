@@ -4,7 +4,7 @@ It sees column statistics and never rows, so a table in memory and one on a clus
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree.encode.categories import categorical_column
 from fasttree.encode.identifiers import SMALL_TABLE, identifier_evidence, reason_to_leave_out
 from fasttree.encode.statistics import LabelStatistics, NumberStatistics, Statistics
+from fasttree.encode.text import infer_values, may_hold_values
 from fasttree.encode.values import Labels, Values
 from fasttree.errors import InputError
 from fasttree.limits import MAX_CATEGORIES
@@ -33,6 +34,7 @@ class FeatureOptions:
     chosen: bool = False  # whether the user listed the candidates, so that none is left out
     merge_spellings: bool = True
     spelling: Spelling = PLAIN_SPELLING
+    typed: frozenset[str] = frozenset()  # the columns whose text a file's reader has typed already
 
     def may_leave_out(self, position: int) -> bool:
         return not self.chosen and position not in self.categorical
@@ -67,6 +69,7 @@ def infer_features(
     options: FeatureOptions, statistics: Mapping[int, Statistics], repeats: Collection[int] = ()
 ) -> InferredFeatures:
     """`repeats` are the candidates whose cells are those of the target."""
+    statistics, spelling = _with_text_typed(options, statistics)
     names, reasons = options.names, {}
     for position, found in statistics.items():
         if position not in options.categorical:
@@ -76,19 +79,42 @@ def infer_features(
             if reason := REPEATS_TARGET if position in repeats else reason:
                 reasons[position] = reason
     if len(reasons) == len(statistics):
-        if repeats and len(repeats) == len(statistics):  # With no other column, they were meant.
-            return infer_features(options, statistics)
-        if not any(found.n_rows < SMALL_TABLE for found in statistics.values()):
+        # With no other column, copies of the target were meant, and a small example needs them all.
+        is_small = any(found.n_rows < SMALL_TABLE for found in statistics.values())
+        if not (reasons and (is_small or set(reasons.values()) == {REPEATS_TARGET})):
             raise _no_features({names[position]: why for position, why in reasons.items()})
-        if not options.chosen:  # A small example needs something to learn from.
-            return infer_features(replace(options, chosen=True), statistics)
+        reasons = {}
     columns = {
         position: _infer_column(names[position], found, options.merge_spellings)
         for position, found in statistics.items()
         if position not in reasons
     }
     left_out = {names[position]: reason for position, reason in reasons.items()}
-    return InferredFeatures(columns, left_out, options.spelling)
+    return InferredFeatures(columns, left_out, spelling)
+
+
+def _with_text_typed(
+    options: FeatureOptions, statistics: Mapping[int, Statistics]
+) -> tuple[Mapping[int, Statistics], Spelling]:
+    """Counts text such as "29.85" or "2024-01-31" as the numbers or dates that it spells."""
+    names = options.names
+    texts = {
+        position: found
+        for position, found in statistics.items()
+        if isinstance(found, LabelStatistics)
+        and position not in options.categorical
+        and names[position] not in options.typed
+        and may_hold_values(found)
+    }
+    if not texts:
+        return statistics, options.spelling
+    values, spelling = infer_values({names[j]: texts[j].labels for j in texts}, options.spelling)
+    typed = {
+        position: NumberStatistics(found.n_rows, numbers.kind, numbers.timezone)
+        for position, found in texts.items()
+        if (numbers := values.get(names[position])) is not None
+    }
+    return {**statistics, **typed}, spelling
 
 
 def _no_features(left_out: Mapping[str, str]) -> InputError:

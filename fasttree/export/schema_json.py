@@ -48,7 +48,7 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
     require(sorted(tie_order) == [*range(n_classes)], "'tie_order' does not list each class once")
     offered = entry(saved, "offered", list, (str,))
     require(not offered or names <= set(offered), "'offered' lacks a feature")
-    spelt = entry(saved, "spelling", dict)
+    spelt = {"units": None} | entry(saved, "spelling", dict)  # Format 1 did not record units.
     spelling = Spelling(**{f.name: spelt.get(f.name, f.default) for f in fields(Spelling)})
     named = entry(saved, "named", bool)
     shares = []

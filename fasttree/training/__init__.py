@@ -4,17 +4,17 @@ from typing import Any
 
 from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.encode.encoder import refuse_options
-from fasttree.encode.frames import is_partitioned
+from fasttree.encode.frames import DataKind, as_frame, kind_of
 from fasttree.encode.roles import ROLES, given_roles
 from fasttree.encode.targets import TASKS
 from fasttree.errors import InputError
 from fasttree.parameters import Parameters
 from fasttree.progress import StagedProgress
-from fasttree.read.options import is_source, take_reading_keywords
+from fasttree.read.options import take_reading_keywords
 from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
-from fasttree.training.in_memory import fit_in_memory
-from fasttree.training.on_cluster import fit_on_cluster, with_own_columns
+from fasttree.training.in_memory import fit_file, fit_frame
+from fasttree.training.on_cluster import fit_dask_frame, fit_file_on_cluster
 from fasttree.tree import Tree
 
 
@@ -95,7 +95,7 @@ def fit_data(
     progress: StagedProgress | None = None,
     **keywords: Any,
 ) -> Fit:
-    """`train`, with the facts for a summary instead of warnings."""
+    """As `train`, but it returns the facts for a summary and does not warn of them."""
     role_columns = given_roles(target, **{k: keywords.pop(k) for k in ROLES if k in keywords})
     configuration = ClusterConfiguration.take(keywords) if keywords else None
     read_keywords = take_reading_keywords(keywords)
@@ -105,7 +105,8 @@ def fit_data(
     known_task = (parameters.implied_task or "auto") if task == "auto" else task
     if known_task != "auto":
         parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
-    if read_keywords and not is_source(data):
+    kind = kind_of(data)
+    if kind is not DataKind.FILES:
         refuse_options(read_keywords)
 
     arguments = TrainingArguments(
@@ -118,6 +119,12 @@ def fit_data(
         read_keywords=read_keywords,
         progress=progress,
     )
-    if configuration is not None or is_partitioned(data):
-        return fit_on_cluster(data, with_own_columns(data, arguments), configuration)
-    return fit_in_memory(data, arguments)
+    if kind is DataKind.DISTRIBUTED:
+        return fit_dask_frame(data, arguments, configuration)
+    if kind is DataKind.FILES:
+        if configuration is None:
+            return fit_file(data, arguments)
+        return fit_file_on_cluster(data, arguments, configuration)
+    if configuration is not None:
+        raise InputError("scheduler and workers are for a file or a Dask data frame.")
+    return fit_frame(as_frame(data), arguments)

@@ -1,4 +1,4 @@
-"""What training is asked for, and what that means for the columns of a frame or a file."""
+"""The arguments of training, and what they mean for the columns of a frame or a file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,6 @@ from fasttree.encode.infer import FeatureOptions
 from fasttree.encode.roles import ROLES
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
-from fasttree.model.spelling import Spelling
 from fasttree.parameters import Parameters
 from fasttree.progress import StagedProgress, for_stage
 from fasttree.read.options import ReadOptions, Source
@@ -54,6 +53,7 @@ class TrainingArguments:
             parameters.class_weight,
             parameters.criterion,
             merges,
+            as_given=self.from_estimator,
         )
 
 
@@ -70,11 +70,13 @@ def target_name(target: Any, frame: Frame) -> str:
 
 
 def feature_options(
-    frame: Frame, arguments: TrainingArguments, taken: Mapping[str, int], spelling: Spelling
+    frame: Frame, arguments: TrainingArguments, taken: Mapping[str, int], reading: "Reading | None"
 ) -> FeatureOptions:
     """`taken` has the position of each column that has a role, such as the target."""
     parameters, features, ignore = arguments.parameters, arguments.features, arguments.ignore
-    options = FeatureOptions(frame.names, range(len(frame.names)), frame.named, spelling=spelling)
+    options = FeatureOptions(frame.names, range(len(frame.names)), frame.named)
+    if reading is not None:
+        options.spelling, options.typed = reading.spelling, reading.typed
     options.merge_spellings = bool(parameters.merge_spellings)
     barred = set(taken.values())
     if parameters.categorical_features is not None:
@@ -124,11 +126,16 @@ def read_frame(
         columns=list(dict.fromkeys(columns)) if features is not None and by_name else None,
         ignore=[name for name in _names(arguments.ignore) if name not in wanted],
         categorical=_names(parameters.categorical_features) + group_names,
+        target=arguments.target if isinstance(arguments.target, str) else None,
+        needed=_names(wanted) + _names(features),
         n_threads=thread_count(parameters.n_jobs),
         progress=for_stage(arguments.progress, "Reading"),
         new_reader=new_reader,
     )
-    parsed, names = as_frame(reading.table), tuple(reading.names)
+    parsed = as_frame(reading.table)
+    if parsed.names == reading.names:
+        return parsed, reading
+    names = reading.names
     frame = Frame(names, parsed.n_rows, lambda j: parsed.read(parsed.index.position(names[j])))
     return frame, reading
 

@@ -9,6 +9,7 @@ from fasttree.encode.dataset import check_shape, prepare_table, prepare_target
 from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import may_match_by_chance
 from fasttree.encode.roles import ROLES, role_positions, role_values, row_arrays
+from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.targets import given_values, read_weights
 from fasttree.encode.values import (
     Labels,
@@ -18,8 +19,7 @@ from fasttree.encode.values import (
     missing_cells,
     same_values,
 )
-from fasttree.model.schema import PLAIN_SPELLING
-from fasttree.read.options import is_source
+from fasttree.read.options import Source
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from fasttree.read.table import Reading
 
 
-def fit_in_memory(data: Any, arguments: TrainingArguments) -> Fit:
-    frame, reading = read_frame(data, arguments) if is_source(data) else (as_frame(data), None)
+def fit_file(source: Source, arguments: TrainingArguments) -> Fit:
+    frame, reading = read_frame(source, arguments)
     return fit_frame(frame, arguments, reading)
 
 
@@ -42,12 +42,15 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
         frame.names[taken["target"]] if "target" in taken else target_name(arguments.target, frame)
     )
     values = role_values(frame, "target", arguments.target)
+    target_options = arguments.target_options(name)
+    as_given = values
+    if isinstance(values, Labels):
+        values = target_options.text_reading(LabelStatistics.of(values)).apply(name, values)
     weights = read_weights(arguments.role_columns.get("sample_weight"), frame)
-    target, targets = prepare_target(arguments.target_options(name), values, weights)
-    spelling = PLAIN_SPELLING if reading is None else reading.spelling
-    options = feature_options(frame, arguments, taken, spelling)
+    target, targets = prepare_target(target_options, values, weights)
+    options = feature_options(frame, arguments, taken, reading)
     checks_copies = "target" not in taken and arguments.drops_target_copies(frame)
-    beside = values if checks_copies and _may_be_repeated(values, frame) else None
+    beside = as_given if checks_copies and _may_be_repeated(as_given, frame) else None
 
     settled = arguments.parameters.settled(regression=target.labels is None)
     table, left_out = prepare_table(frame, options, target, targets, settled.n_jobs, beside)

@@ -3,7 +3,6 @@
 Dask is imported only after connecting, which says how to install it if it is absent.
 """
 
-from contextlib import ExitStack
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, cast
@@ -13,10 +12,9 @@ from fasttree.encode.dataset import Target
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.frames import Frame, is_partitioned
 from fasttree.encode.table import Table
-from fasttree.errors import InputError
 from fasttree.progress import for_stage
 from fasttree.prune.methods import Rows
-from fasttree.read.options import is_source
+from fasttree.read.options import Source
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
 from fasttree.training.encoded import NewGrower, fit_model, held_out_rows
 from fasttree.training.fit import Fit
@@ -25,34 +23,39 @@ if TYPE_CHECKING:
     from fasttree.cluster.files import FileSource
     from fasttree.cluster.frames import FrameSource
     from fasttree.cluster.workers import Workers
+    from fasttree.read.table import Reading
 
 
-def fit_on_cluster(
+def fit_dask_frame(
     data: Any, arguments: TrainingArguments, configuration: ClusterConfiguration | None = None
 ) -> Fit:
-    """From a Dask data frame or from files."""
     refuse_inexact(arguments.parameters)
-    if not (is_source(data) or is_partitioned(data)):
-        raise InputError("scheduler and workers are for a file or a Dask data frame.")
-    with ExitStack() as stack:
-        workers = stack.enter_context((configuration or ClusterConfiguration()).connected())
-        from fasttree.cluster import files, frames, scoring
+    with (configuration or ClusterConfiguration()).connected() as workers:
+        from fasttree.cluster.frames import FrameSource
+
+        source = FrameSource(data)
+        return _fit_source(workers, source, source.outline, _with_own_columns(data, arguments))
+
+
+def fit_file_on_cluster(
+    data: Source, arguments: TrainingArguments, configuration: ClusterConfiguration
+) -> Fit:
+    refuse_inexact(arguments.parameters)
+    with configuration.connected() as workers, TemporaryDirectory() as folder:
+        from fasttree.cluster import files, scoring
         from fasttree.cluster.table import DistributedSample, DistributedTable
 
-        if is_partitioned(data):
-            frame_source = frames.FrameSource(data)
-            return _fit_source(workers, frame_source, frame_source.outline, arguments)
-        source = files.FileSource(workers, stack.enter_context(TemporaryDirectory()))
+        source = files.FileSource(workers, folder)
         frame, reading = read_frame(data, arguments, source.new_reader)
         reading = source.settle(reading)
-        fit = _fit_source(workers, source, frame, arguments)
+        fit = _fit_source(workers, source, frame, arguments, reading)
         rows = cast(DistributedTable, fit.table), cast(DistributedSample, fit.target.sample)
         return replace(fit, reading=reading, scores=scoring.evaluate(fit.model, *rows))
 
 
-def with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArguments:
+def _with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArguments:
     """A role that is given as ``data[name]`` goes by its name, or it would be a feature too."""
-    if arguments.features is not None or not is_partitioned(data):
+    if arguments.features is not None or arguments.from_estimator:
         return arguments
     from fasttree.cluster.frames import is_own_column
 
@@ -68,6 +71,7 @@ def _fit_source(
     source: "FileSource | FrameSource",
     outline: Frame,
     arguments: TrainingArguments,
+    reading: "Reading | None" = None,
 ) -> Fit:
     """`outline` has the source's columns, and no rows."""
     from fasttree.cluster.frames import locate
@@ -81,7 +85,7 @@ def _fit_source(
     target_at, others = locate(source, outline, **arguments.role_columns)
     name = names[target_at] if target_at < len(names) else target_name(arguments.target, outline)
     taken = {"target": target_at} | {key: at for key, at in others.items() if isinstance(at, int)}
-    options = feature_options(outline, arguments, taken, source.spelling)
+    options = feature_options(outline, arguments, taken, reading)
     selection = Selection(
         options.candidates, target_at, others, options.categorical, arguments.task
     )

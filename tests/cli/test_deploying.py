@@ -93,3 +93,24 @@ def test_show_highlights_a_row(trained):
 def test_the_help_of_train_starts_with_the_algorithm(cli):
     options = cli("train --help").out.split("options:")[1]
     assert options.index("--algorithm") < options.index("--target")
+
+
+def test_kept_columns_are_copied_as_they_were_written(trained):
+    ids = ["007", "1.50", "NA", "", " a ", 'say "hi", twice', "-3,5", "1e3", "二\n行"]
+    frame = pd.DataFrame({"Customer": ids, "spend": "080.10", "plan": "PRO", "churn": "no"})
+    frame["visits"] = 2
+    frame.to_csv("next.csv", index=False)
+    header, *rows = rows_of(trained("predict model.json next.csv --keep Customer spend churn").out)
+    assert header == ["Customer", "spend", "churn", "predicted_churn"]
+    assert [row[:3] for row in rows] == [[text, "080.10", "no"] for text in ids]
+    assert "no column 'nobody'" in trained("predict model.json next.csv --keep nobody").err
+
+
+@pytest.mark.parametrize("name", ["next.csv", "next.parquet"])
+def test_a_kept_formula_stays_text(trained, name):
+    frame = pd.read_csv("shop.csv")[:3].assign(note=["=1+1", "@x", None], big=2**62 + 1)
+    frame["day"] = pd.Timestamp("2024-03-01 08:30")
+    frame.to_csv(name, index=False) if name.endswith("csv") else frame.to_parquet(name)
+    _, *rows = rows_of(trained(f"predict model.json {name} --keep note,big,day").out)
+    expected = [[note, str(2**62 + 1), "2024-03-01 08:30:00"] for note in ("'=1+1", "'@x", "")]
+    assert [row[:3] for row in rows] == expected

@@ -249,3 +249,35 @@ def test_each_partition_has_its_groups_or_times(client, key, field, beside):
     arrays = distributed.workers.fetch_all(arrays)
     np.testing.assert_array_equal(np.concatenate(arrays), getattr(in_memory, field))
     assert distributed.schema.feature_names == in_memory.schema.feature_names
+
+
+@pytest.mark.filterwarnings("ignore:Column .* is left out")
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_identifiers_spellings_and_text_are_judged_as_in_memory(n_classes):
+    n, rng = 9000, np.random.default_rng(0)
+    frame = table(0, n, n_classes=n_classes, missing=0.1).assign(
+        customer=np.arange(n) + 10_001,
+        user_id=rng.choice(10**9, n, replace=False),
+        shop_id=np.arange(n) % 900,
+        day=np.arange(n),
+        income=rng.integers(20_000, 29_000, n),
+        city=["OSLO"] * 3000 + ["Oslo", "Oslo", "Ｏｓｌｏ", "Bergen"] * 1500,
+        charges=["7", " "] * 1500 + [f"{k / 4}" for k in range(6000)],
+    )
+    frame["y"] = frame["y"].astype(str).mask(frame.index % 100 == 0, "?")
+    if n_classes:
+        frame.loc[:999, "y"] = frame.loc[:999, "y"].str.upper()
+    trees = both_trees(frame, max_depth=3)
+    assert_same_up_to_rounding(*trees)
+    schema = trees[0].model.schema
+    assert schema == trees[1].model.schema
+    assert schema.feature_names[-5:] == ("shop_id", "day", "income", "city", "charges")
+    assert not {"customer", "user_id"} & set(schema.feature_names)
+    assert [len(column.categories) for column in schema.features[-2:]] == [2, 0]
+    assert len(schema.classes) == n_classes
+
+
+def test_counts_do_not_become_classes():
+    frame = table(0, 900).assign(y=np.random.default_rng(0).poisson(2, 900))
+    with pytest.raises(InputError, match="task="):
+        fasttree.train(spread(frame), "y")
