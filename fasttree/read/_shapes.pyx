@@ -120,7 +120,7 @@ cdef uint32_t read_full_width(
         size += 1
     if size == wide_size:
         return 0
-    text = trimmed(Cursor(narrow, &narrow[0] + size))
+    text = trimmed(Cursor(&narrow[0], &narrow[0] + size))
     return read_cell(text, conventions, value) if text.at < text.end else MISSING
 
 
