@@ -27,8 +27,8 @@ from fasttree.read.file_reader import FileReader, Types, convert_part
 from fasttree.read.files import File
 from fasttree.read.stats import ColumnStats
 from fasttree.read.stored import ParquetFile, StoredFile, StoredPart, parquet_batches
-from fasttree.read.table import Reading, TableReader
 from fasttree.read.table_file import TableFile
+from fasttree.read.table_reader import Reading, TableReader
 from fasttree.read.text import READ_AS_IS
 
 LEAST_PARTITION_BYTES, MOST_PARTITION_BYTES = 1 << 20, 1 << 28

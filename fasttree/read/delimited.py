@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,7 @@ from fasttree.read._records import (
 )
 from fasttree.read._shapes import Shape, shape_of
 from fasttree.read.column_types import ColumnType
+from fasttree.read.convert import string_array
 from fasttree.read.layout import NO_SEPARATOR, Layout, find_layout, row_too_long
 from fasttree.read.limits import MAX_ROW_BYTES
 from fasttree.read.names import folded
@@ -32,6 +33,7 @@ from fasttree.read.text import TextSource, undecodable
 
 PART_BYTES = 1 << 21  # small enough to stay in cache while it is parsed and converted
 PART_BYTES_PER_COLUMN = 1 << 13  # Each column of each part costs some Python calls.
+PART_BYTES_PER_SKIPPED = 1 << 7
 MOST_PART_BYTES = 1 << 25
 FIRST_PART_SHARE = 64  # The first part is parsed twice, once to guess the types, so it is short.
 # pyarrow builds a trie of these for each column of each part, so the list is kept short. A part
@@ -39,6 +41,12 @@ FIRST_PART_SHARE = 64  # The first part is parsed twice, once to guess the types
 COMMON_MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "?", "-"]
 SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计|合計", re.IGNORECASE)
+
+
+@lru_cache(maxsize=2)
+def column_numbers(width: int) -> list[str]:
+    """The names by which pyarrow knows the columns, as a file's own may be absent or repeated."""
+    return list(map(str, range(width)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +93,21 @@ class TextPart:
             raise undecodable(self.layout.name, line, self.layout.encoding) from None
         raise InputError(f"{self.layout.name}, after line {self.first_line}: {refusal}")
 
+    def all_cells(self) -> pa.Array:
+        """Every cell as one array of strings, row after row. The text is not checked for UTF-8."""
+        data = self.rewritten[0].tobytes()
+        if not data:
+            return string_array([])
+        one_to_a_line = data.replace(self.layout.dialect.separator.encode(), b"\n")
+        return self.parse_strictly(one_to_a_line, {"0": pa.string()}, ".", True, width=1)[0][0]
+
     def parse_strictly(
-        self, data: object, types: dict[str, pa.DataType], decimal: str, is_ascii: bool
+        self,
+        data: object,
+        types: dict[str, pa.DataType],
+        decimal: str,
+        is_ascii: bool,
+        width: int | None = None,
     ) -> tuple[list[pa.Array], int]:
         buffer = pa.py_buffer(data)
         # With no columns named pyarrow converts them all, so one is taken as bytes for the count.
@@ -96,7 +117,7 @@ class TextPart:
             arrow_csv.ReadOptions(
                 use_threads=False,
                 block_size=buffer.size + 1,
-                column_names=[str(j) for j in range(len(self.layout.columns))],
+                column_names=column_numbers(width or len(self.layout.columns)),
             ),
             arrow_csv.ParseOptions(
                 delimiter=self.layout.dialect.separator,
@@ -192,9 +213,15 @@ class TextFile(TableFile):
             self.notes.append(f"took line {layout.title_lines + 1} as the {first_row}")
 
     def parts(self, positions: Sequence[int], keep_empty_rows: bool) -> Iterator[TextPart]:
+        size = min(max(PART_BYTES, PART_BYTES_PER_COLUMN * len(positions)), MOST_PART_BYTES)
+        # pyarrow also spends a little time on each column that it is not asked for.
+        return self.parts_of_size(
+            max(size, PART_BYTES_PER_SKIPPED * len(self.columns)), keep_empty_rows
+        )
+
+    def parts_of_size(self, size: int, keep_empty_rows: bool) -> Iterator[TextPart]:
         """Each part ends with a row that is not empty, so empty rows at the end are dropped."""
         layout, options = self.layout, self.options
-        size = min(max(PART_BYTES, PART_BYTES_PER_COLUMN * len(layout.columns)), MOST_PART_BYTES)
         to_skip, line, rest = layout.data_start, layout.first_line, b""
         new_part = partial(TextPart, layout, options)
         last_row: tuple[memoryview, int] | None = None

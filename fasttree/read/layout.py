@@ -184,13 +184,14 @@ def spaces_fit_better(spaced: Preview, other: Preview) -> bool:
             return False  # Its cells are like 2024-03-15 10:00, and are values as they stand.
         return bool(spaced.value_columns) or (spaced.share_alike == 1 and bool(spaced.body))
     cells = (cell for record in spaced.body for cell in record.cells[:COLUMNS_LOOKED_AT])
-    if any(separator in cell and shape_of(cell) & WORD for cell in cells):
-        return False
-    if separator == "\t" and spaced.width == other.width:
-        return spaced.n_alike > other.n_alike  # Some cells have two tabs between them.
+    if any(separator in cell and " " not in cell and shape_of(cell) & WORD for cell in cells):
+        return False  # The other separator stands outside quotes, and is no decimal mark.
     n_values = [len(each.value_columns) for each in (spaced, other)]
-    n_words = [len(each.columns_of(WORD)) for each in (spaced, other)]
-    return n_values[0] > n_values[1] and n_words[0] < n_words[1]
+    if separator != "\t":
+        return n_values[0] > n_values[1]
+    if spaced.width == other.width:
+        return spaced.n_alike > other.n_alike  # Some cells have two tabs between them.
+    return n_values[0] > n_values[1] and len(spaced.columns_of(WORD)) < len(other.columns_of(WORD))
 
 
 def is_one_column_of_decimals(preview: Preview, text: bytes, options: ReadOptions) -> bool:

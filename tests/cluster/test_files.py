@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -19,10 +20,17 @@ from tests.support.datasets import ROOT
 
 @pytest.fixture
 def scheduler(client, monkeypatch):
-    """With parts so small that a short file has many."""
+    """The test cluster's address, with its credentials configured as a user would."""
     monkeypatch.setattr(delimited, "PART_BYTES", 8000)
     monkeypatch.setattr(delimited, "PART_BYTES_PER_COLUMN", 1)
-    with small_tasks("200kB"):
+    monkeypatch.setattr(delimited, "PART_BYTES_PER_SKIPPED", 1)
+    keys = client.security
+    tls = {
+        "distributed.comm.tls.ca-file": keys.tls_ca_file,
+        "distributed.comm.tls.client.cert": keys.tls_client_cert,
+        "distributed.comm.tls.client.key": keys.tls_client_key,
+    }
+    with small_tasks("200kB"), dask.config.set(tls):
         yield client.scheduler.address
 
 
@@ -66,6 +74,16 @@ def test_parquet(tmp_path, scheduler, group_rows):
     path = tmp_path / "data.parquet"
     table(1, weights="whole").to_parquet(path, row_group_size=group_rows)
     assert_same_from(path, scheduler, sample_weight="w", ignore=["tied2"])
+
+
+@pytest.mark.parametrize("form", ["folder", "json lines"])
+def test_other_stored_formats(tmp_path, scheduler, form):
+    frame = table(1).assign(region=lambda rows: np.where(rows["normal0"] > 0, "east", "west"))
+    if form == "folder":
+        frame.to_parquet(tmp_path / "data", partition_cols=["region"])
+    else:
+        frame.to_json(tmp_path / "data", orient="records", lines=True)
+    assert "region" in assert_same_from(tmp_path / "data", scheduler).feature_names
 
 
 def test_a_bad_cell_is_named_by_its_line(tmp_path, scheduler):

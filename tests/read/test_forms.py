@@ -17,6 +17,7 @@ import pytest
 import fasttree
 from fasttree.read.options import ReadOptions
 from fasttree.read.table import read_arrow
+from fasttree.read.text import EncodingGuessWarning
 
 NAMES = ["city", "amount", "visits", "joined", "member", "churn"]
 ROWS = [
@@ -133,7 +134,8 @@ def test_form_in_many_parts(save, small_parts, form):
     assert_reads_as_clean(save(FORMS[form]))
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "utf-8-sig", "cp1252"])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "utf-8-sig"])
 def test_encodings(save, encoding):
     assert_reads_as_clean(save(written(delimiter="\t", end="\r\n"), encoding=encoding))
 
@@ -141,7 +143,8 @@ def test_encodings(save, encoding):
 @pytest.mark.parametrize("name", ["watermelon2", "watermelon3", "loan"])
 def test_gbk(save, examples, name):
     clean = examples / f"{name}.csv"
-    reading = read_arrow(save(clean.read_text("utf-8"), encoding="gbk"))
+    with pytest.warns(EncodingGuessWarning):
+        reading = read_arrow(save(clean.read_text("utf-8"), encoding="gbk"))
     assert reading.table.equals(read_arrow(clean).table)
     assert "gb18030" in reading.notes[0]
 
@@ -240,16 +243,32 @@ def test_read_table_returns_pandas_types(save):
     assert frame.isna().sum().tolist() == [1, 1, 1, 1, 1, 0]
 
 
+@pytest.mark.parametrize("n_copies", [3, 70])
 @pytest.mark.parametrize(
-    ("cells", "expected"),
+    ("encoding", "cells"),
     [
-        (["España", "Málaga", "Rome"], None),
-        (["Tromsø", "Oslo", "Bodø"], None),
-        (["crème", "café", "thé"], None),
-        (["£1", "£2", "£3"], [1, 2, 3]),
+        ("cp1252", ["España", "Málaga", "Rome"]),
+        ("cp1252", ["Tromsø", "Oslo", "Bodø"]),
+        ("cp1252", ["crème", "café", "thé"]),
+        ("cp1252", ["Reykjavík", "Ísafjörður", "Þingeyri"]),
+        ("cp1252", ["£1", "£2", "free"]),
+        ("cp1251", ["Москва", "Казань", "Самара"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Λάρισα"]),
+        ("cp1254", ["İstanbul", "Muğla", "Eskişehir"]),
     ],
 )
-def test_western_letters_and_signs_survive_cp1252(tmp_path, cells, expected):
-    path = tmp_path / "western.csv"
-    path.write_text("cell,n\n" + "".join(f"{cell},1\n" for cell in cells), encoding="cp1252")
-    assert fasttree.read_table(path)["cell"].tolist() == (expected or cells)
+def test_a_code_page_is_guessed_and_the_guess_reported(save, encoding, cells, n_copies):
+    text = "cell,n\n" + "".join(f"{cell},1\n" for cell in cells) * n_copies
+    with pytest.warns(EncodingGuessWarning, match=f"{encoding}.*'{cells[0]}'.*--encoding"):
+        reading = read_arrow(save(text, encoding=encoding))
+    assert reading.table["cell"].to_pylist() == cells * n_copies
+    assert any(cells[0] in note for note in reading.notes)
+
+
+@pytest.mark.parametrize(("encoding", "words"), [("cp1250", "Łódź Kraków"), ("gbk", "男 女")])
+def test_a_guess_that_may_be_wrong_shows_a_word_as_read(save, encoding, words):
+    path = save("cell,n\n" + "".join(f"{w},1\n" for w in words.split()) * 100, encoding=encoding)
+    with pytest.warns(EncodingGuessWarning, match="--encoding") as caught:
+        first = fasttree.read_table(path)["cell"][0]
+    assert repr(first) in str(caught[0].message)
+    assert fasttree.read_table(path, encoding=encoding)["cell"][0] == words.split()[0]

@@ -5,20 +5,24 @@ import math
 import struct
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree
 from fasttree import InputError
+from fasttree.model.schema import Column
 from fasttree.model.spelling import Spelling
 from fasttree.read._shapes import Shape
 from fasttree.read.column_types import CellType, ColumnType
 from fasttree.read.convert import convert, string_array
 from fasttree.read.inference import TypeInference
+from fasttree.read.names import missing_labels
 from fasttree.read.options import ReadOptions
 from fasttree.read.stats import ColumnStats
 from fasttree.read.table import read_arrow
+from fasttree.read.text_columns import infer_text_columns, read_as_trained
 
 
 @pytest.fixture
@@ -73,6 +77,17 @@ def test_text_stays_text(column, cells):
             [dt.time(9, 5), dt.time(23, 59, 59, 500_000), dt.time(0, 1)],
         ),
         (["25:00:00", "0:30"], [dt.timedelta(hours=25), dt.timedelta(minutes=30)]),
+        (["-1:30", "0:30"], [-dt.timedelta(minutes=90), dt.timedelta(minutes=30)]),
+        (["60 hp", "200hp", "NA", "7.5 HP", "0"], [60, 200, None, 7.5, 0]),
+        (["1 year", "2 years"], [1, 2]),
+        (["1.200,5 m²", "-3 m2"], [1200.5, -3]),
+        (["₹5", "₹1,200"], [5, 1200]),
+        (["１２", "3", "－４．５", "1２\u3000"], [12, 3, -4.5, 12]),
+        (["２０２４／３／１"], [dt.datetime(2024, 3, 1)]),
+        (
+            ["Apr-2019", "April 2019", "2019-04", "04/2019", "Apr-19", "2019年4月", "2019-Q2"],
+            [dt.datetime(2019, 4, 1)] * 7,
+        ),
         (["01.03.2024"], [dt.datetime(2024, 3, 1)]),
         (["1st March 2024", "Sept. 3, 1969"], [dt.datetime(2024, 3, 1), dt.datetime(1969, 9, 3)]),
         (
@@ -107,6 +122,63 @@ def test_a_stray_word_is_named(column, word):
         column(cells)
     assert column(cells, missing_values=word)[4999:5002] == [4999, None, 0]
     assert column(cells, types={"X": "text"})[4999:5001] == ["4999", word]
+
+
+@pytest.mark.parametrize(("odd", "cause"), [("45 kW", "another unit"), ("ask", "not a number")])
+def test_a_stray_cell_among_measures_is_named(column, odd, cause):
+    with pytest.raises(InputError, match=f"line 32: '{odd}' .* {cause}"):
+        column([*(f"{n} hp" for n in range(50, 80)), odd])
+
+
+def test_a_unit_that_first_shows_late_is_read(column, small_parts):
+    assert column(["5 kg"] * 50 + ["7 kg"]) == [5] * 50 + [7]
+
+
+def test_a_target_or_a_categorical_column_keeps_its_labels(save):
+    rows = "".join(
+        f"{n} hp,{36 if n < 70 else 60} months,Jan-20{n % 3 + 10}\n" for n in range(50, 90)
+    )
+    path = save("power,term,month\n" + rows)
+    assert read_arrow(path, target="term").table["term"][0].as_py() == "36 months"
+    assert read_arrow(path, target="power").table["power"][0].as_py() == 50
+    labelled = read_arrow(path, categorical=["power", "month"]).table.to_pylist()[0]
+    assert labelled == {"power": "50 hp", "term": 36, "month": "Jan-2012"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "missing"),
+    [
+        (["yes", "no", "?", "N/A", "#DIV/0!", "NA"], {"?", "N/A", "#DIV/0!", "NA"}),
+        (["EU", "NA", "APAC"], set()),
+        (["Y", "N", "NA"], {"NA"}),
+        (["+", "-", "None", "unknown", 3], set()),
+    ],
+)
+def test_labels_that_mean_no_target(labels, missing):
+    assert missing_labels(labels) == missing
+
+
+def test_text_in_memory_is_typed_as_a_file_is():
+    columns = {
+        "charge": ["29,85", " ", None, "1.889"],
+        "rate": pa.chunked_array([["10%"], ["5%"]]),
+        "day": ["15/03/2024", "01/04/2024"],
+        "zip": ["1234", "75001"],
+        "word": ["a", "1.5"],
+        "empty": [None, " "],
+    }
+    arrays, spelling = infer_text_columns(columns)
+    assert {name: array.to_pylist() for name, array in arrays.items()} == {
+        "charge": [29.85, None, None, 1889],
+        "rate": [0.1, 0.05],
+        "day": [dt.datetime(2024, 3, 15), dt.datetime(2024, 4, 1)],
+    }
+    assert spelling == Spelling(",", "dmy", units=(("rate", "%"),))
+    assert read_as_trained(Column("charge"), ["1.234"], spelling).to_pylist() == [1234]
+    with pytest.raises(InputError, match=r"^'10' in column 'rate' has no unit.*with %$"):
+        read_as_trained(Column("rate"), ["10"], spelling)
+    with pytest.warns(UserWarning, match="'ask' in column 'x' is not a number"):
+        assert infer_text_columns({"x": ["1.5", "2.5", "3.5", "ask"]})[0] == {}
 
 
 def test_one_frequent_word_among_measurements_is_a_stray(column):
