@@ -27,8 +27,9 @@ BRANCH_LEQ, BRANCH_MEMBER = 0, 6
 # Beyond this `unrolled_size`, older runtimes take seconds to hours to load a TreeEnsemble, or run
 # out of memory. Such a tree is written as a loop, which is slower to run but loads at once.
 MAX_UNROLLED = 4000
-# Unordered categories are numbered from 1, because onnx.reference takes 0 for the end of a set.
-FIRST_CODE = 1
+# Unordered categories are numbered from here. onnx.reference takes 0 for the end of a set, and
+# onnxruntime 1.21 and 1.22 pack members up to 64 into a bit mask, with wrong results on large sets.
+FIRST_CODE = 100
 DOUBLE, INT64, BOOL = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.BOOL
 
 
@@ -134,7 +135,7 @@ def ensemble_answers(graph: Graph, model: Model, tree: Binary, matrix: str) -> s
         attributes[f"nodes_{name}nodeids"] = targets[:, place].tolist()
         attributes[f"nodes_{name}leafs"] = is_leaf[:, place].astype(int).tolist()
     # A set may not be empty, so an empty one holds a code that no category has.
-    sets = [[*(split.members or [-2]), math.nan] for split in splits if split.threshold is None]
+    sets = [[*(split.members or [-1]), math.nan] for split in splits if split.threshold is None]
     if sets:
         attributes["membership_values"] = tensor(np.concatenate(sets) + FIRST_CODE)
     modes = [BRANCH_MEMBER if split.threshold is None else BRANCH_LEQ for split in splits]

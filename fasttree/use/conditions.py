@@ -183,14 +183,14 @@ class Conditions:
         It names only categories that training rows had there, since the rest may be impossible,
         such as a city of another country. A long list is replaced by a shorter ``not in``.
         """
-        feature = self.feature[node]
-        named, rest = chosen & self.seen(node), possible & ~chosen
+        feature, seen = self.feature[node], self.seen(node)
+        named, rest = chosen & seen, possible & ~chosen
         if not named:
             return Branch(target, "is", MISSING, or_others=bool(chosen))
         if not rest and chosen.bit_count() > 1:
             return Branch(target, "is", NOT_MISSING)
         is_shorter = named.bit_count() > max(FEW_CATEGORIES, rest.bit_count())
-        negated = is_shorter and not rest & ~self._seen_at_first_test(node)
+        negated = is_shorter and not rest & ~seen
         codes = codes_in(rest if negated else named)
         if feature not in self._set_members:
             categories = self.columns[feature].categories
@@ -199,14 +199,6 @@ class Conditions:
         if negated:
             return Branch(target, "not in", values, codes=codes)
         return Branch(target, "in", values, codes=codes, or_others=named != chosen)
-
-    def _seen_at_first_test(self, node: int) -> int:
-        """`seen` of the highest split on the node's column, on the path to it."""
-        first = above = node
-        while (above := self.parent[above]) >= 0:
-            if self.feature[above] == self.feature[node]:
-                first = above
-        return self.seen(first)
 
     def _sent_to(self, child: int) -> int:
         """The categories that the parent's own test sends to a child, ignoring the tests above."""

@@ -170,7 +170,7 @@ def test_a_leaf_beside_a_split_under_the_root(consumer, sign):
 
 @pytest.mark.parametrize("trained_as", [np.float32, np.float64])
 def test_c45_thresholds_hold_in_either_precision(consumer, trained_as):
-    values, y = np.arange(1, 10).repeat(3) / 10, np.arange(1, 10).repeat(3) % 2
+    values, y = np.arange(1, 10).repeat(40) / 10, np.arange(1, 10).repeat(40) % 2
     tree = grown({"x": values.astype(trained_as)}, y, algorithm="c45")
     for scored_as in np.float32, np.float64:
         assert list(consumer(tree, pd.DataFrame({"x": values.astype(scored_as)}))[0]) == list(y)

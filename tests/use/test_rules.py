@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fasttree.model.nodes import Test
+from fasttree.model.routing import nodes_on_paths
+from fasttree.use.conditions import Conditions, codes_in
 from tests.support.datasets import example_table
 from tests.support.grown import RECIPES, grown
 from tests.support.random_tables import random_table
@@ -11,6 +14,9 @@ from tests.support.random_tables import random_table
 
 def holds(condition, X):
     """Reads one printed condition as a person would."""
+    if " or others" in condition:  # No training row has one of those.
+        rest = condition.replace(" or others", "")
+        return holds(rest if rest.endswith(" or missing)") else rest[1:-1], X)
     if found := re.fullmatch(r"\((.*?(\w+\d) .*) or missing\)", condition):
         return holds(found[1], X) | X[re.search(r"[a-z]{4,}\d+", condition)[0]].isna()
     if found := re.fullmatch(r"(\S+) < (\w+) <= (\S+)", condition):
@@ -43,6 +49,49 @@ def test_each_rule_selects_the_training_rows_of_its_leaf(recipe, seed):
         assert rule.support == chosen.sum()
         if rule.support:
             assert rule.confidence == pytest.approx((y[chosen] == rule.prediction).mean())
+
+
+def places():
+    """Each city lies in one country, and the country is tested first."""
+    rows = [("NO", "Oslo", 0)] * 4 + [("NO", "Bergen", 1)] * 2 + [("NO", "Bodø", 0)]
+    rows += [("SE", "Lund", 100)] * 3 + [("SE", "Umeå", 100)] * 3
+    frame = pd.DataFrame(rows, columns=["country", "city", "y"])
+    return grown(frame[["country", "city"]], frame.y, task="regression")
+
+
+def test_a_split_names_the_categories_of_its_own_rows_and_says_where_others_go():
+    tree = places()
+    assert sorted(tree.rules().conditions) == [
+        "country = NO and (city in {Bodø, Oslo} or others)",
+        "country = NO and city = Bergen",
+        "country = SE",
+    ]
+    assert "city in {Bodø, Oslo} or others" in tree.to_text()
+    assert tree.predict({"country": "NO", "city": "Lund"}) == [0]
+    for shown in tree.to_text(), tree.to_svg(), tree.to_dot(), tree.to_html(), str(tree.to_dict()):
+        assert "others" in shown
+        assert "Lund" not in shown
+
+
+@pytest.mark.parametrize("n_categories", [6, 40])
+@pytest.mark.parametrize("seed", range(4))
+def test_every_named_category_was_seen_and_every_category_has_a_branch(seed, n_categories):
+    X, y, _ = random_table(seed, 200, 3, ("text", "text", "tied"), 0.1, None, n_categories)
+    tree = grown(X, y)
+    nodes, conditions, leaves = tree.nodes, Conditions(tree.model), tree.apply(X)
+    subsets = np.flatnonzero(nodes.test == Test.SUBSET).tolist()
+    assert len(subsets) > 10
+    for node in subsets:
+        column = conditions.columns[nodes.feature[node]]
+        here = X[column.name][[node in nodes_on_paths(nodes, [leaf]) for leaf in leaves]]
+        arriving, branches = set(codes_in(conditions.arriving(node))), conditions.branches(node)
+        named = {code for branch in branches for code in branch.codes}
+        assert {column.categories[code] for code in named} <= set(here)
+        for branch in branches:
+            meant = set(branch.codes) | (arriving - named if branch.or_others else set())
+            if branch.text().startswith(("not in", "is not")):
+                meant = arriving - meant
+            assert meant == set(codes_in(conditions.entering(branch.node)))
 
 
 def test_conditions_are_merged_by_column():
