@@ -1,4 +1,4 @@
-"""How many rows one task can take, for each kind of work, and how many move at a time."""
+"""How many rows fit in one task's memory, for each kind of work."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from fasttree.cluster.table import DistributedTable
 
 ENGINE_ROW_BYTES = 40  # besides the codes: row numbers, weights and room to divide them
 PRESORTED_CELL_BYTES = 14
-PICKED_ROW_BYTES = 128  # as it arrives, joined, and sorted
+FETCHED_ROW_BYTES = 128  # as it arrives, joined, and sorted
 RANKED_ROW_BYTES = 64
 WAVES = 3
 MOST_THREADS_IN_WAVES = 8  # The tasks of a wave grow with the square of the threads.
@@ -14,10 +14,10 @@ MOST_THREADS_IN_WAVES = 8  # The tasks of a wave grow with the square of the thr
 
 @dataclass(frozen=True)
 class MemoryBudget:
-    grown_rows: int  # of subtrees
-    fallback_rows: int  # of a node that is held as sorted lists besides
-    picked_rows: int  # of bins that are sorted and swept
-    ranked_rows: int  # on their way to folds
+    grown_rows: int  # of the subtrees that one task grows
+    fallback_rows: int  # of a node that is also presorted
+    fetched_rows: int  # of the bins that one task sorts and sweeps
+    ranked_rows: int  # of the rows that one task assigns to folds
     # Subtrees that move in turns reuse one another's memory. But each turn reads the whole table,
     # so one that may have spilled moves at once.
     n_waves: int
@@ -28,7 +28,7 @@ class MemoryBudget:
         # The cells and the codes are each held twice while a subtree grows.
         grown = 2 * (table.row_bytes + n_features) + ENGINE_ROW_BYTES
         presorted = grown + PRESORTED_CELL_BYTES * (n_features + 4)
-        costs = grown, presorted, PICKED_ROW_BYTES, RANKED_ROW_BYTES
+        costs = grown, presorted, FETCHED_ROW_BYTES, RANKED_ROW_BYTES
         task_bytes, n_threads = table.workers.task_bytes, table.workers.n_threads
         fits = sum(table.sizes) <= task_bytes * n_threads
         n_waves = WAVES if fits and n_threads <= MOST_THREADS_IN_WAVES else 1

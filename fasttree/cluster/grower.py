@@ -1,4 +1,4 @@
-"""Grows unpruned trees on a table that lies on a cluster: the top by levels, the rest in place."""
+"""Grows unpruned trees on a distributed table: the top level by level, then subtrees on workers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,7 +27,7 @@ TOP_SHARE = 0.5  # of the progress bar
 
 
 class DistributedGrower:
-    """A `Grower`. Every sample must be drawn from the first, which sets the bins."""
+    """As `Grower`. The bins are fitted to the first sample, so later ones must be parts of it."""
 
     def __init__(
         self,
@@ -64,7 +64,9 @@ class DistributedGrower:
         return Nodes(**arrays), gains
 
     def _node_rows(self, n_rows: int) -> int:
-        """Nodes must fit a task, and be many enough to share evenly among the threads."""
+        """The most rows of a node that is handed to one worker. Such nodes must fit in a task's
+        memory, and be many enough to share evenly among the threads.
+        """
         n_threads, n_waves = self.table.workers.n_threads, self._budget.n_waves
         shared = n_rows if n_threads == 1 else int(n_rows / (max(n_waves, 1.5) * n_threads))
         least = LEAST_SHARED_CELLS // len(self.table.schema.features)

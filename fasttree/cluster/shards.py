@@ -1,7 +1,7 @@
-"""The `Shards` of `grow/driving/levels.py`, as the partitions of a table on a cluster.
+"""The `Shards` of `grow/building/levels.py`, as the partitions of a table on a cluster.
 
-Histograms are added up on the workers, and the rows that a search picks go from worker to
-worker. The driver gets a histogram for each node, and the best cuts.
+Histograms are added up on the workers, and the rows that a search requests go from worker to
+worker. The driver gets only a histogram for each node, and the best splits.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -125,11 +125,11 @@ class DistributedShards:
     def refine(self, searches: Searches) -> None:
         workers = self._table.workers
         wanted = [(node, search.requested_bins()) for node, search in searches]
-        n_picks = sum(n_rows for _, bins in wanted for _, n_rows in bins)
-        shared = max(LEAST_JOB_ROWS, -(-n_picks // workers.n_threads))
-        job_rows = min(self._budget.picked_rows, shared)
+        n_fetched = sum(n_rows for _, bins in wanted for _, n_rows in bins)
+        shared = max(LEAST_JOB_ROWS, -(-n_fetched // workers.n_threads))
+        job_rows = min(self._budget.fetched_rows, shared)
         jobs = list(_jobs(wanted, job_rows))
-        # On noise every bin is wanted. Waves keep the picked rows to about the table's size.
+        # On noise every bin is wanted. Waves keep the fetched rows to about the table's size.
         wave = max(workers.n_threads, 4 * self._n_rows // job_rows)
         by_node = {node.node_id: search for node, search in searches}
         for start in range(0, len(jobs), wave):
@@ -160,7 +160,7 @@ class DistributedShards:
     def _sweep(self, jobs: list[list[Batch]]) -> list[Future]:
         workers, criterion = self._table.workers, self._rules.criterion
         fetched = workers.deal(
-            [partial(_pick, criterion, [(n.node_id, batch) for n, batch in job]) for job in jobs],
+            [partial(_fetch, criterion, [(n.node_id, batch) for n, batch in job]) for job in jobs],
             *self._partitions(),
         )
         return workers.spread(
@@ -215,8 +215,9 @@ def _answers(states: Mapping[int, State]) -> Answers:
 
 
 def _pool(parts: list[Answers]) -> Answers:
-    """Adds the histograms up, as the first partition's. The summaries, which the model keeps,
-    stay apart to be added in order, so that they do not depend on which worker held what.
+    """Merges the results of several partitions. Their histograms are added up and stored as the
+    first partition's. Their summaries, which the model keeps, stay apart to be added in order
+    later, so that they do not depend on which worker held what.
     """
     given = dict(sorted((item for part in parts for item in part.items()), key=itemgetter(0)))
     pooled = {
@@ -228,7 +229,7 @@ def _pool(parts: list[Answers]) -> Answers:
     return pooled
 
 
-def _pick(
+def _fetch(
     criterion: str,
     batches: Sequence[tuple[int, bytes]],
     table: Table,

@@ -155,7 +155,7 @@ def _grow(
 
 
 def _tasks(nodes: Sequence[HandedNode], parts: list[NodeRows]) -> Iterator[Task]:
-    """For the table that the excerpts make, one after another."""
+    """The nodes as tasks on the table that `_joined_table` makes of these parts."""
     sizes = np.array([part.sizes for part in parts])
     starts = np.cumsum(sizes).reshape(sizes.shape) - sizes
     for k, node in enumerate(nodes):

@@ -1,7 +1,7 @@
-"""`max_leaf_nodes`: the tree that splitting the leaf with the most gain, time after time, gives.
+"""Grows the tree of `max_leaf_nodes`, which always splits the leaf with the most gain next.
 
-A split does not depend on when it is made. So the engine grows a tree that surely contains the
-wanted one, at its usual speed, and the order is played out afterwards.
+A split does not depend on when it is made. So the engine grows, at its usual speed, a tree that
+surely contains the wanted one, and the best-first order is applied afterwards.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,9 @@ Growth = Callable[[Rules], tuple[Nodes, NDArray[np.float64]]]  # the nodes, and 
 
 
 def grow_best_first(grow: Growth, rules: Rules, schema: Schema) -> Nodes:
-    """A shallow tree shows a gain that every wanted split reaches; the second stops below it."""
+    """Grows a shallow tree first. If the wanted tree may be deeper, the shallow one gives a gain
+    that all wanted splits reach, and a second growth stops below that gain.
+    """
     n_leaves = rules.max_leaf_nodes
     assert n_leaves is not None
     deepest = n_leaves - 1 if rules.max_depth is None else min(rules.max_depth, n_leaves - 1)

@@ -21,7 +21,7 @@ def finish_c45(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int) -> No
 
 
 def collapse_idle_subtrees(nodes: Nodes) -> Nodes:
-    """A subtree that gets no more training rows right than a leaf would becomes one."""
+    """Makes a leaf of each subtree that gets no more training rows right than a leaf would."""
     assert nodes.class_weights is not None
     errors = nodes.weight - nodes.class_weights.max(axis=1)
     return nodes.collapse(leaf_sums(nodes.parent, errors) >= errors - COLLAPSE_SLACK)

@@ -19,19 +19,21 @@ VAST_CELLS = 1 << 27  # From this size, smaller tasks keep each thread's scratch
 class Cutoffs:
     """Where the engine changes method. They decide its speed, never its splits."""
 
-    presorted_rows: int | None = None  # a node with no more rows is searched by sorted lists
+    presorted_rows: int | None = None  # a node with no more rows is presorted
     shard_rows: int | None = None  # a node with more is divided among the threads
     n_bins: int | None = None  # for a numeric column, from 3 to 255
-    fallback_rows: int = 2**32  # a node with more never falls back to sorted lists, to save memory
+    fallback_rows: int = 2**32  # a larger node is never presorted, to save memory
 
     def bins_for(self, schema: Schema) -> int:
-        """Many classes make each bin costly, so they get fewer."""
+        """The most bins for a numeric feature. Many classes make each bin costly, so they get
+        fewer.
+        """
         return self.n_bins or max(31, min(255, 768 // max(len(schema.classes), 1) - 1))
 
     def presorted_rows_for(self, schema: Schema, bins: BinMapper | None = None) -> int:
-        """Bins pay when a node has more cells than a small multiple of its histogram.
-
-        Until they are made, each numeric column is taken to need all that it may have.
+        """The largest node that is presorted. Bins pay once a node has more cells than a small
+        multiple of its histogram. Without `bins`, each numeric feature is assumed to use all it
+        may.
         """
         if self.presorted_rows is not None:
             return self.presorted_rows
@@ -68,7 +70,7 @@ def stats_width(schema: Schema) -> int:
 
 
 def can_use_bins(rules: Rules) -> bool:
-    """C4.5 counts distinct values and absolute error takes medians; statistics give neither."""
+    """C4.5 counts distinct values, which bins hide, and bounds need a concave criterion."""
     return rules.c45_min_weight is None and is_concave(rules.criterion)
 
 

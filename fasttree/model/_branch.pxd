@@ -14,18 +14,18 @@ cdef enum:
     EMPTY = -2
 
 cdef struct Split:
-    double threshold
-    const int32_t* listed
+    double threshold  # values above it take branch 1
+    const int32_t* listed  # the categories that the test names, ascending
     int32_t n_listed
-    int32_t test
+    int32_t test  # LEAF, THRESHOLD, SUBSET or MULTIWAY
     int32_t feature
     int32_t n_children
-    int32_t missing_branch
-    int32_t other_branch
+    int32_t missing_branch  # a branch, or FRACTIONAL for all of them
+    int32_t other_branch  # of a category that is not listed; EMPTY if the node itself answers
 
 
 cdef inline int32_t branch_of(const Split* split, double value) noexcept nogil:
-    """A branch, SPREAD or EMPTY. A missing value is NaN, and a category is its code."""
+    """A branch, FRACTIONAL or EMPTY. A missing value is NaN, and a category is its code."""
     if value != value:
         return split.missing_branch
     if split.test == THRESHOLD:

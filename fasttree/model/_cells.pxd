@@ -15,20 +15,21 @@ cdef enum Storage:
     UINT8
     SPARSE  # float64 for the rows in `stored_rows`, and 0 for the others
 
+# Where and how one column is stored.
 cdef struct ColumnView:
-    const char* data
-    Py_ssize_t stride  # in bytes
-    Storage storage
-    bint coded  # holds category codes, so a negative cell is missing
-    int32_t n_categories  # 0 for a column that is cut by thresholds
-    const int32_t* stored_rows  # ascending
-    Py_ssize_t n_stored
+    const char* data  # the first cell
+    Py_ssize_t stride  # the bytes from one cell to the next
+    Storage storage  # the type of the cells
+    bint coded  # whether they are category codes, so that a negative cell is missing
+    int32_t n_categories  # 0 for a column that is split by thresholds
+    const int32_t* stored_rows  # for SPARSE: the rows that have a cell, ascending
+    Py_ssize_t n_stored  # how many those are
 
 
 cdef class Cells:
-    cdef ColumnView* views
+    cdef ColumnView* views  # by column
     cdef readonly Py_ssize_t n_rows, n_columns
-    cdef readonly object arrays, features
+    cdef readonly object arrays, features  # the arrays that own the memory; the schema's columns
 
 
 # Each gives float64 values, with NaN for a missing cell.

@@ -1,4 +1,4 @@
-"""Follows a row that a missing value has spread over several branches, part by part."""
+"""Follows a row that a missing value sends down several branches, part by part."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free

@@ -6,28 +6,30 @@ from fasttree.model._branch cimport Split, branch_of
 # All that a row without missing values needs at a threshold. A leaf leads to itself.
 cdef struct Step:
     double threshold  # infinity at a leaf and at a test of categories
-    uint32_t feature
-    uint32_t first_child
+    uint32_t feature  # the column to read
+    uint32_t first_child  # the next node, or the one before it if the value is above the threshold
 
-# The rest. The next node is `table[min(|x|, last)]`, plus 1 if x is above the threshold, or
-# `table[-1]` if x is missing. A row that stops at the node finds the node itself there.
+# A table for any test and value. The next node is `table[min(|x|, last)]`, plus 1 if x is above the
+# threshold, or `table[-1]` if x is missing. A row that stops at the node finds the node itself.
 cdef struct Lookup:
-    double last
+    double last  # the last index, which stands for all higher category codes
     const uint32_t* table  # NULL if it would be too large
 
 
 @final
 cdef class Router:
-    cdef Step* steps
-    cdef Lookup* lookups
-    cdef Split* splits
-    cdef uint32_t* tables
-    cdef const double[::1] weight
-    cdef const int32_t[::1] listed, used
-    cdef Py_ssize_t n_nodes, n_columns, depth
-    cdef bint only_thresholds
+    cdef Step* steps  # by node
+    cdef Lookup* lookups  # by node
+    cdef Split* splits  # by node, for what the first two cannot decide
+    cdef uint32_t* tables  # the memory of all the lookups' tables
+    cdef const double[::1] weight  # by node: its training weight, by which rows are shared out
+    cdef const int32_t[::1] listed  # the categories that `splits` point to
+    cdef const int32_t[::1] used  # a view of `features`
+    cdef Py_ssize_t n_nodes, depth
+    cdef Py_ssize_t n_columns  # how many columns a table needs: the last tested one, plus 1
+    cdef bint only_thresholds  # whether no node tests categories
     cdef readonly object features  # the columns that are tested, ascending
-    cdef readonly bint is_fractional  # whether any node can spread a row
+    cdef readonly bint is_fractional  # whether any node can send a row down all its branches
 
     cdef read_splits(self, nodes)
     cdef tabulate(self)

@@ -239,7 +239,9 @@ cdef inline void step_by_table(
 cdef bint walk(
     Router router, Block* block, const stored* kind, bint plain, Py_ssize_t* out
 ) noexcept nogil:
-    """Walks a block to its stops. `plain` until a value is missing, and returns it for the next."""
+    """Walks a block of rows as far as each goes whole. While `plain`, it takes the quick steps that
+    know only thresholds and no missing values. Returns whether the next block may try those.
+    """
     cdef uint32_t nodes[BLOCK]
     cdef uint32_t before[BLOCK]
     cdef uint8_t positions[BLOCK]

@@ -17,7 +17,7 @@ def arrivals(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
     """(position in `rows`, node, share) for each place where a row ends, by position.
 
-    A row that is spread has several entries, whose shares add up to 1. A row that takes an empty
+    A fractional row has several entries, whose shares add up to 1. A row that takes an empty
     branch ends at the node that tested it.
     """
     router = Router(nodes)
@@ -31,7 +31,9 @@ def arrivals(
 
 
 def visits(nodes: Nodes, cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """(row, node) for each node on each row's way. A spread row repeats those its parts share."""
+    """(row, node) for each node on each row's way. A fractional row is listed once for each of its
+    parts that passes the node.
+    """
     rows, at, _ = arrivals(nodes, cells)
     found = [(rows, at)]
     while len(at):

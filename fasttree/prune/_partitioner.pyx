@@ -1,10 +1,11 @@
-"""Deals a list of rows to the branches of a split, in place.
+"""Partitions a list of rows among the branches of a split, in place.
 
 With rows abcdef, of which b and e go left, a and f go right, and c and d lack the value:
 
-    abcdef  ->  be af dc        two hands, then the rows to spread
+    abcdef  ->  be af dc        the two branches' ranges, then the fractional rows
 
-A branch's list is its hand. Only if there are rows to spread is it copied, with its share of them.
+A child uses its range where it lies. Only if there are fractional rows is it copied, together with
+the child's share of them.
 """
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc

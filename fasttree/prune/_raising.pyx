@@ -83,7 +83,7 @@ cdef struct Node:
     int32_t first_child
     int32_t origin  # its number in the unpruned tree
     uint8_t saw_missing
-    uint8_t has_fractions  # a row is spread, or a branch filled, at or below it
+    uint8_t has_fractions  # a row is divided, or a branch filled, at or below it
     uint8_t pruned_ahead  # by an earlier call, so the next walk passes it by
 
 
@@ -93,7 +93,7 @@ cdef struct Visit:
     RowRange rows
     Partition partition
     Py_ssize_t next_child
-    Py_ssize_t n_entries  # the height of the dealer's stack, with this node's rows on it
+    Py_ssize_t n_entries  # the height of the partitioner's stack, with this node's rows on it
     bint raised
 
 
@@ -133,7 +133,7 @@ cdef class RaisedTree:
             listed += n_listed[i]
 
     def prune(self, Py_ssize_t root, Partitioner partitioner not None):
-        """Prunes the subtree at `root`, whose training rows the dealer holds."""
+        """Prunes the subtree at `root`, whose training rows the partitioner holds."""
         cdef Walk walk = Walk(self, partitioner)
         with nogil:
             walk.prune(root)
@@ -322,8 +322,8 @@ cdef class Walk:
         """The estimate if all of a node's rows went down one branch; infinity if above `limit`.
 
         The subtree has counted its own rows already, so only the others are sent, on top of them.
-        More rows never lower an estimate, so this can stop early. Where the subtree spreads rows
-        the newcomers change their shares, and everything is sent anew.
+        More rows never lower an estimate, so this can stop early. If the subtree has fractional
+        rows, the added rows change their shares, and all rows are sent anew.
         """
         cdef Py_ssize_t number = self.nodes[top.node].first_child + branch
         cdef bint on_top = not self.nodes[number].has_fractions
@@ -364,7 +364,7 @@ cdef class Walk:
     cdef int enter(
         self, Visit* visit, Py_ssize_t number, RowRange rows, bint raised, bint on_top
     ) except -1 nogil:
-        """Deals a node's rows, and gives each branch its share of those that are spread."""
+        """Partitions a node's rows, and gives each branch its share of the fractional ones."""
         cdef Node* node = &self.nodes[number]
         cdef Py_ssize_t branch
         cdef double known = 0

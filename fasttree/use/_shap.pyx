@@ -1,7 +1,7 @@
 """Exact path-dependent TreeSHAP, in one walk of the tree for each row.
 
 On the path to a leaf, let z_j be the share of the training weight that the tests on column j let
-through, and o_j the share of the row that they let through (0 or 1, unless the row is spread).
+through, and o_j the share of the row that they let through (0 or 1, unless it is fractional).
 Shapley's weights are Beta integrals, so a leaf with answer v gives column i
 
     v (o_i - z_i) * integral from 0 to 1 of  prod over j != i of (z_j + (o_j - z_j) t)  dt.

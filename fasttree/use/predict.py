@@ -92,7 +92,7 @@ class Predictor:
         from_blend: Callable[[NDArray[np.float64]], NDArray[Any]] | None,
         n_jobs: int | None,
     ) -> NDArray[Any]:
-        """`by_node` at each row's node; for a row that is spread, `from_blend` of its answers."""
+        """`by_node` at each row's node; for a fractional row, `from_blend` of its answers."""
         router, n_rows = self.router, cells.n_rows
         if n_rows <= THREADED_ROWS and not router.is_fractional:
             return by_node.take(find_stops(router, cells, 0, n_rows), 0)

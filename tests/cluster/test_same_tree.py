@@ -160,21 +160,21 @@ def test_partitions_that_spill_to_disk_change_nothing(client):
 
 def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
     monkeypatch.setattr("fasttree.cluster.grower.LEAST_SHARED_CELLS", 0)
-    frame, deal, n_excerpts = table(10, 3000, missing=0.1), Workers.deal, []
+    frame, deal, n_jobs = table(10, 3000, missing=0.1), Workers.deal, []
 
     def counted(workers, functions, *arguments, **options):
-        if functions[0].func.__name__ == "_excerpt":
-            n_excerpts.append(len(functions))
+        if functions[0].func.__name__ == "_node_rows":
+            n_jobs.append(len(functions))
         return deal(workers, functions, *arguments, **options)
 
     monkeypatch.setattr(Workers, "deal", counted)
     tree = fasttree.train(spread(frame), "y", pruning="none")
     assert_identical(tree, fasttree.train(frame, "y", pruning="none"))
-    assert len(n_excerpts) == 3
+    assert len(n_jobs) == 3
 
 
 def test_bundles_hold_every_subtree_and_fit_a_task():
-    subtrees = [HandedNode({"index": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
+    subtrees = [HandedNode({"node_id": k}, n) for k, n in enumerate([60, 60, 60, 7, 5, 1, 1])]
     bundles = bundled(subtrees, 100, 2)
-    assert sorted(s.place["node_id"] for bundle in bundles for s in bundle) == [*range(7)]
+    assert sorted(s.context["node_id"] for bundle in bundles for s in bundle) == [*range(7)]
     assert max(sum(s.n_rows for s in bundle) for bundle in bundles) <= 100

@@ -1,5 +1,7 @@
 """Ways to grow a tree that the tests in this folder share."""
 
+import pytest
+
 from fasttree.grow.cutoffs import Cutoffs
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
@@ -24,3 +26,19 @@ def grown_nodes(X, y, weights, rules, cutoffs=None, n_threads=1):
 def grown(X, y, weights, rules, cutoffs=None, n_threads=1):
     """The engine's tree, as nested nodes."""
     return nested(*grown_nodes(X, y, weights, rules, cutoffs, n_threads))
+
+
+def grown_by(path, *arguments, n_idle=0, **options):
+    """As `grown`, and checks that the engine took this path; see `Builder.path_counts`."""
+    builders, new_builder = [], Grower._builder
+
+    def recorded(grower, key, splitter, signals):
+        signals.n_idle = n_idle
+        builders.append(new_builder(grower, key, splitter, signals))
+        return builders[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Grower, "_builder", recorded)
+        tree = grown(*arguments, **options)
+    assert sum(builder.path_counts()[path] for builder in builders) > 0
+    return tree

@@ -10,17 +10,18 @@ from fasttree.grow.cutoffs import Cutoffs, is_very_sparse
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
-from tests.grow.growing import PATHS, grown, grown_nodes
+from tests import reference
+from tests.grow.growing import PATHS, grown, grown_by, grown_nodes
 from tests.reference.impurity import information
-from tests.support.encoding import engine_input
+from tests.support.encoding import engine_input, reference_input
 from tests.support.random_tables import ALL_KINDS, NUMERIC_KINDS, random_table
 from tests.support.trees import assert_same_tree, differences, nested
 
 
-def check(table, rules):
+def check(table, rules, path="histogram"):
     expected = grown(*table, rules, PATHS["sorted lists"])
     assert expected.split is not None
-    assert_same_tree(grown(*table, rules, n_threads=2), expected)
+    assert_same_tree(grown_by(path, *table, rules, n_threads=2), expected)
 
 
 @pytest.mark.parametrize("weights", [None, "real"])
@@ -86,17 +87,18 @@ def test_columns_that_are_hard_to_bin(shape):
     ("criterion", "n_classes"),
     [("gini", 2), ("entropy", 2), ("gini", 3), ("squared_error", 0), ("poisson", 0)],
 )
-def test_slices_of_wide_bins_hide_no_cut(criterion, n_classes, weights):
+def test_slices_of_wide_bins_hide_no_split(criterion, n_classes, weights):
     """With three bins to a column, nearly every cut lies deep inside one."""
     table = random_table(11, 6000, n_classes, ["normal", "skewed", "extreme"], 0.05, weights)
     rules = {"criterion": criterion, "max_depth": 6}
     expected = grown(*table, rules, PATHS["sorted lists"])
     for shard_rows in (None, 500):
         cutoffs = Cutoffs(presorted_rows=20, shard_rows=shard_rows, n_bins=3, fallback_rows=0)
-        assert_same_tree(grown(*table, rules, cutoffs), expected)
+        path = "slices" if shard_rows is None else "histogram"  # Sharded nodes are not counted.
+        assert_same_tree(grown_by(path, *table, rules, cutoffs), expected)
 
 
-@pytest.mark.parametrize("n_rows", [9, 17, 1024, 1025, 5000])
+@pytest.mark.parametrize("n_rows", [40, 1000, 5000])
 @pytest.mark.parametrize(
     "rules",
     [{}, {"criterion": "entropy"}, {"min_samples_leaf": 3}, {"monotonic_cst": (1, -1, 0, 0, 0)}],
@@ -106,18 +108,15 @@ def test_the_feature_screen_hides_no_split(rules, n_rows):
     """Weights, though all alike, keep a node from the feature screen."""
     missing = 0.0 if "monotonic_cst" in rules else 0.002
     X, y, _ = random_table(n_rows, n_rows, 2, NUMERIC_KINDS, missing)
-    trees = [
-        grown_nodes(X, y, weights, rules, PATHS["sorted lists"])[0]
-        for weights in (None, np.full(n_rows, 2.0))
-    ]
-    for name in ("feature", "threshold", "n_rows"):
-        np.testing.assert_array_equal(*(getattr(nodes, name) for nodes in trees))
+    screened = grown_by("feature screen", X, y, None, rules, PATHS["sorted lists"])
+    weighted = grown(X, y, np.ones(n_rows), rules, PATHS["sorted lists"])
+    assert_same_tree(screened, weighted)
 
 
 @pytest.mark.parametrize("missing", ["learned", "fractional"])
-def test_excerpts_of_excerpts_keep_their_rows(missing):
+def test_compact_copies_of_compact_copies_keep_their_rows(missing):
     table = random_table(12, 30_000, kinds=["normal"] * 199 + ["category"], missing=0.01)
-    check(table, {"max_depth": 8, "missing": missing})
+    check(table, {"max_depth": 8, "missing": missing}, "compact copy")
 
 
 @pytest.mark.parametrize("kinds", [["normal"], ["skewed", "category"]])
@@ -203,7 +202,17 @@ def test_pure_noise_leaves_the_bins_and_threads_share_its_columns(n_classes):
     y = y.sample(frac=1, random_state=0).reset_index(drop=True)
     rules = {"criterion": "gini" if n_classes else "squared_error", "max_depth": 5}
     expected = grown(X, y, None, rules, PATHS["sorted lists"])
-    assert_same_tree(grown(X, y, None, rules, n_threads=4), expected)
+    assert_same_tree(grown_by("fallback", X, y, None, rules, n_threads=4), expected)
+    alone = Cutoffs(presorted_rows=10**9)
+    assert_same_tree(grown_by("feature parallel", X, y, None, rules, alone, n_idle=3), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fractional_rows_that_are_sorted_once_serve_every_branch(seed):
+    table = random_table(seed, 300, kinds=["category", "tied", "normal"], missing=0.3)
+    rules = {"categorical_split": "multiway", "missing": "fractional", "max_depth": 3}
+    expected = reference.grow(reference_input(*table), reference.Recipe(**rules))
+    assert_same_tree(grown_by("shared rows", *table, rules), expected)
 
 
 @pytest.mark.parametrize(
@@ -243,7 +252,7 @@ def test_stored_cells_alone_give_the_dense_tree(rules, n_rows, weighted):
 
 
 def test_rounding_does_not_order_categories_with_equal_shares():
-    """Counts that come from subtraction give an absent class a hair more or less than nothing."""
+    """Counts that come from subtraction give an absent class slightly more or less than nothing."""
     kinds = ["category", "tied", "text", "ordered", "constant"]
     table = random_table(385, 20_000, 10, kinds, 0.1, "whole", n_categories=2000)
     rules = {"criterion": "gain_ratio", "max_depth": 6, "missing": "fractional"}

@@ -1,1 +1,1 @@
-"""The table as the kernels hold it: each cell's bin, and sets of rows."""
+"""The training data as the kernels read it: bins, targets and sets of rows."""

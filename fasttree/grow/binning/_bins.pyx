@@ -1,7 +1,7 @@
-"""Gives every cell a one-byte bin that keeps the order of its column.
+"""Gives every cell a one-byte code, its bin, that keeps the order of its column.
 
-A sample joins the points of the column's grid into bins of about equal size. A poor sample
-costs time, never exactness.
+_grid.pyx maps values to a few thousand points. A sample of rows then decides how to join those
+points into bins of about equal size. A poor sample costs time, never exactness.
 """
 
 cimport cython
@@ -22,7 +22,7 @@ cdef enum:
 
 @cython.final
 cdef class BinMapper:
-    """The bins of every column. `fit_bins` makes them."""
+    """The bins of every feature. `fit_bins` makes its arrays."""
 
     def __cinit__(self, scales, grids, n_bins, only_value=None, is_exact=None):
         first_slot = np.concatenate([[0], np.cumsum(n_bins + 1, dtype=np.int64)])
@@ -40,19 +40,15 @@ cdef class BinMapper:
         return BinMapper, self.arrays[:5]
 
     def with_ranges(self, ranges):
-        """These bins, told which hold one value only. `ranges` are all that `encode` gave."""
+        """A copy that knows which bins hold one value only, from all the results of `encode`."""
         lows, highs = np.min(ranges, axis=0)[:, 0], np.max(ranges, axis=0)[:, 1]
         starts = self.arrays[5][:self.n_features]
         is_exact = np.logical_and.reduceat(lows >= highs, starts)
-        is_exact &= self.arrays[2] <= MAX_BINS  # or the codes say nothing
+        is_exact &= self.arrays[2] <= MAX_BINS  # The codes of an unbinned feature say nothing.
         return BinMapper(*self.arrays[:3], np.where(lows == highs, lows, NAN), is_exact)
 
-    def tell_all(self):
-        """Whether no search will need a row: each bin is a category or holds one value."""
-        return all([self.is_exact[j] or is_unbinned(self, j) for j in range(self.n_features)])
-
     def encode(self, Cells cells, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t end):
-        """Fills those rows of `codes`. Returns each slot's lowest and highest value."""
+        """Fills rows `start` to `end` of `codes`. Returns each slot's lowest and highest value."""
         result = np.tile([INFINITY, -INFINITY], (self.n_slots, 1))
         cdef double[:, ::1] ranges = result
         cdef double values[CHUNK]
@@ -90,7 +86,9 @@ cdef const void* address(array) except NULL:
 cdef void start_ranges(
     BinMapper bins, Py_ssize_t feature, bint is_categorical, double* ranges
 ) noexcept nogil:
-    """Those of a column whose values will not be watched."""
+    """Sets the ranges of a feature whose values `encode_numbers` will not track. A category's range
+    is its code. A numeric bin may hold anything, unless it is the centre alone.
+    """
     cdef const Scale* scale = &bins.scales[feature]
     cdef const uint8_t* center = bins.grids + feature * GRID + HALF_GRID
     cdef Py_ssize_t code
@@ -138,7 +136,9 @@ cdef void encode_categories(
 
 
 def fit_bins(Cells cells, const uint32_t[::1] rows, int32_t most, features):
-    """The first three arguments of `BinMapper`, for a range of columns, from a sample of rows."""
+    """The first three arguments of `BinMapper` for a range of features, from a sample of rows, with
+    at most `most` bins for each.
+    """
     cdef Py_ssize_t j, first = features.start, n_features = len(features), n = rows.shape[0]
     result = (
         np.zeros((n_features, sizeof(Scale)), np.uint8),
@@ -165,7 +165,9 @@ def fit_bins(Cells cells, const uint32_t[::1] rows, int32_t most, features):
 cdef int32_t fill_grid(
     const int32_t* points, Py_ssize_t n, int32_t most, uint8_t* grid, Scale* scale
 ) noexcept nogil:
-    """Joins the points into at most `most` bins, as small as can be. Says how many."""
+    """Joins the sample's points into at most `most` bins, as small as possible, and writes each
+    point's bin to `grid`. Returns the number of bins.
+    """
     cdef uint32_t counts[GRID]
     cdef uint16_t taken[GRID]
     cdef uint16_t starts[2 * GRID]
@@ -178,7 +180,7 @@ cdef int32_t fill_grid(
         taken[n_taken] = i
         n_taken += counts[i] > 0
     for i in range(n_taken):
-        if scale.by_edges or taken[i] != HALF_GRID:  # The centre's point has one value for sure.
+        if scale.by_edges or taken[i] != HALF_GRID:  # The centre's point holds just one value.
             largest, n_unsure = max(largest, counts[taken[i]]), n_unsure + counts[taken[i]]
         n_capped += min(counts[taken[i]], n // most)
     scale.repeats = 4 * n_taken < n_unsure or largest > n // 32
@@ -205,10 +207,10 @@ cdef Py_ssize_t bin_starts(
     Py_ssize_t common,
     uint16_t* starts,
 ) noexcept nogil:
-    """The first point of every bin after the first.
+    """Writes the first point of every bin after the first, and returns how many it wrote.
 
-    A very common point is fenced off on both sides. Otherwise one rare value that the sample
-    lacks could land beside it, and all those rows would have to be sorted to find it.
+    A point with more than `common` rows gets a bin to itself. Otherwise one rare value that the
+    sample lacks could land in that bin, and all those rows would have to be sorted to find it.
     """
     cdef Py_ssize_t i, point, count, n_starts = 0, filled = 0, start = 0
     for i in range(n_taken):

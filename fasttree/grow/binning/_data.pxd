@@ -8,40 +8,42 @@ from fasttree.grow.splitting._statistics cimport StatsKind
 from fasttree.model._cells cimport ColumnView
 from fasttree.model._criteria cimport Criterion
 
-# Rows of a block.
+# Some rows of the training data.
 cdef struct RowSet:
-    uint32_t* rows
-    double* weights  # aligned with the rows; NULL if all are 1
+    uint32_t* rows  # their numbers
+    double* weights  # in the same order; NULL if all are 1
     Py_ssize_t n
 
+# The target of each row, and how it is scored.
 cdef struct Targets:
     const Criterion* criterion
-    StatsKind kind
-    Py_ssize_t width  # of statistics
-    const int32_t* labels  # for classification
-    const double* values  # for regression
+    StatsKind kind  # what the statistics hold
+    Py_ssize_t width  # their length
+    const int32_t* labels  # by row, for classification
+    const double* values  # by row, for regression
 
-# Some rows' codes and targets, numbered from 0: the table's own, or a copy of a node's.
+# The bin codes and targets of some rows, numbered from 0: the whole table, or a copy of one node.
 cdef struct CompactRows:
     Py_ssize_t n_rows
-    const uint8_t* codes
+    const uint8_t* codes  # each cell's bin, row after row
     Targets targets
-    const uint32_t* origins  # each row's place in the table; NULL if this is the table
-    Py_ssize_t end  # in the block's memory; what lies above is free for copies of its parts
+    const uint32_t* origins  # each row's number in the table; NULL if this is the table
+    Py_ssize_t end  # where it ends in `TrainingData.memory`; copies of its nodes go above that
 
 
 @cython.final
 cdef class TrainingData:
-    cdef const ColumnView* columns
+    cdef const ColumnView* columns  # the original cells
     cdef Py_ssize_t n_features
+    cdef readonly bint sparse  # whether only the stored cells are searched
+    cdef readonly BinMapper bins  # None if no node is large enough to need bins
+    cdef readonly object table, criterion, code_array  # the constructor's arguments
+    cdef CompactRows whole  # the whole table
+    cdef Buffer memory  # holds the compact copies
+    # The next three are those of the `CompactRows` that `select_rows` last chose.
+    cdef const uint8_t* codes
     cdef Targets targets
-    cdef readonly bint sparse  # it is searched by its stored cells alone
-    cdef readonly BinMapper bins  # None if no node is large enough to need them
-    cdef const uint8_t* codes  # each cell's bin, row after row
-    cdef readonly object table, criterion, code_array
-    cdef const uint32_t* origins  # in an excerpt, each row's place in the table; else NULL
-    cdef CompactRows whole
-    cdef Buffer memory
+    cdef const uint32_t* origins
 
     cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil
     cdef Py_ssize_t compact_size(self, Py_ssize_t n_rows) noexcept nogil

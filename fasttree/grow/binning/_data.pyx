@@ -1,4 +1,5 @@
-"""An encoded table as the kernels see it, and the summary of any set of its rows."""
+"""A table, its bins and its targets as the kernels read them, and the summary of any of its rows.
+"""
 
 cimport cython
 from libc.string cimport memcpy
@@ -14,8 +15,8 @@ from fasttree.model._criteria cimport SUM_OF_SQUARES, classifies, criterion_name
 cdef enum:
     AHEAD = 16
     CHUNK = 1024
-    SCATTERED = 3  # A node with a third of its excerpt's rows gets its own.
-    LEAST_PARTS = 7  # No excerpt is larger than such a part of the table, to spare memory.
+    SCATTERED = 3  # A node with at most a third of its copy's rows gets a copy of its own.
+    LEAST_PARTS = 7  # To spare memory, no copy has more than a seventh of the table's rows.
     CACHED_CELLS = 1 << 19
 
 
@@ -51,11 +52,11 @@ cdef class TrainingData:
         return TrainingData, (self.table, self.criterion, self.bins, self.code_array, self.sparse)
 
     def another(self):
-        """The same block, for one thread to make excerpts in."""
+        """The same data with memory of its own for compact copies, for one thread."""
         return TrainingData(*self.__reduce__()[1])
 
     cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil:
-        """For all the excerpts of a subtree. Those of the last one are lost."""
+        """Reserves memory for all the compact copies of a subtree, and drops the earlier ones."""
         cdef Py_ssize_t size = 0
         n_rows = min(n_rows, self.whole.n_rows // LEAST_PARTS)
         while self.whole.codes != NULL and n_rows > 0:
@@ -69,13 +70,15 @@ cdef class TrainingData:
         return (n_rows * (target_size + 4 + self.n_features) + 63) // 64 * 64
 
     cdef void select_rows(self, const CompactRows* compact) noexcept nogil:
+        """Makes row numbers refer to this copy, or to the whole table."""
         self.codes, self.targets, self.origins = compact.codes, compact.targets, compact.origins
 
     cdef void compact_if_scattered(self, CompactRows* compact, RowSet sample) noexcept nogil:
-        """If the rows lie thinly in `compact`, makes it a copy of just them and renumbers them.
+        """If the sample is a small part of `compact`, replaces that by a copy of just the sample's
+        rows, and renumbers the sample to match.
 
-        Scattered, each row's codes cost a trip to memory at every level. Together they stream,
-        and soon stay in cache. Few cells are read, so those stay put.
+        Scattered rows each cost a trip to memory at every level, while adjacent ones stream and
+        soon stay in cache. The original cells are seldom read, so they are not copied.
         """
         if SCATTERED * sample.n > compact.n_rows or LEAST_PARTS * sample.n > self.whole.n_rows:
             return
@@ -110,10 +113,11 @@ cdef class TrainingData:
 cdef void gather_cells(
     TrainingData data, Py_ssize_t feature, const uint32_t* rows, Py_ssize_t n, double* out
 ) noexcept nogil:
+    """Reads one feature's values of these rows into `out`."""
     cdef uint32_t origins[CHUNK]
     cdef Py_ssize_t i, size, start = 0
     cdef const double* values
-    if data.codes != NULL and data.bins.is_exact[feature]:  # The codes are nearer at hand.
+    if data.codes != NULL and data.bins.is_exact[feature]:  # Codes are likelier in cache.
         values = data.bins.only_value + data.bins.first_slot[feature]
         for i in range(n):
             out[i] = values[data.codes[rows[i] * data.n_features + feature]]
@@ -130,7 +134,7 @@ cdef void gather_cells(
 
 
 cdef RowSet row_set(row_array, weight_array) except *:
-    """Borrows the arrays. The weights may be None."""
+    """A view of the arrays, which must outlive it. The weights may be None."""
     cdef const uint32_t[::1] rows = row_array
     cdef const double[::1] weights = weight_array
     cdef RowSet sample = RowSet(NULL, NULL, rows.shape[0])
@@ -148,7 +152,9 @@ cdef inline double weight_at(RowSet sample, bint by_item, Py_ssize_t i) noexcept
 cdef void summarise(
     const Targets* targets, RowSet sample, bint weights_by_item, double* summary
 ) noexcept nogil:
-    """With `weights_by_item`, the weights are indexed like the targets instead of aligned."""
+    """Writes the summary of these rows. With `weights_by_item`, the weights are indexed by row
+    number, as the targets are, and not by position in the sample.
+    """
     cdef Py_ssize_t i, n_second = 0
     cdef double weight, target_sum, first = 0, second = 0
     stats_clear(summary, targets.width)
@@ -180,7 +186,7 @@ cdef void summarise(
 cdef void summarise_numbers(
     const Targets* targets, RowSet sample, bint by_item, double* summary
 ) noexcept nogil:
-    # Measured from one of the targets, equal targets have no error at all.
+    # Measuring from one of the targets gives equal targets a loss of exactly 0.
     cdef double mean = targets.values[sample.rows[0]]
     cdef double weight, offset, total, target_sum, squares, loss, value
     cdef Py_ssize_t i, _attempt
@@ -193,7 +199,7 @@ cdef void summarise_numbers(
             squares += weight * offset * offset
         mean += target_sum / total
         loss = max(squares - target_sum * (target_sum / total), 0)
-        if 16 * loss >= squares:  # little cancelled, so once is enough
+        if 16 * loss >= squares:  # Few digits cancelled, so one pass is enough.
             break
     if targets.criterion.formula != SUM_OF_SQUARES and loss > 0:
         loss = 0

@@ -3,19 +3,19 @@ from libc.stdint cimport int32_t, int64_t
 from fasttree.grow.common._memory cimport Buffer
 
 cdef enum:
-    HALF_GRID = 4096
-    GRID = 2 * HALF_GRID + 4
-    MISSING_POINT = GRID - 1
-    N_EDGES = 256
+    HALF_GRID = 4096  # the point of the centre, and the number of points on each side of it
+    GRID = 2 * HALF_GRID + 4  # all points
+    MISSING_POINT = GRID - 1  # the point of NaN
+    N_EDGES = 256  # the quantiles of a column that is searched instead
 
-# How a column's values find their points of the grid.
+# How one column's values map to points of the grid.
 cdef struct Scale:
-    double center
-    int64_t nearest, farthest  # distances, as bits
-    int64_t shift
-    bint by_edges
-    bint repeats  # values recur, so some bins may hold one value only
-    double edges[N_EDGES]
+    double center  # the value from which distances are measured
+    int64_t nearest, farthest  # the bits of the two distances that the grid spans
+    int64_t shift  # how many low bits of a distance are dropped to give its point
+    bint by_edges  # whether values are looked up in `edges` instead
+    bint repeats  # whether values recur, so that some bins may hold one value only
+    double edges[N_EDGES]  # ascending quantiles
 
 
 cdef int fit_scale(

@@ -51,7 +51,7 @@ cdef vectorised points_by_distance(
 cdef void points_by_edges(
     const double* edges, const double* values, Py_ssize_t n, int32_t* points
 ) noexcept nogil:
-    """Each edge has a point, and so has each gap between edges."""
+    """A binary search. Each edge has a point, and so has each gap between edges."""
     cdef Py_ssize_t i
     cdef int32_t at, step = N_EDGES >> 1
     memset(points, 0, n * sizeof(int32_t))
@@ -67,7 +67,9 @@ cdef void points_by_edges(
 cdef int fit_scale(
     const double* sample, Py_ssize_t n, Scale* scale, int32_t* points, Buffer scratch
 ) except -1 nogil:
-    """Leaves the sample's points in `points`."""
+    """Chooses the scale for a column from a sample of it, and leaves the sample's points in
+    `points`.
+    """
     cdef int attempt
     for attempt in range(2):
         scale.center = 0

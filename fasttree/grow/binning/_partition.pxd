@@ -18,10 +18,10 @@ cdef inline bint is_fractional(const SplitInfo* info) noexcept nogil:
 
 
 cdef inline double fractional_weight(double weight, double share) noexcept nogil:
-    """Never zero, however many times a row is spread."""
+    """A branch's part of a row's weight. It never reaches zero, however often a row is divided."""
     return max(weight * share, 1e-300)
 
 
 cdef inline int32_t group_of(const SplitInfo* info, int32_t branch) noexcept nogil:
-    """Rows that are spread form one more group, after the branches."""
+    """The branch, except that fractional rows form one more group after all the branches."""
     return info.split.n_children if branch < 0 else branch

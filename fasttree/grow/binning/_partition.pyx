@@ -1,4 +1,4 @@
-"""Divides a node's rows among the branches of its split, in place and keeping their order."""
+"""Partitions a node's rows among the branches of its split, in place and keeping their order."""
 
 from libc.math cimport NAN
 from libc.stdint cimport uint8_t, uint32_t
@@ -24,7 +24,9 @@ ctypedef fused moved:
 cdef Py_ssize_t* partition_rows(
     TrainingData data, const SplitInfo* info, RowSet sample, Buffer scratch
 ) except NULL nogil:
-    """Returns where each group starts, and then where the last ends, in `scratch`."""
+    """Orders the rows by branch, with the fractional ones last. Returns where each group starts,
+    and then where the last ends, in an array that lies in `scratch`.
+    """
     cdef Py_ssize_t i, n = sample.n, n_groups = info.split.n_children + 1
     cdef Py_ssize_t spare_size = (4 if sample.weights == NULL else 8) * (n + 1)
     cdef Py_ssize_t* starts = <Py_ssize_t*>reserve(
@@ -57,7 +59,7 @@ cdef Py_ssize_t* partition_rows(
 
 
 cdef void branch_shares(const SplitInfo* info, double* shares) noexcept nogil:
-    """Each branch's share of the known weight, which is its share of a spread row."""
+    """Each branch's share of the known weight, which is its share of a fractional row."""
     cdef const double* weights = branch_weights_of(info)
     cdef double total = 0
     cdef Py_ssize_t branch
@@ -83,6 +85,7 @@ cdef void group_by_value(
 cdef void group_by_bin(
     TrainingData data, const SplitInfo* info, RowSet sample, int32_t* groups
 ) noexcept nogil:
+    """Finds each row's group from its bin. Only the bin that holds the threshold needs cells."""
     cdef Py_ssize_t feature = info.split.feature, stride = data.n_features, i, n = 0
     cdef int32_t code, last, n_bins = data.bins.n_bins[feature]
     cdef const uint8_t* codes = data.codes + feature
@@ -132,6 +135,9 @@ cdef void decide(
 cdef inline Py_ssize_t move_two_ways(
     moved* array, const int32_t* groups, Py_ssize_t n, moved* spare
 ) noexcept nogil:
+    """Puts group 0 before group 1, and returns its size. Each entry is written to both sides, which
+    is quicker than a jump that cannot be predicted.
+    """
     cdef Py_ssize_t i, n_second = 0
     cdef moved item
     for i in range(n):

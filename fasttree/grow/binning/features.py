@@ -50,7 +50,7 @@ def spaced_rows(n_rows: int, n: int) -> NDArray[np.uint32]:
 def encode_bins(
     cells: Cells, bins: BinMapper, n_threads: int
 ) -> tuple[NDArray[np.uint8], list[NDArray[np.float64]]]:
-    """Each cell's bin, and the spans for `BinMapper.with_ranges`."""
+    """Each cell's bin, and the ranges that `BinMapper.with_ranges` takes."""
     codes = np.empty((cells.n_rows, cells.n_columns), np.uint8)
     n_rounds = 1 + min(codes.size // (CELLS_PER_JOB * n_threads), cells.n_rows // 16384)
     n_jobs = n_threads * n_rounds

@@ -1,1 +1,1 @@
-"""Decides which node is split next and by whom, and records the result."""
+"""Decides which node is split next and on which thread, and records the result."""

@@ -1,4 +1,4 @@
-"""Grows subtrees on one thread, depth first: by bins while nodes are large, then by lists."""
+"""Grows subtrees on one thread, depth first: by histogram while nodes are large, then presorted."""
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
@@ -31,35 +31,38 @@ import numpy as np
 from fasttree.grow.building.task import Task
 
 cdef enum:
-    SHAREABLE_ROWS = 1024  # a smaller node is not worth handing to another thread
-    HANDOVER_ROWS = 8192  # a child this large leaves the lists, so that it can be handed over
-    SHALLOW = 4  # levels; with fewer to go, sorting every column pays off later
-    CELLS_PER_CALL = 1 << 22
+    SHAREABLE_ROWS = 1024  # A smaller node is not worth handing to another thread.
+    HANDOVER_ROWS = 8192  # A child this large leaves the index, so that it can be handed over.
+    SHALLOW = 4  # With fewer levels to go, sorting every feature pays only for smaller nodes.
+    CELLS_PER_CALL = 1 << 22  # `advance` returns to Python after about this much work.
 
 
 @cython.final
 cdef class Builder:
-    """`start` a task, then `advance` until it is done. All tasks go into the one `subtree`.
+    """`start` a task, then `advance` until it is done.
 
-    Nodes of more than `presorted_rows` rows use the block's bins, if it has any.
+    Nodes of more than `presorted_rows` rows are searched by histogram, if the data has bins. A
+    smaller node is loaded into the presorted index, and its whole subtree is grown there.
     """
 
-    cdef readonly Subtree subtree
-    cdef readonly double weight_done  # that has reached a leaf
-    cdef public int64_t fallback_rows  # the most for which bins may give way to lists
+    cdef readonly Subtree subtree  # records the nodes of all tasks
+    cdef readonly double weight_done  # the weight of the rows that have reached a leaf
+    cdef public int64_t fallback_rows  # a larger node never falls back from bins to presorting
     cdef TrainingData data
     cdef Splitter splitter
     cdef Signals signals
-    cdef NodeStack stack
-    cdef HistogramSearch histogram_search
+    cdef NodeStack stack  # the pending nodes that are not in the presorted index
+    cdef HistogramSearch histogram_search  # None if the data has no bins
     cdef PresortedIndex index
     cdef PresortedSearch presorted
-    cdef FeatureParallelSearch parallel
-    cdef SparseIndex sparse  # None unless the block is sparse
-    cdef Py_ssize_t presorted_rows, histogram_size, n_presorted
-    cdef double* summary
-    cdef list collected
+    cdef FeatureParallelSearch parallel  # runs `presorted`, with the help of any idle threads
+    cdef SparseIndex sparse  # None unless the data is sparse
+    cdef Py_ssize_t presorted_rows, histogram_size  # the latter in doubles
+    cdef Py_ssize_t n_presorted  # the pending nodes of the index, which are in `presorted_stack`
+    cdef double* summary  # of the open node
+    cdef list collected  # the result of `best_splits` while that runs; else None
     cdef Buffer histograms, presorted_stack, fetched, scratch
+    cdef Py_ssize_t n_binned, n_compact, n_fallbacks, n_merged  # for `path_counts`
 
     def __cinit__(
         self, key, TrainingData data, Splitter splitter, Py_ssize_t presorted_rows, Signals signals
@@ -129,7 +132,7 @@ cdef class Builder:
         return self.stack.n + self.n_presorted > 0
 
     def give_away(self):
-        """Gives up a waiting node as a task for another thread, or returns None."""
+        """Removes a pending node and returns it as a task for another thread, or returns None."""
         cdef Py_ssize_t position = self.find_shareable()
         if position < 0:
             return None
@@ -147,6 +150,18 @@ cdef class Builder:
             histogram = np.array(<double[:self.histogram_size]>self.histogram(node.histogram))
         return Task(rows, weights, self.subtree.key, node.context, histogram, node.basis)
 
+    def path_counts(self):
+        """How often each way of searching has run, so that tests can tell that it did."""
+        return {
+            "histogram": self.n_binned,
+            "compact copy": self.n_compact,
+            "fallback": self.n_fallbacks,
+            "slices": self.histogram_search.n_unsorted if self.n_binned else 0,
+            "feature screen": self.presorted.feature_screen.n_ruled_out,
+            "shared rows": self.n_merged,
+            "feature parallel": len(self.parallel.searches) - 1,
+        }
+
     cdef Py_ssize_t find_shareable(self) noexcept nogil:
         cdef bint has_more_work = self.stack.n + self.n_presorted > 1
         return self.stack.find_shareable(SHAREABLE_ROWS) if has_more_work else -1
@@ -162,7 +177,7 @@ cdef class Builder:
         return n * (4 if levels_left < SHALLOW else 1) > self.presorted_rows
 
     cdef bint open(self, const NodeContext* context) noexcept nogil:
-        """Records the summary just made. False if the node is a leaf."""
+        """Records `summary` as this node's and starts its search. Returns False if it is a leaf."""
         self.subtree.set_summary(context, self.summary)
         if self.splitter.open(context, self.summary):
             return True
@@ -203,13 +218,13 @@ cdef class Builder:
         return self.stack.push_children(&node, info, first)
 
     cdef Py_ssize_t grow_pending(self) except -1 nogil:
-        """Takes one step with the next waiting node. Returns its count of rows."""
+        """Splits the next node of the stack, or loads it into the index. Returns its row count."""
         cdef PendingNode node
         self.stack.pop(&node)
         cdef bint by_bins = self.uses_bins(&node.context, node.n)
         self.stack.select_rows(&node, by_bins)
         cdef RowSet sample = self.stack.rows_of(&node)
-        if self.presorted.medians is None:  # Only the lists can summarise by medians.
+        if self.presorted.medians is None:  # Medians are summarised later, in the index.
             summarise(&self.data.targets, sample, False, self.summary)
             if not self.open(&node.context):
                 return node.n
@@ -223,6 +238,8 @@ cdef class Builder:
         cdef double* histogram = self.histogram(node.histogram)
         cdef Py_ssize_t n_batch
         cdef BinRows part
+        self.n_binned += 1
+        self.n_compact += node.compact.origins != NULL
         if (
             not (
                 node.counted
@@ -233,6 +250,7 @@ cdef class Builder:
             count_rows(self.data, sample, node.basis.center, histogram, self.scratch)
         self.histogram_search.scan_histogram(histogram, node.basis, self.summary)
         if sample.n <= self.fallback_rows and self.histogram_search.presorting_is_quicker():
+            self.n_fallbacks += 1
             return self.start_presorted(node, sample)
         while True:
             check_cancelled(self.signals)
@@ -253,7 +271,9 @@ cdef class Builder:
         return 0
 
     cdef int count_smaller_child(self) except -1 nogil:
-        """The larger child's histogram is then its parent's less the smaller's."""
+        """Builds the histogram of the smaller of the two children just pushed. The larger child's
+        is then its parent's less that.
+        """
         cdef PendingNode* smaller = &self.stack.nodes[self.stack.n - 1]
         cdef PendingNode* larger = smaller - 1
         if not self.uses_bins(&larger.context, larger.n):
@@ -282,7 +302,7 @@ cdef class Builder:
         return 0
 
     cdef Py_ssize_t grow_presorted(self) except -1 nogil:
-        """Splits the next node of the sorted subtree. Returns its count of rows."""
+        """Splits the next node of the presorted index. Returns its row count."""
         self.n_presorted -= 1
         cdef PresortedNode node = (<PresortedNode*>self.presorted_stack.data)[self.n_presorted]
         cdef PendingNode parent
@@ -292,6 +312,7 @@ cdef class Builder:
             return node.n
         if self.sparse is None:
             self.parallel.find(&node, self.summary)
+            self.n_merged += self.index.n_unknown() < self.index.n_items
         else:
             self.sparse.find(&node, self.summary)
         cdef const SplitInfo* info = self.chosen_split()
@@ -337,7 +358,7 @@ cdef class Builder:
         return self.stack.push(&pending)
 
     cdef int leave_presorted(self, PresortedNode* node, PendingNode* waiting) except -1 nogil:
-        """Turns a node of the sorted subtree back into a plain set of rows."""
+        """Turns a node of the presorted index into a pending node with a plain set of rows."""
         self.index.enter(node)
         cdef RowSet sample = self.index.items_of(node)
         self.stack.add_rows(waiting, node.context, node.n, node.weighted)

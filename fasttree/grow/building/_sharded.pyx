@@ -112,11 +112,11 @@ def start_subtree(key, Splitter splitter):
 
 @cython.final
 cdef class ShardedNode:
-    """`open`, `scan_histogram`, `refine` each `next_batch`, then `decide`. It owns its search
-    meanwhile.
+    """The search of one node: `open`, `scan_histogram`, `refine` each `next_batch`, then `decide`.
+    It needs a splitter of its own.
 
-    The refining can also be shared out. Copies that have surveyed the same histogram each
-    `refine_bins` some of the `requested_bins`, and this one is to `adopt` what they find.
+    The refining can also be shared out. Copies that have scanned the same histogram each run
+    `refine_bins` on some of the `requested_bins`, and this one then has to `adopt` what they found.
     """
 
     cdef Splitter splitter
@@ -131,7 +131,7 @@ cdef class ShardedNode:
         self.histogram_search = HistogramSearch(splitter, bins)
 
     def open(self, NodeContext context, const double[::1] summary):
-        """Records the node in the subtree, which a copy lacks. False if it is a leaf."""
+        """Starts the search, and records the node unless this is a copy. False if it is a leaf."""
         self.summary = summary
         if self.subtree is not None:
             self.subtree.set_summary(&context, &summary[0])
@@ -175,7 +175,7 @@ cdef class ShardedNode:
             self.histogram_search.refine(self.n_batch, parts, n)
 
     def requested_bins(self):
-        """Every bin that could hold a better cut, as a batch of one, with its count of rows."""
+        """Every bin that could hold a better split, as a batch of one, with its row count."""
         cdef BinRequest* wanted
         cdef Py_ssize_t i
         found = []
@@ -187,7 +187,7 @@ cdef class ShardedNode:
         return found
 
     def refine_bins(self, bytes batch, fetched):
-        """As `refine`, for some of `requested_bins` joined in order. Returns the best cuts."""
+        """As `refine`, for some of `requested_bins` joined in order. Returns the best splits."""
         self.histogram_search.batch = <BinRequest*><char*>batch
         self.n_batch = len(batch) // sizeof(BinRequest)
         self.refine(fetched)
@@ -209,14 +209,12 @@ cdef class ShardedNode:
                 if self.splitter.claim(&scan, info.gain, info.position) != NULL:
                     own[0] = info
             elif own.split.feature == scan.feature and own.position == info.position:
-                # A cut between two bins, which different copies may have looked into.
+                # A split between two bins, whose values different copies may have seen.
                 own.below = own.below if isnan(info.below) else info.below
                 own.above = own.above if isnan(info.above) else info.above
 
     def decide(self):
-        """None for a leaf. Else what to give `partition_shard`, each child's place, and whether
-        the children's histograms add up to this node's.
-        """
+        """The node's split and each child's context, or None if it is a leaf."""
         cdef const SplitInfo* info = choose(self.splitter)
         if info == NULL:
             return None

@@ -1,8 +1,8 @@
 """The stack of nodes that wait to be grown, each as a set of rows with their weights.
 
-Children divide their parent's span of one store. Rows that are spread over every branch are
-kept once, and copied to a child only when its turn comes. The largest child comes last, so the
-stack stays shallow however lopsided the tree.
+Children divide their parent's range of one shared array. Fractional rows, which go down every
+branch, are kept once and copied to a child only when its turn comes. The largest child is grown
+last, so the stack stays shallow however lopsided the tree is.
 """
 
 cimport cython
@@ -46,7 +46,9 @@ cdef class NodeStack:
     cdef int push_children(
         self, const PendingNode* parent, const SplitInfo* info, int64_t first
     ) except -1 nogil:
-        """`first` is the first child's record."""
+        """Partitions the parent's rows and pushes its children. `first` is the first child's
+        `node_id`.
+        """
         cdef Py_ssize_t* starts = partition_rows(
             self.data, info, self.rows_of(parent), self.scratch
         )
@@ -72,7 +74,9 @@ cdef class NodeStack:
     cdef void write_rows(
         self, const PendingNode* node, uint32_t* rows, double* weights
     ) noexcept nogil:
-        """Its own rows and then its spread ones. The place may be its parent's span."""
+        """Writes the node's own rows and then its fractional ones. The destination may overlap
+        them.
+        """
         cdef const uint32_t* all_rows = <uint32_t*>self.rows.data
         cdef const double* all_weights = <double*>self.weights.data
         cdef Py_ssize_t i
@@ -90,7 +94,7 @@ cdef class NodeStack:
             )
 
     cdef int pop(self, PendingNode* node) except -1 nogil:
-        """Takes the next node, with all its rows in one span and the spread ones last."""
+        """Takes the next node, with all its rows in one range and the fractional ones last."""
         self.n -= 1
         node[0] = self.nodes[self.n]
         self.top, self.histogram, self.compact = node.top, node.histogram, node.compact
@@ -110,14 +114,16 @@ cdef class NodeStack:
         return 0
 
     cdef void select_rows(self, PendingNode* node, bint by_bins) noexcept nogil:
-        """Has the block show the rows of the node just taken."""
+        """Points the training data at the copy to which this node's row numbers refer. A node that
+        will be searched by histogram may first get a compact copy of its own.
+        """
         if by_bins:
             self.data.compact_if_scattered(&node.compact, self.rows_of(node))
         self.compact = node.compact
         self.data.select_rows(&node.compact)
 
     cdef Py_ssize_t find_shareable(self, Py_ssize_t least_rows) noexcept nogil:
-        """The position of the earliest large node, or -1."""
+        """The position of the oldest node that has at least this many rows, or -1."""
         cdef Py_ssize_t i
         for i in range(min(self.n, 256)):
             if self.nodes[i].n + self.nodes[i].n_fractional >= least_rows:

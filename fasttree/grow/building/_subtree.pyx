@@ -1,4 +1,4 @@
-"""The nodes that one thread grew, and the joining of all subtrees into one tree."""
+"""Records the nodes that one thread grew, and joins the records of all threads into one tree."""
 
 cimport cython
 from libc.string cimport memcpy
@@ -30,7 +30,7 @@ cdef struct Contents:
 
 @cython.final
 cdef class Subtree:
-    """`links` has (key, node, root) for each node of another subtree that was grown here."""
+    """Nodes in the order in which they were made. `bounded` adds their monotonic bounds."""
 
     def __init__(self, key, Py_ssize_t summary_width, bint bounded):
         self.key, self.links = key, []
@@ -57,7 +57,7 @@ cdef class Subtree:
             memcpy(reserve(buffer, len(content)), <char*>content, len(content))
 
     cdef int64_t add_nodes(self, Py_ssize_t n) except -1 nogil:
-        """Adds leaves, and returns the first."""
+        """Adds `n` leaves, and returns the number of the first."""
         cdef Py_ssize_t node, first = self.n_nodes
         self.n_nodes += n
         cdef int32_t* split_of = <int32_t*>reserve(self.split_of, self.n_nodes * sizeof(int32_t))
@@ -73,7 +73,7 @@ cdef class Subtree:
             record[self.width - 2], record[self.width - 1] = context.lower, context.upper
 
     cdef int64_t set_split(self, int64_t node, const SplitInfo* info) except -1 nogil:
-        """Gives the node children, and returns the first."""
+        """Gives the node this split and new children, and returns the number of the first child."""
         cdef int64_t first_child = self.add_nodes(info.split.n_children)
         cdef Py_ssize_t n_listed = info.split.n_listed + info.n_seen_other
         cdef SplitRecord* splits = <SplitRecord*>reserve(

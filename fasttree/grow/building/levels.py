@@ -1,7 +1,7 @@
 """Grows the top of a tree a level at a time, over rows that lie in several shards.
 
-The shards may be threads' shares of one table, or partitions on a cluster. Their answers are
-always added in shard order, so the statistics do not depend on who finishes first.
+The shards may be threads' shares of one table, or partitions on a cluster. Their results are always
+added in shard order, so the sums do not depend on which finishes first.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -29,6 +29,8 @@ ROWS = 0  # in a summary
 
 @dataclass
 class OpenNode:
+    """A node of the current level, with its histogram once that is known."""
+
     context: NodeContext
     summary: NDArray[np.float64]
     histogram: NDArray[np.float64] | None = None
@@ -60,7 +62,9 @@ class ChildStats:
 
 @dataclass(frozen=True)
 class Visit:
-    """All that one pass does to a node's rows in a shard, while they are at hand."""
+    """One pass over a node's rows in a shard: it applies the split, summarises each child, and may
+    build one child's histogram while the rows are in cache.
+    """
 
     children: Sequence[int]  # without a split, just the node itself
     split: PackedSplit | None = None
@@ -77,7 +81,7 @@ class Visit:
 
 
 def add_up(stats: Iterable[ChildStats]) -> ChildStats:
-    """Leaves them as they are, as a cluster may have to add them again."""
+    """The sum, as a new object. The parts stay unchanged, as a cluster may add them again."""
     parts = iter(stats)
     first = next(parts)
     histogram = None if first.histogram is None else first.histogram.copy()
@@ -88,7 +92,7 @@ Searches = Sequence[tuple[OpenNode, ShardedNode]]
 
 
 class Shards(Protocol):
-    """Holds each node's rows, shard by shard. Nodes go by the index of their record."""
+    """Holds each node's rows, shard by shard. Nodes are named by their `node_id`."""
 
     hands_over_histograms: bool
 
@@ -96,16 +100,16 @@ class Shards(Protocol):
         """Replaces each of these nodes by its children, and adds up the shards' statistics."""
 
     def refine(self, searches: Searches) -> None:
-        """Ends each search, with the rows that it asks for."""
+        """Completes each search, by fetching the rows that it requests."""
 
     def hands_over_early(self, node: OpenNode, search: ShardedNode) -> bool:
         """Whether bounds ruled out so little that this large node is best grown in one place."""
 
     def hand_over(self, node: OpenNode) -> None:
-        """The node is small enough to be grown in one place."""
+        """Takes a node that one thread is to grow from here on."""
 
     def close(self, node: OpenNode) -> None:
-        """The node is a leaf."""
+        """Forgets the rows of a node that is a leaf."""
 
 
 def grow_levels(
@@ -136,7 +140,7 @@ def grow_levels(
 
 
 def open_root(shards: Shards, root: NodeContext, search: ShardedNode) -> OpenNode:
-    """Counted in the same pass that statistics it up, unless counting needs its mean."""
+    """Summarises the root. The same pass builds its histogram, unless that needs the mean first."""
     stats = shards.visit({0: Visit([0], None, None if search.counts_from_mean() else 0)})[0]
     node = OpenNode(root, stats.summaries[0], stats.histogram)
     if node.histogram is not None and search.open(root, node.summary):
@@ -145,6 +149,7 @@ def open_root(shards: Shards, root: NodeContext, search: ShardedNode) -> OpenNod
 
 
 def count(shards: Shards, nodes: list[OpenNode]) -> None:
+    """Builds the histograms of these nodes."""
     stats = shards.visit(
         {n.node_id: Visit([n.node_id], None, 0, n.basis["center"]) for n in nodes if n.basis}
     )
@@ -153,7 +158,7 @@ def count(shards: Shards, nodes: list[OpenNode]) -> None:
 
 
 def scan_histogram(shards: Shards, searches: Searches) -> list[tuple[OpenNode, ShardedNode]]:
-    """The searches that go on here."""
+    """Starts each search, hands over the nodes that are better presorted, and returns the rest."""
     kept = []
     for node, search in searches:
         assert node.histogram is not None
@@ -169,7 +174,9 @@ def scan_histogram(shards: Shards, searches: Searches) -> list[tuple[OpenNode, S
 def split(
     shards: Shards, searches: Searches, max_depth: float, uncounted_rows: int
 ) -> list[OpenNode]:
-    """The next level. Of two children only the lighter is counted; the other has the rest."""
+    """Splits the nodes and returns their children. Of two children only the lighter gets its
+    histogram counted, and the other's is the parent's less that.
+    """
     visits, families = {}, []
     for node, search in searches:
         if (outcome := search.decide()) is None:

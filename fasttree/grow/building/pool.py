@@ -24,8 +24,8 @@ class WorkerPool:
         self._changed = Condition()
 
     def run(self, report: Callable[[float], None] | None) -> None:
-        """Grows all the tasks. With `report`, the calling thread only reports the weight done,
-        and so can always take a Ctrl-C. Without, it is one of the pool, which starts sooner.
+        """Grows all the tasks. With `report`, the calling thread only reports the weight done, so
+        it can always take a Ctrl-C. Without, it works as one of the pool, which starts sooner.
         """
         if report is None:
             thread_map(self._work, self._builders, len(self._builders), self._stop)
@@ -48,7 +48,9 @@ class WorkerPool:
             self._changed.notify_all()
 
     def _work(self, builder: Builder) -> None:
-        """Only the first to fail raises: the others merely find themselves stopped."""
+        """Grows tasks until none is left. Only the first thread to fail raises its error, since the
+        others fail merely because they were stopped.
+        """
         try:
             while self._start_next(builder):
                 while builder.advance():

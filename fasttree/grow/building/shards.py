@@ -77,7 +77,9 @@ class LocalShards:
         )
 
     def _ask(self, steps: Mapping[int, Step]) -> Iterator[tuple[int, tuple[Any, ...]]]:
-        """Each node with its shards' answers. A shard's nodes take turns while it is in cache."""
+        """Runs each node's step on every shard, and gives the results by node. All steps on one
+        shard run together, while it is in cache.
+        """
 
         def answer(shard: int) -> list[Any]:
             if self._signals.cancelled:

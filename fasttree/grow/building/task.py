@@ -22,7 +22,7 @@ class PackedSplit(NamedTuple):
 
 
 class NodeContext(TypedDict):
-    """What a node inherits from its parent; see `_search.pxd`."""
+    """What a node inherits from its parent; see `_splitter.pxd`."""
 
     node_id: int
     depth: int
@@ -42,7 +42,7 @@ class Basis(TypedDict):
 class Task(NamedTuple):
     rows: NDArray[np.uint32]
     weights: NDArray[np.float64] | None
-    subtree: Hashable  # the key of the subtree that holds the node; None for the tree's root
+    subtree: Hashable  # the key of the `Subtree` that records the node; None for a root
     context: NodeContext
     histogram: NDArray[np.float64] | None = None
     basis: Basis | None = None

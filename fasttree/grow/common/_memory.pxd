@@ -5,9 +5,9 @@ cimport cython
 
 @cython.final
 cdef class Buffer:
-    cdef char* block  # as it was allocated
-    cdef void* data
-    cdef Py_ssize_t size
+    cdef char* block  # the memory as it was allocated
+    cdef void* data  # its first address on a cache line
+    cdef Py_ssize_t size  # the usable bytes from there
 
     cdef void* enlarge(self, Py_ssize_t size) except NULL nogil
 

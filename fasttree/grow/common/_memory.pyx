@@ -24,12 +24,12 @@ cdef extern from *:
 
 cdef enum:
     LINE = 64  # Data starts at a cache line, so that no statistics straddle two.
-    HUGE = 1 << 22  # From this size, as in NumPy, a fault for each small page would tell.
+    HUGE = 1 << 22  # From this size, as in NumPy, huge pages save many page faults.
 
 
 @cython.final
 cdef class Buffer:
-    """NumPy may borrow one that will not be enlarged again."""
+    """A block of memory that can grow. NumPy may view one that will not be enlarged again."""
 
     cdef void* enlarge(self, Py_ssize_t size) except NULL nogil:
         size = max(size + LINE, self.size + self.size // 2)

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 
 @cython.final
 cdef class Signals:
-    """`cancelled` stops the kernels. While `n_idle` threads lack work, the others share theirs."""
+    """Shared by all the threads that grow one tree."""
 
     cdef int stop(self) except -1 nogil:
         with gil:

@@ -1,7 +1,7 @@
 """A stable sort for the many short columns of small nodes.
 
-Values are scaled to short keys, two counting passes order the keys, and the few values that
-share a key and are still out of order are put right afterwards.
+Values are scaled to short integer keys, and a radix sort of two passes orders the keys. The few
+values that share a key and are still out of order are then sorted among themselves.
 """
 
 from libc.math cimport INFINITY
@@ -14,7 +14,7 @@ from fasttree.grow.common._memory cimport reserve
 import numpy as np
 
 cdef enum:
-    FEW = 16  # insertion sorts this many faster
+    FEW = 16  # Up to this many values, insertion sort is quicker.
     MAX_DIGIT_BITS = 11
     AHEAD = 32
     FAR = 4096  # fewer values than this are in cache already
@@ -74,7 +74,7 @@ cdef int order_by_value(
 
 
 cdef inline int digit_bits(Py_ssize_t n) noexcept nogil:
-    """Two such digits give at least 32 keys to each value."""
+    """The bits of one radix digit, such that two digits give at least 32 keys for each value."""
     cdef int bits = 5
     while bits < MAX_DIGIT_BITS and (<Py_ssize_t>1 << 2 * bits) < 32 * n:
         bits += 1
@@ -88,9 +88,11 @@ cdef Ends ends_of(const double* values, Py_ssize_t n) noexcept nogil:
 
 
 cdef vectorised find_ends(const double* values, Py_ssize_t n, Ends* ends) noexcept nogil:
-    """On the values' bits, because compilers vectorise the least of integers but not of floats."""
+    """Compares the values' bits, because compilers vectorise the minimum of integers but not that
+    of floats.
+    """
     cdef int64_t low = INT64_MAX, high = -INT64_MAX, ordered, fractional = 0
-    cdef double value, rounder = 6755399441055744.0  # 1.5 * 2^52, too large for a fraction
+    cdef double value, rounder = 6755399441055744.0  # Adding 1.5 * 2^52 drops any fraction.
     cdef Py_ssize_t i = 0
     while i < n - 1 and values[i] != values[i]:
         i += 1
@@ -155,7 +157,7 @@ cdef inline void two_passes(
     uint32_t* spare,
     uint32_t* order,
 ) noexcept nogil:
-    """Orders `items`, or 0..n-1 if that is NULL."""
+    """A radix sort of `items`, or of 0..n-1 if that is NULL, by their two-digit keys."""
     cdef uint32_t low[1 << MAX_DIGIT_BITS]
     cdef uint32_t high[1 << MAX_DIGIT_BITS]
     cdef uint32_t item, key, at, mask = (1 << bits) - 1
@@ -183,7 +185,7 @@ cdef inline void two_passes(
 
 
 cdef void sort_equal_keys(Work* work, uint32_t* order, Py_ssize_t n) noexcept nogil:
-    """Sorts each run of equal keys in which a value falls."""
+    """Sorts by value each run of equal keys that is not in order yet."""
     cdef const double* values = work.values
     cdef const uint32_t* keys = work.keys
     cdef Py_ssize_t i = 1, start, done = 0

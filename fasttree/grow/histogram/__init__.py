@@ -1,1 +1,1 @@
-"""Finds a large node's cuts: count into bins, bound each, and sort the few that could win."""
+"""Searches a large node: build its histogram, bound each bin, and sort the few that could win."""

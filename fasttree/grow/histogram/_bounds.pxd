@@ -1,6 +1,6 @@
-# The most that any cut inside a bin can gain, whatever the order of the bin's rows.
-# Each bound is a proof, which is why skipping a bin leaves the search exact.
-# `left` is the statistics of everything before the bin.
+# Upper bounds on the gain of any threshold inside a bin, whatever the order of the bin's rows.
+# They hold for every concave criterion, which is why skipping a bin leaves the search exact.
+# `left` is the statistics of everything before the bin, and `bin` those of the bin itself.
 
 from libc.math cimport INFINITY, fabs, sqrt
 
@@ -16,8 +16,9 @@ from fasttree.model._logarithm cimport portable_log2
 cdef inline bint is_screened_out(
     Splitter splitter, Screen screen, double weight, double target_sum, const double* bin
 ) noexcept nogil:
-    """For pairs, a quick first test of the bin and its two boundaries: the screen stops the
-    largest deviation that they allow, even with the most uneven sides that they allow.
+    """A quick test, for two classes or regression, that no threshold inside the bin or on its edges
+    can win. It applies the screen to the largest deviation and the most uneven sides that any of
+    them could have. `weight` and `target_sum` are those before the bin.
     """
     cdef double first = target_sum - screen.mean * weight, after = weight + bin[WEIGHT], largest
     if splitter.node.kind == TWO_CLASSES:
@@ -34,19 +35,23 @@ cdef inline bint is_screened_out(
 
 
 cdef inline double max_deviation(Splitter splitter, double error, double weight) noexcept nogil:
-    """By Cauchy-Schwarz, how far the amount of any part of a bin can be from its share."""
+    """How far the target sum of any part of a bin can be from the part's weight times the bin's
+    mean, by the Cauchy-Schwarz inequality. `error` is the bin's sum of squares.
+    """
     return 0.5 * sqrt((error + epsilon() * splitter.node.total[SQUARE_SUM]) * weight)
 
 
 cdef inline double epsilon() noexcept nogil:
-    """Covers rounding in statistics that came from subtraction."""
+    """A relative allowance for rounding in statistics that came from subtraction."""
     return 1e-10
 
 
 cdef inline double gain_bound(
     Splitter splitter, const Scan* scan, Screen screen, const double* left, const double* bin
 ) noexcept nogil:
-    """Or minus infinity, where the screen shows at once that no cut can win."""
+    """The most that a threshold inside the bin can gain. It may be minus infinity if the screen
+    shows that none can win.
+    """
     if splitter.node.kind == MANY_CLASSES:
         return many_class_bound(splitter, scan, left, bin)
     if splitter.node.kind == TWO_CLASSES:
@@ -57,6 +62,7 @@ cdef inline double gain_bound(
 cdef inline double corner_gain(
     const Criterion* criterion, const Scan* scan, Screen screen, double weight, double target_sum
 ) noexcept nogil:
+    """The gain with this weight and target sum on the left, or minus infinity if screened out."""
     if screen.bar >= 0 and not passes(screen, weight, target_sum):
         return -INFINITY
     return (
@@ -70,7 +76,9 @@ cdef inline double two_class_bound(
     const Criterion* criterion, const Scan* scan, Screen screen, const double* left,
     const double* bin,
 ) noexcept nogil:
-    """The gain is convex in the left class weights, which lie in a box: a corner is best."""
+    """The gain is convex in the left side's two class weights. Inside the bin those stay within a
+    rectangle, so no split gains more than the best of its corners.
+    """
     cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
     return max(
         corner_gain(criterion, scan, screen, weight, target_sum),
@@ -87,8 +95,9 @@ cdef inline double regression_bound(
 ) noexcept nogil:
     """The lesser of two bounds.
 
-    No cut gains more than cutting on both sides of the bin and fitting its rows perfectly.
-    And `max_deviation` gives a parallelogram, whose best corner bounds the convex gain.
+    First, `max_deviation` keeps the left side's weight and target sum within a parallelogram, and
+    the gain is convex, so its best corner is a bound. Second, no split gains more than splitting on
+    both edges of the bin and then fitting the bin's rows perfectly.
     """
     cdef const Criterion* criterion = splitter.rules.criterion
     cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
@@ -127,10 +136,11 @@ cdef inline double regression_bound(
 cdef inline double many_class_bound(
     Splitter splitter, const Scan* scan, const double* left, const double* bin
 ) noexcept nogil:
-    """A side's cost is its rows' loss (Brier or logarithmic) under its own class shares.
+    """The rows outside the bin cost at least what they do on their own.
 
-    The rows outside the bin lose at least what they do on their own. A row inside loses at
-    least what it would on the kinder side, with its class's share as high as it can get there.
+    For Gini and entropy the rows inside add to that. A side's cost is then its rows' Brier or
+    logarithmic loss under its own class shares, and a row loses at least what it would on the
+    better side, with its class's share as high as it can get there.
     """
     cdef double* right = splitter.right
     cdef double squares_left = 0, squares_right = 0, inside = 0, moved, loss = 0

@@ -3,18 +3,18 @@ from libc.stdint cimport int32_t, int64_t
 from fasttree.grow.binning._data cimport RowSet, TrainingData
 from fasttree.grow.common._memory cimport Buffer
 
-# A bin that might hold the best cut.
+# A bin that might hold the best split.
 cdef struct BinRequest:
     int32_t feature, bin
-    double bound
+    double bound  # the most that a split inside it can gain; infinity if its values are needed
 
-# One shard's rows in the wanted bins, bin after bin. It is packed in one run of bytes.
+# One shard's rows in the requested bins, bin after bin. The arrays lie in one block of bytes.
 cdef struct BinRows:
-    int64_t* starts  # of each bin, and then the end of the last
-    double* values
+    int64_t* starts  # where each bin's rows start, and then where the last bin's end
+    double* values  # each row's value of its bin's feature
     double* weights  # NULL if all are 1
     double* targets  # for regression
-    int32_t* labels  # for classification, in the same place
+    int32_t* labels  # for classification, in the same memory as `targets`
 
 
 cdef Py_ssize_t fetch_rows(

@@ -1,4 +1,4 @@
-"""Picks out the few rows that lie in the bins a search wants to look into."""
+"""Fetches the few rows that lie in the bins that a histogram search requests."""
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
@@ -22,7 +22,9 @@ cdef struct Found:
 
 
 cdef void unpack_rows(const void* packed, Py_ssize_t n_wanted, BinRows* part) noexcept nogil:
-    """It starts with its count of rows and whether they have weights."""
+    """Points `part` into a packed block, whose first two words are its number of rows and whether
+    they have weights.
+    """
     cdef int64_t* head = <int64_t*>packed
     cdef Py_ssize_t n = head[0]
     part.starts = head + 2
@@ -35,7 +37,9 @@ cdef Py_ssize_t fetch_rows(
     TrainingData data, RowSet sample, const BinRequest* wanted, Py_ssize_t n_wanted, Buffer out,
     Buffer scratch,
 ) except -1 nogil:
-    """Packs a parcel in `out` and returns its size. A column's wanted bins come together."""
+    """Packs the rows as `BinRows` in `out`, and returns the size in bytes. The requests for one
+    feature must be adjacent.
+    """
     cdef Py_ssize_t i, start = 0, n = 0, n_requests = make_requests(wanted, n_wanted, scratch)
     cdef Py_ssize_t head = n_requests * sizeof(FeatureRequest) + n_wanted * sizeof(int64_t)
     cdef FeatureRequest* requests = <FeatureRequest*>reserve(scratch, head)
@@ -61,7 +65,9 @@ cdef Py_ssize_t pack(
     Py_ssize_t n_wanted,
     Buffer out,
 ) except -1 nogil:
-    """Sorts the rows that were found by their bins, whose `counts` are used up."""
+    """Orders the rows that were found by their bins, and adds their targets and weights. It
+    overwrites `counts`.
+    """
     cdef Py_ssize_t i, at, ahead, size = 8 * (3 + n_wanted + (2 + (sample.weights != NULL)) * n)
     cdef int64_t* packed = <int64_t*>reserve(out, size)
     cdef int64_t* cursors = counts
@@ -90,7 +96,7 @@ cdef Py_ssize_t pack(
 cdef Py_ssize_t make_requests(
     const BinRequest* wanted, Py_ssize_t n_wanted, Buffer out
 ) except -1 nogil:
-    """One for each column. Says how many."""
+    """Merges the requests for bins into one for each feature. Returns how many those are."""
     cdef FeatureRequest* request = NULL
     cdef Py_ssize_t i, n = 0
     for i in range(n_wanted):
@@ -112,7 +118,10 @@ cdef Py_ssize_t find_rows(
     Found* found,
     int64_t* counts,
 ) noexcept nogil:
-    """In one chunk and one column. The cells are read now, as other columns' lie beside them."""
+    """Finds one feature's requested rows in one chunk, and returns how many. Their cells are read
+    at once, while those of other features may still be in cache. `cold` says that the chunk's codes
+    are not in cache yet.
+    """
     cdef const uint8_t* codes = data.codes + request.feature
     cdef Py_ssize_t i, n = 0, stride = data.n_features, end = min(start + CHUNK, sample.n)
     cdef uint32_t rows[CHUNK]

@@ -1,13 +1,14 @@
-# A histogram holds statistics for each slot: each bin of each column, and its missing values.
+# A histogram holds one set of statistics for each slot. A feature has a slot for each of its bins,
+# and a last one for its missing values.
 
 from fasttree.grow.binning._data cimport RowSet, TrainingData
 from fasttree.grow.common._memory cimport Buffer
 from fasttree.model._criteria cimport Criterion
 
-# What a histogram's numbers are relative to. One got by subtraction keeps its ancestor's.
+# What a histogram's sums are relative to. A histogram made by subtraction keeps its parent's.
 cdef struct Basis:
-    double center  # of the targets
-    double scale  # the size of the statistics that were counted, which rounding is a share of
+    double center  # the number that was subtracted from each regression target
+    double scale  # the size of the sums when they were counted, which sets their rounding error
 
 
 cdef int count_rows(

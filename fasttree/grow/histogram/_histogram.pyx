@@ -1,4 +1,4 @@
-"""Counts a node's rows into bins. Histograms add up, over rows and over machines."""
+"""Builds a node's histogram. Histograms add up, over rows and over machines."""
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
@@ -18,11 +18,12 @@ cdef enum:
     AHEAD = 16  # rows
     MAX_COUNT = 65535
     CHUNK = 1024
-    STRIDE = 256  # codes
-    FEW_ROWS = 64  # are added sooner than the tallies are cleared
+    STRIDE = 256  # counters for each feature: one for every code
+    FEW_ROWS = 64  # So few rows are added sooner than the 16-bit counters are cleared.
 
 
 cdef Basis basis_for(const Criterion* criterion, const double* summary) noexcept nogil:
+    """The basis on which a node with this summary would be counted afresh."""
     if criterion.shift_invariant:
         return Basis(summary[ESTIMATE], summary[LOSS])
     return Basis(0, summary[WEIGHT] * (1 if classifies(criterion) else fabs(summary[ESTIMATE])))
@@ -31,7 +32,9 @@ cdef Basis basis_for(const Criterion* criterion, const double* summary) noexcept
 cdef bint basis_serves(
     Basis basis, const Criterion* criterion, const double* summary
 ) noexcept nogil:
-    """False once subtraction has cancelled so much that the node should be counted afresh."""
+    """False once the node's sums are so much smaller than those it was subtracted from that it
+    should be counted afresh.
+    """
     return 1024 * basis_for(criterion, summary).scale >= basis.scale
 
 
@@ -48,6 +51,9 @@ cdef vectorised subtract(double* whole, const double* part, Py_ssize_t size) noe
 cdef int count_rows(
     TrainingData data, RowSet sample, double center, double* histogram, Buffer scratch
 ) except -1 nogil:
+    """Fills the histogram with the statistics of these rows. Regression targets are measured from
+    `center`.
+    """
     cdef Py_ssize_t tile, feature, first, end, width = data.targets.width
     cdef const int64_t* first_slot = data.bins.first_slot
     for tile in range((data.n_features + TILE - 1) // TILE):
@@ -78,7 +84,9 @@ cdef int count_unweighted(
     TrainingData data, RowSet sample, Py_ssize_t first, Py_ssize_t end, double* histogram,
     Buffer scratch,
 ) except -1 nogil:
-    """Rows of weight 1 are tallied in 16 bits, which keeps the counters in the nearest cache."""
+    """Counts classes of unweighted rows, for the features from `first` to `end`. The counters have
+    16 bits, so that they all fit in the nearest cache.
+    """
     cdef Py_ssize_t width = data.targets.width, n_classes = width - CLASSES
     # The padding keeps the classes' counters from competing for the same cache sets.
     cdef Py_ssize_t per_class = (end - first) * STRIDE + 32, start = 0, feature
@@ -157,10 +165,10 @@ cdef vectorised add_counts(
         stats[width * slot + WEIGHT] += total
 
 
-# What one row adds to a slot: the first places of its statistics, and one class beyond them.
+# What one row adds to a slot: the first entries of its statistics, and perhaps a later class.
 cdef struct Addend:
     double head[MIN_WIDTH]
-    Py_ssize_t far_class  # its place, or 0
+    Py_ssize_t far_class  # the position of that class, or 0 if there is none
 
 
 cdef inline Addend addend_of(
@@ -200,6 +208,7 @@ cdef vectorised add_rows(
     Py_ssize_t n_columns,
     double* histogram,
 ) noexcept nogil:
+    """The general loop, for any weights and targets, over `n_columns` features."""
     cdef double* columns[TILE]
     cdef const uint8_t* row
     cdef Py_ssize_t i, j, soon, width = targets.width
@@ -224,6 +233,7 @@ cdef vectorised add_rows(
 cdef void count_unbinned(
     TrainingData data, RowSet sample, double center, Py_ssize_t feature, double* stats
 ) noexcept nogil:
+    """For a feature with too many categories for a byte, which is read from the table itself."""
     cdef double values[CHUNK]
     cdef double missing = data.bins.n_bins[feature]
     cdef Py_ssize_t i, n, code, start = 0

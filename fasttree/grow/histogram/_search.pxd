@@ -16,20 +16,23 @@ cdef class HistogramSearch:
     cdef Splitter splitter
     cdef BinMapper bins
     cdef CategorySplitter groups
-    cdef const double* histogram
-    cdef double* bands  # statistics over each run of BAND bins
-    cdef double* before  # statistics of the known rows before some bin
-    cdef double* left
-    cdef double* scratch
-    cdef int32_t* drawn
-    cdef Scan scans[2]
+    cdef const double* histogram  # of the open node
+    cdef double* bands  # by feature and band: the statistics of its 16 bins together
+    cdef int32_t* drawn  # the numeric features that this node searches
+    # The current feature.
+    cdef Scan scans[2]  # with its missing values on the right, and perhaps on the left
     cdef int n_scans
-    cdef Screen screen  # for pairs; both scans share it
-    cdef double n_known
+    cdef Screen screen  # for two classes or regression; both scans share it
+    cdef double n_known  # how many rows have a value
+    cdef double* before  # the statistics of the known rows before the current bin
+    cdef double* left  # those plus the missing rows, if the scan puts them on the left
+    cdef double* scratch  # room for one more set of statistics
+    # The bins that could hold a better split.
     cdef BinRequest* wanted
-    cdef Py_ssize_t n_wanted, n_asked
-    cdef BinRequest* batch
-    cdef Buffer wanted_memory, slice_memory, row_memory, sort_memory
+    cdef Py_ssize_t n_wanted, n_asked  # how many there are, and how many `next_batch` has passed
+    cdef BinRequest* batch  # those whose rows are being fetched
+    cdef Buffer wanted_memory, slice_memory, row_memory, sort_memory  # scratch for each step
+    cdef Py_ssize_t n_unsorted  # how many bins their slices have spared a sort
 
     cdef int scan_histogram(
         self, const double* histogram, Basis basis, const double* summary

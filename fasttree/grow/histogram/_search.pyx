@@ -1,9 +1,9 @@
-"""Finds a large node's exact best cut from its histogram and a few of its rows.
+"""Finds a large node's exact best split from its histogram and a few of its rows.
 
-1. Score the boundaries between bands of 16 bins.
-2. Bound the gain inside each band. Where it could win, score its bins' boundaries and bound
-   its bins.
-3. Ask for the rows of the bins that could still win, and bound narrow slices of each.
+1. Score the boundaries between bands, which are runs of 16 bins.
+2. Bound the gain inside each band. Where it could win, score the boundaries between its bins
+   and bound the gain inside each bin.
+3. Request the rows of the bins that could still win, and bound narrow slices of each.
 4. Where a slice could win, sort its bin and sweep it.
 
 The caller fetches the rows, so they may be on other machines.
@@ -33,7 +33,7 @@ from fasttree.model._criteria cimport classifies
 cdef enum:
     BAND = 16
     BANDS = MAX_BINS // BAND + 1
-    BATCH_ROWS = 1 << 16  # or half the node's, which bounds the memory of step 3
+    BATCH_ROWS = 1 << 16  # A batch has about this many rows, or half the node's, to bound memory.
     MAX_PRESORTED_CELLS = 350_000_000  # at about 14 bytes each
     LEAST_SLICES = 4
     MOST_SLICES = 128
@@ -41,7 +41,7 @@ cdef enum:
 
 @cython.final
 cdef class HistogramSearch:
-    """`scan_histogram` a histogram, then `refine` each `next_batch` until there is none."""
+    """Call `scan_histogram`, then `refine` each `next_batch` until there is none."""
 
     def __cinit__(self, Splitter splitter, BinMapper bins):
         cdef Py_ssize_t size = splitter.rules.summary_width * sizeof(double)
@@ -57,7 +57,7 @@ cdef class HistogramSearch:
     cdef int scan_histogram(
         self, const double* histogram, Basis basis, const double* summary
     ) except -1 nogil:
-        """Steps 1 and 2, for the node that the search has open."""
+        """Steps 1 and 2, for the node that the splitter has open."""
         cdef Py_ssize_t i, n_drawn = 0, width = self.splitter.rules.summary_width
         cdef int32_t feature
         self.histogram, self.n_wanted, self.n_asked = histogram, 0, 0
@@ -98,7 +98,7 @@ cdef class HistogramSearch:
         return self.groups.offer() if self.groups.close(feature, self.slot(feature, n)) else 0
 
     cdef void start_feature(self, int32_t feature) noexcept nogil:
-        """Stands before the column's first bin."""
+        """Makes this the current feature, with no bins on the left yet."""
         cdef const double* missing = self.slot(feature, self.bins.n_bins[feature])
         self.n_scans = self.splitter.scans(feature, missing, self.scans)
         self.screen = screen_for(self.splitter, self.scans)
@@ -106,12 +106,14 @@ cdef class HistogramSearch:
         stats_clear(self.before, self.splitter.node.width)
 
     cdef inline const double* left_of(self, int scan) noexcept nogil:
+        """The statistics of the left side in one of the scans, up to the current bin."""
         if scan == 0:
             return self.before
         stats_combine(self.left, self.before, 1, self.scans[scan].start, self.splitter.node.width)
         return self.left
 
     cdef inline void offer_boundary(self, int32_t bin) noexcept nogil:
+        """Offers the threshold after this bin, whose rows are already in `before`."""
         cdef const double* left
         cdef SplitInfo* info
         cdef int i
@@ -128,7 +130,9 @@ cdef class HistogramSearch:
                     info.bin, self.screen = bin, screen_for(self.splitter, self.scans)
 
     cdef inline bint try_skip(self, const double* stats) noexcept nogil:
-        """Steps past the next rows, if a glance shows that no cut in or beside them can win."""
+        """Adds the next band, bin or slice to `before`, if the screen shows that no threshold
+        inside it or on its edges can win. Returns whether it did.
+        """
         cdef const double* start
         cdef int i
         if self.splitter.node.kind == MANY_CLASSES:
@@ -145,6 +149,7 @@ cdef class HistogramSearch:
         return True
 
     cdef inline double bound(self, const double* stats) noexcept nogil:
+        """The most that a threshold inside the next band, bin or slice can gain, in either scan."""
         cdef double bound = -INFINITY
         cdef int i
         for i in range(self.n_scans):
@@ -155,6 +160,7 @@ cdef class HistogramSearch:
         return bound
 
     cdef void offer_bands(self, int32_t feature) noexcept nogil:
+        """Step 1 for one feature."""
         cdef int32_t band, end, n = self.bins.n_bins[feature]
         cdef Py_ssize_t width = self.splitter.node.width
         cdef const double* slots = self.slot(feature, 0)
@@ -170,6 +176,7 @@ cdef class HistogramSearch:
             self.splitter.offer_missing(self.scans, self.slot(feature, n))
 
     cdef int open_bands(self, int32_t feature) except -1 nogil:
+        """Step 2 for one feature."""
         cdef const double* only_value = self.bins.only_value + self.bins.first_slot[feature]
         cdef int32_t band, bin, n = self.bins.n_bins[feature]
         cdef Py_ssize_t width = self.splitter.node.width
@@ -202,12 +209,15 @@ cdef class HistogramSearch:
         return 0
 
     cdef int32_t next_filled(self, int32_t feature, int32_t bin, int step) noexcept nogil:
+        """The first bin with any rows, from this one on in direction `step`."""
         while self.slot(feature, bin)[ROWS] == 0:
             bin += step
         return bin
 
     cdef int request_neighbours(self, int32_t feature) except -1 nogil:
-        """A cut on a boundary needs the values on each side of it."""
+        """If the best split lies between two bins, requests them both, because its threshold
+        depends on the highest value of one and the lowest of the other.
+        """
         cdef const double* only_value = self.bins.only_value + self.bins.first_slot[feature]
         cdef SplitInfo* info = best_so_far(self.splitter, feature)
         cdef Py_ssize_t i, side
@@ -229,7 +239,7 @@ cdef class HistogramSearch:
         return 0
 
     cdef double n_requested_cells(self) noexcept nogil:
-        """After `scan_histogram`: how many step 3 would ask for, at most."""
+        """After `scan_histogram`: the most cells that step 3 would fetch."""
         cdef const BinRequest* wanted
         cdef double n = 0
         cdef Py_ssize_t i
@@ -241,8 +251,7 @@ cdef class HistogramSearch:
 
     cdef bint presorting_is_quicker(self) noexcept nogil:
         """After `scan_histogram`: whether the bounds ruled out so little, as on pure noise, that
-        sorting
-        everything once beats picking this much at every level.
+        sorting every feature once beats fetching this much at every level.
         """
         cdef double n_cells = self.splitter.node.total[ROWS] * (self.splitter.rules.n_features + 4)
         cdef double share = 0.08 + 0.3 / (
@@ -251,7 +260,7 @@ cdef class HistogramSearch:
         return n_cells < MAX_PRESORTED_CELLS and self.n_requested_cells() > share * n_cells
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
-        """Points `batch` at bins that could still win, and says how many."""
+        """Points `batch` at the next bins that could still win, and returns how many they are."""
         cdef Py_ssize_t n = 0
         cdef double n_rows = 0, most = max(BATCH_ROWS, self.splitter.node.total[ROWS] / 2)
         cdef BinRequest wanted
@@ -267,7 +276,7 @@ cdef class HistogramSearch:
     cdef int refine(
         self, Py_ssize_t n_batch, const BinRows* fetched, Py_ssize_t n_shards
     ) except -1 nogil:
-        """Steps 3 and 4, given every shard's parcel for the batch."""
+        """Steps 3 and 4, given each shard's rows of the batch."""
         cdef Py_ssize_t i
         cdef SortedRun run
         for i in range(n_batch):
@@ -279,6 +288,7 @@ cdef class HistogramSearch:
         return 0
 
     cdef void move_before(self, const BinRequest* wanted) noexcept nogil:
+        """Makes the bin's feature current, with all its earlier bins on the left."""
         cdef Py_ssize_t i, width = self.splitter.node.width
         self.start_feature(wanted.feature)
         for i in range(wanted.bin // BAND):
@@ -308,12 +318,13 @@ cdef class HistogramSearch:
             if not self.bound(stats) < gain_needed(self.splitter, bin.feature):
                 return True
             stats_add(self.before, stats, width)
+        self.n_unsorted += 1
         return False
 
     cdef int unpack(
         self, const BinRows* fetched, Py_ssize_t n_shards, Py_ssize_t wanted, SortedRun* run
     ) except -1 nogil:
-        """The rows of one bin of the batch, as a sorted run."""
+        """Gathers all shards' rows of one bin of the batch into a sorted run."""
         cdef Py_ssize_t i, shard, n = 0
         cdef bint labelled = classifies(self.splitter.rules.criterion), weighted = False
         cdef double center = self.splitter.node.center
@@ -346,6 +357,7 @@ cdef class HistogramSearch:
         return order_by_value(values, n, order, self.sort_memory)
 
     cdef void sweep_bin(self, const BinRequest* wanted, const SortedRun* run) noexcept nogil:
+        """Step 4. It also notes the values beside a best split that lies on an edge of this bin."""
         cdef int32_t feature = wanted.feature
         cdef Py_ssize_t i, width = self.splitter.node.width
         cdef SplitInfo* info = best_so_far(self.splitter, feature)

@@ -1,4 +1,4 @@
-"""Counts one bin's rows into a finer histogram: slices of equal width between its ends."""
+"""Counts one bin's rows into a finer histogram, whose slices have equal widths."""
 
 from libc.math cimport INFINITY
 from libc.string cimport memset
@@ -19,7 +19,9 @@ cdef bint count_slices(
     Py_ssize_t n_slices,
     double* slices,
 ) noexcept nogil:
-    """Fills in all of their statistics but ROWS. False if the values' span cannot be divided."""
+    """Fills in the slices' statistics, except for ROWS. Returns False if the range of the values is
+    too small or too large to divide.
+    """
     cdef double low = INFINITY, high = -INFINITY
     cdef Py_ssize_t shard, start, end, i, k, width = splitter.node.width
     cdef Ends ends

@@ -1,1 +1,1 @@
-"""Finds any node's cuts from one sorted list per column."""
+"""Searches a node of any size, from one sorted list of its rows for each feature."""

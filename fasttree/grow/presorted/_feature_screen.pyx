@@ -1,8 +1,8 @@
-"""Rules out whole columns of a node, in integers, at about a cycle a row.
+"""Rules out whole features of a node with integer arithmetic, at about a cycle a row.
 
-It applies the sweeps' own quick tests where they are simplest: with no weights and no missing
-values, the i-th cut of every column has the same side weights, so one table of limits serves
-them all. The few columns that get through are swept properly.
+This is the test of splitting/_screen.pxd in its simplest case. With no weights and no missing
+values, the i-th threshold of every feature has the same side weights, so one table of limits serves
+them all. Only the few features that pass are swept.
 """
 
 cimport cython
@@ -23,8 +23,8 @@ cdef extern from "<math.h>":
 cdef enum:
     CACHED_ITEMS = 1 << 17
     AHEAD = 48  # items
-    STEPS = 1 << 30  # in the largest amount
-    COARSER = 16  # bits that the limits leave out, to be worked out in 32
+    STEPS = 1 << 30  # the integer that stands for the largest deviation of a target
+    COARSER = 16  # Limits are computed in units of 2^16 steps, so that they fit in 32 bits.
 
 
 @cython.final
@@ -33,7 +33,7 @@ cdef class FeatureScreen:
         self.splitter, self.memory = splitter, Buffer()
 
     cdef int open(self, RowSet items, Py_ssize_t n_items) except -1 nogil:
-        """Turns to the node whose total the search has."""
+        """Prepares for the node whose total the splitter has."""
         cdef Py_ssize_t n = items.n
         self.usable = (
             items.weights == NULL
@@ -64,11 +64,11 @@ cdef class FeatureScreen:
         fill_widths(self.widths, n)
 
     cdef bint rules_out(self, int32_t feature, const SortedRun* run) noexcept nogil:
-        """True if no cut can win. The run holds all the node's rows."""
+        """True if no threshold of this feature can win. The run holds all the node's rows."""
         cdef double needed = gain_needed(self.splitter, feature)
         if not self.usable or needed <= 0:
             return False
-        if self.needed == 0:  # The first column to get here.
+        if self.needed == 0:  # This is the node's first feature to be screened.
             self.set_steps(run)
         if not self.needed <= needed <= 1.01 * self.needed:
             self.set_limits(feature, run.n)
@@ -94,7 +94,7 @@ cdef vectorised fill_widths(float* widths, int n) noexcept nogil:
 cdef vectorised fill_limits(
     int64_t* limits, const float* widths, int n, double factor
 ) noexcept nogil:
-    """Each errs low by more than the rounding of the floats and of the n steps."""
+    """Each limit errs low by more than the rounding of the floats and of the n steps."""
     cdef float low = min(factor * (1 - 1e-6) / (1 << COARSER), STEPS), most = STEPS
     cdef int i, slack = (n >> COARSER) + 1
     for i in range(n):
@@ -104,6 +104,7 @@ cdef vectorised fill_limits(
 cdef inline bint stays_within(
     const SortedRun* run, const int32_t* steps, const int64_t* limits, Py_ssize_t ahead
 ) noexcept nogil:
+    """Whether the running sum of steps is within its limit wherever a threshold fits."""
     cdef const uint32_t* order = run.order
     cdef int64_t deviation = 0
     cdef Py_ssize_t i

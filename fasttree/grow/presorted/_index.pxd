@@ -7,49 +7,49 @@ from fasttree.grow.presorted._shared cimport SharedGroup, SharedRows
 from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo
 
 cdef enum:
-    KEPT = 1
-    MOVED = 2
-    BOTH = 3
+    KEPT = 1  # as a side: the larger child, which stays in its parent's memory
+    MOVED = 2  # the smaller child, which gets new memory
+    BOTH = 3  # a fractional item, which goes to both
     CONSTANT = -1  # as a list's feature: it can split no node from here down
 
-# One column's list of a node's items.
+# A node's items in the order of one feature, with missing values last.
 cdef struct SortedList:
-    Py_ssize_t start  # in the store
+    Py_ssize_t start  # in `PresortedIndex.store`
     int32_t feature
-    int32_t n  # of a sparse list; the others hold all the node's items
+    int32_t n  # the length of a sparse list; the others hold all the node's items
 
-# The weight that an item had before a split spread it.
+# The weight that an item had before a split sent it down both branches.
 cdef struct SavedWeight:
     double weight
     uint32_t item
 
-# A node of the subtree.
+# A node of the subtree that the index holds.
 cdef struct PresortedNode:
     NodeContext context
-    Py_ssize_t n
-    Py_ssize_t start  # of the list of its items in their first order
-    Py_ssize_t first_list, n_lists
-    Py_ssize_t first_saved, n_saved
-    double share
-    bint weighted
-    Py_ssize_t store_top, list_top  # what lies above is free once this node's turn comes
+    Py_ssize_t n  # how many items it has
+    Py_ssize_t start  # where they lie in the store, in ascending order of their numbers
+    Py_ssize_t first_list, n_lists  # its range of `PresortedIndex.lists`
+    Py_ssize_t first_saved, n_saved  # its range of saved weights
+    double share  # the part of each saved weight that it gets
+    bint weighted  # whether any of its items may weigh other than 1
+    Py_ssize_t store_top, list_top  # the ends of what is still needed when its turn comes
 
 
 @cython.final
 cdef class PresortedIndex:
     cdef TrainingData data
-    cdef Py_ssize_t n_items
+    cdef Py_ssize_t n_items  # the rows of the subtree's root
     cdef SharedGroup shared_group  # the last items, which the root shares with its siblings
-    cdef SharedRows shared
-    cdef uint32_t* rows
-    cdef double* weights
-    cdef Targets targets
-    cdef double* values  # column after column
-    cdef uint8_t* sides  # by item, for the node being divided
-    cdef uint32_t* store
-    cdef SortedList* lists
-    cdef Buffer item_memory, value_memory, store_memory, list_memory, saved_memory
-    cdef Buffer sort_memory, gather_memory
+    cdef SharedRows shared  # keeps those sorted for the next sibling
+    cdef uint32_t* rows  # by item: its row in `data`
+    cdef double* weights  # by item: its weight in the node being grown
+    cdef Targets targets  # by item
+    cdef double* values  # by feature and item: a copy of the cells
+    cdef uint8_t* sides  # by item: KEPT, MOVED or BOTH, for the node being partitioned
+    cdef uint32_t* store  # the items of every list, used as a stack
+    cdef SortedList* lists  # the lists of all pending nodes, also a stack
+    cdef Buffer item_memory, value_memory, store_memory, list_memory, saved_memory  # of the above
+    cdef Buffer sort_memory, gather_memory  # scratch
 
     cdef int load(
         self, RowSet rows, const NodeContext* context, PresortedNode* root

@@ -1,13 +1,13 @@
-"""A subtree's rows as one sorted list per column, kept in order as the subtree is split.
+"""A subtree's rows as one sorted list per feature, kept in order as the subtree is split.
 
-The rows are numbered from 0 as "items", and their cells copied, so that all of it stays in
-cache. A split leaves the larger child in its parent's place and moves the smaller to the top of
-the store. With items c a d b sorted by some column, and a and b going to the smaller child:
+The rows are renumbered from 0 as "items", and their cells are copied, so that all stays in cache. A
+split leaves the larger child in its parent's memory and moves the smaller to the top of the store.
+With items c a d b sorted by some feature, and a and b going to the smaller child:
 
     before   c a d b
     after    c d . .   a b
 
-An item that is spread goes to both.
+A fractional item, which lacks the tested value, goes to both children.
 """
 
 cimport cython
@@ -68,16 +68,18 @@ cdef class PresortedIndex:
         return 0
 
     cdef void expect_siblings(self, SharedGroup shared_group) noexcept nogil:
-        """After `load`: the last rows are those that the root's parent gave to all its children."""
+        """Says, after `load`, that the last items are fractional rows which the root's siblings
+        have too, so that they need sorting only once.
+        """
         if 3 * shared_group.n > self.n_items:  # With fewer, merging is no quicker than sorting.
             self.shared_group = shared_group
 
     cdef Py_ssize_t n_unknown(self) noexcept nogil:
-        """The items whose cells have to be read and sorted."""
+        """How many items have to be read and sorted, because no sibling has stored them."""
         return self.n_items - (self.shared_group.n if self.shared.known else 0)
 
     cdef void enter(self, PresortedNode* node) noexcept nogil:
-        """Gives the spread items their weights in this node."""
+        """Gives the fractional items their weights in this node."""
         cdef const SavedWeight* saved = <SavedWeight*>self.saved_memory.data + node.first_saved
         cdef Py_ssize_t i
         for i in range(node.n_saved):
@@ -85,7 +87,9 @@ cdef class PresortedIndex:
         node.n_saved = 0
 
     cdef RowSet items_of(self, const PresortedNode* node) noexcept nogil:
-        """With their weights by item. Valid until lists are next added."""
+        """The node's items, with weights that are indexed by item. Valid until lists are next
+        added.
+        """
         cdef double* weights = self.weights if node.weighted else NULL
         return RowSet(self.store + node.start, weights, node.n)
 
@@ -104,7 +108,7 @@ cdef class PresortedIndex:
         return start
 
     cdef int add_root_lists(self, PresortedNode* node) except -1 nogil:
-        """Gives a node that has no lists yet room for one per column. True if it had none."""
+        """Makes room for a list of each feature, if the node has none. Returns whether it did."""
         cdef Py_ssize_t feature, start
         if node.list_top > 0:
             return False
@@ -135,7 +139,9 @@ cdef class PresortedIndex:
         node.n_lists = n_kept
 
     cdef void copy_cells(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-        """Of all items, in those columns. By chunks, so that a table of rows is read once."""
+        """Copies all items' cells of the features from `first` to `end`. It works in chunks, so
+        that a table which is stored by rows is read only once.
+        """
         cdef Py_ssize_t feature, start = 0, n = self.n_unknown()
         while start < n:
             for feature in range(first, end):
@@ -180,7 +186,9 @@ cdef class PresortedIndex:
         self, const PresortedNode* node, const SplitInfo* info, const double* values,
         PresortedNode* children,
     ) except -1 nogil:
-        """Divides the items by a binary cut, but not yet the lists. Returns the larger branch."""
+        """Partitions the items by a binary split and fills in both children, except for their
+        sorted lists. Returns the branch of the larger child.
+        """
         cdef const uint32_t* items = self.store + node.start
         cdef uint8_t* sides = self.sides
         cdef Py_ssize_t i, branch, n = node.n, n_second = 0, n_fractional = 0, n_saved = 0
@@ -231,7 +239,7 @@ cdef class PresortedIndex:
         self, Py_ssize_t n, const PresortedNode* kept, const PresortedNode* moved, int first,
         int end,
     ) noexcept nogil:
-        """Divides some of the lists as `partition` did the parent's `n` items."""
+        """Partitions the lists from `first` to `end` as `partition` did the parent's `n` items."""
         cdef Py_ssize_t i
         cdef uint32_t* source
         cdef uint32_t* target
@@ -244,7 +252,9 @@ cdef class PresortedIndex:
 cdef inline void partition_list(
     uint32_t* items, Py_ssize_t n, const uint8_t* sides, uint32_t* moved
 ) noexcept nogil:
-    """Each item is written to both sides and counted on its own, so nothing is mispredicted."""
+    """Each item is written to both sides, and only its own side's pointer advances. That is quicker
+    than a jump that cannot be predicted.
+    """
     cdef uint32_t* kept = items
     cdef uint32_t item
     cdef Py_ssize_t i, side

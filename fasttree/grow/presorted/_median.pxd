@@ -6,27 +6,28 @@ from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.splitting._splitter cimport Scan, SplitInfo, Splitter
 from fasttree.grow.splitting._sweep cimport SortedRun
 
+# One row in a doubly linked list that is ordered by target.
 cdef struct Link:
-    double target, weight
-    int32_t previous, next
+    double target, weight  # the target is measured from the node's median
+    int32_t previous, next  # the ranks of its neighbours
 
-# What the first so many rows of a sequence amount to.
+# The first so many rows of a sequence.
 cdef struct Prefix:
-    double loss, weight
-    double median  # only for monotonic constraints
+    double loss, weight  # their absolute error around their own median, and their weight
+    double median  # filled in only for monotonic constraints
 
 
 @cython.final
 cdef class Medians:
     cdef Splitter splitter
-    cdef Py_ssize_t n
-    cdef int32_t* ranks
-    cdef Link* chain
-    cdef Link* links
-    cdef int32_t* sequence
-    cdef Prefix* lefts
-    cdef Prefix* rights
-    cdef Buffer memory, rank_memory, group_memory
+    cdef Py_ssize_t n  # the rows of the open node
+    cdef int32_t* ranks  # by item: its rank by target, from 1
+    cdef Link* chain  # by rank: all the node's rows, with a sentinel at each end
+    cdef Link* links  # a copy of `chain`, from which rows are removed
+    cdef int32_t* sequence  # the ranks in the order in which the rows join the left side
+    cdef Prefix* lefts  # by number of rows: the left side
+    cdef Prefix* rights  # by number of rows: the right side
+    cdef Buffer memory, rank_memory, group_memory  # of those arrays, and of categories' starts
 
     cdef int open(
         self,

@@ -1,7 +1,7 @@
-"""Absolute error, which no statistics can score: a side's cost is its distance from its median.
+"""Scores splits by absolute error, where a side's cost is its rows' distance from their median.
 
-The node's rows are chained in order of target. Taking them out one by one moves the median a
-step or so each time, which gives the cost of every prefix of a sequence in linear time.
+The node's rows are linked in order of target. Removing them one by one moves the median by about
+one link each time, which gives the cost of every prefix of a sequence in linear time.
 """
 
 cimport cython
@@ -14,7 +14,7 @@ from fasttree.grow.common._sort cimport order_by_value
 from fasttree.grow.splitting._splitter cimport gain_needed, threshold_position
 from fasttree.grow.splitting._statistics cimport ESTIMATE, LOSS, ROWS, WEIGHT
 
-cdef double BALANCED = 1e-12  # halves of the weight this close are equal
+cdef double BALANCED = 1e-12  # Two halves of the weight this close count as equal.
 
 
 @cython.final
@@ -32,7 +32,7 @@ cdef class Medians:
         const double* weights,
         double* summary,
     ) except -1 nogil:
-        """Chains a node's rows, as ranks 1..n between two ends, and fills in its summary."""
+        """Links a node's rows, as ranks 1 to n between two sentinels, and writes its summary."""
         cdef Py_ssize_t i, room = n + 2
         cdef Link* link
         cdef double total = 0, lower = 0, loss = 0, median
@@ -65,7 +65,9 @@ cdef class Medians:
         return 0
 
     cdef void measure(self, Py_ssize_t n_taking_part) noexcept nogil:
-        """Fills `lefts` and `rights` for the cuts of `sequence`, whose tail may take no part."""
+        """Fills `lefts` and `rights` for every split of the first `n_taking_part` rows of
+        `sequence`. Any later rows lack the feature, and are on neither side.
+        """
         cdef Py_ssize_t i, last = n_taking_part - 1
         cdef int32_t* sequence = self.sequence
         memcpy(self.links, self.chain, (self.n + 2) * sizeof(Link))
@@ -82,6 +84,7 @@ cdef class Medians:
     cdef SplitInfo* offer_first(
         self, const Scan* scan, Py_ssize_t n_left, Py_ssize_t position
     ) noexcept nogil:
+        """Offers the split with the first `n_left` rows of the sequence on its left."""
         cdef Py_ssize_t n = <Py_ssize_t>scan.total[ROWS]
         cdef const Prefix* left = &self.lefts[n_left]
         cdef const Prefix* right = &self.rights[n - n_left]
@@ -95,7 +98,7 @@ cdef class Medians:
         )
 
     cdef void sweep(self, const Scan* scan, const SortedRun* run) noexcept nogil:
-        """The run's order goes on, past its known rows, with the missing ones."""
+        """Offers every threshold. `run.order` must continue with the rows that lack the feature."""
         cdef Py_ssize_t i, n = self.n, start = n - run.n if scan.missing_left else 0
         cdef double below, above, needed = gain_needed(self.splitter, scan.feature)
         cdef SplitInfo* info
@@ -153,7 +156,7 @@ cdef class Medians:
 cdef double group_median(
     Medians medians, const uint32_t* items, Py_ssize_t n, double total
 ) noexcept nogil:
-    """Equal values of a column lie in order of target, so no sort is needed."""
+    """The median of one category's items, which the stable sort has left in order of target."""
     cdef const Link* link
     cdef double reached = 0
     cdef Py_ssize_t i
@@ -170,7 +173,7 @@ cdef double group_median(
 cdef inline double median_at(
     const Link* links, int32_t middle, Py_ssize_t n, double lower, double total
 ) noexcept nogil:
-    """`middle` is the first link that reaches half the weight; `lower` lies before it."""
+    """`middle` is the first link that reaches half the weight. `lower` is the weight before it."""
     cdef const Link* link = &links[middle]
     if link.next <= n and 2 * (lower + link.weight) <= total * (1 + BALANCED):
         return link.target / 2 + links[link.next].target / 2

@@ -7,17 +7,17 @@ from fasttree.grow.presorted._search cimport PresortedSearch
 
 @cython.final
 cdef class FeatureParallelSearch:
-    cdef PresortedSearch lead
+    cdef PresortedSearch lead  # the search of the calling thread, which ends with the result
     cdef PresortedIndex index
-    cdef Signals signals
-    cdef list searches
-    cdef Py_ssize_t size
-    # The step in hand, for the threads to read.
-    cdef const PresortedNode* node
-    cdef const PresortedNode* moved
-    cdef const double* summary
-    cdef Py_ssize_t n_parent
-    cdef bint unsorted
+    cdef Signals signals  # tells how many threads are idle
+    cdef list searches  # one for each thread, starting with `lead`
+    cdef Py_ssize_t size  # how many threads share the current step
+    # The arguments of the current step, for the threads to read.
+    cdef const PresortedNode* node  # the node to search, or the child that stays in place
+    cdef const PresortedNode* moved  # the other child
+    cdef const double* summary  # of the node to search
+    cdef Py_ssize_t n_parent  # the items of the node to partition
+    cdef bint unsorted  # whether the node's lists must first be sorted
 
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil
     cdef int partition_lists(

@@ -1,11 +1,11 @@
-"""Shares the columns of a large listed node among the threads that would otherwise stand idle."""
+"""Shares the features of a large presorted node among threads that would otherwise be idle."""
 
 cimport cython
 
 from fasttree.threads import thread_map
 
 cdef enum:
-    CELLS_PER_THREAD = 1 << 18  # pays for starting it
+    CELLS_PER_THREAD = 1 << 18  # the least work that pays for starting a thread
 
 
 @cython.final
@@ -15,11 +15,12 @@ cdef class FeatureParallelSearch:
         self.searches = [lead]
 
     cdef bint plan_threads(self, Py_ssize_t n_rows, Py_ssize_t n_lists) noexcept nogil:
+        """Sets how many threads a step of this size gets. Returns whether that is more than one."""
         self.size = min(1 + self.signals.n_idle, n_lists, n_rows * n_lists // CELLS_PER_THREAD)
         return self.size > 1
 
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil:
-        """Offers the cuts of the node that the lead has open, and drops its constant lists."""
+        """Searches the node that the lead's splitter has open, and drops its constant lists."""
         cdef Py_ssize_t member
         if self.lead.splitter.rules.max_features < self.lead.splitter.rules.n_features:
             return self.lead.search_drawn(node, summary)

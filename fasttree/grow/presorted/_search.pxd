@@ -19,13 +19,13 @@ cdef class PresortedSearch:
     cdef Signals signals
     cdef CategorySplitter groups
     cdef FeatureScreen feature_screen
-    cdef Medians medians  # None unless the criterion is absolute error
-    cdef SortedRun run
-    cdef double* missing
-    cdef double* left
-    cdef double* scratch
-    cdef int32_t* local_class
-    cdef Buffer memory, sort_memory
+    cdef Medians medians  # None unless the criterion needs medians
+    cdef SortedRun run  # the open node's rows, in the order of the current feature
+    cdef double* missing  # the statistics of the rows that lack that feature
+    cdef double* left  # the statistics of the left side during a sweep
+    cdef double* scratch  # room for one more set of statistics
+    cdef int32_t* local_class  # by class: its number among the classes that the node has
+    cdef Buffer memory, sort_memory  # for the run's targets, and for sorting
 
     cdef int summarise_items(self, const PresortedNode* node, double* summary) except -1 nogil
     cdef int search_lists(

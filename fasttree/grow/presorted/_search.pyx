@@ -1,4 +1,4 @@
-"""Finds a node's best cut from its sorted lists. This works at any size, for every criterion."""
+"""Finds a node's best split from its sorted lists. This works at any size, for every criterion."""
 
 cimport cython
 from libc.math cimport isnan
@@ -45,7 +45,9 @@ cdef class PresortedSearch:
     cdef int search_lists(
         self, const PresortedNode* node, const double* summary, int first, int end, bint unsorted
     ) except -1 nogil:
-        """Offers the cuts of some of the open node's index, and marks the constant ones."""
+        """Searches the open node's lists from `first` to `end`, and marks the constant ones. If
+        `unsorted`, it fills them first.
+        """
         cdef SortedList* columns = self.index.lists + node.first_list + first
         cdef const SplitInfo* best = self.splitter.best_splits
         cdef Py_ssize_t i
@@ -59,7 +61,7 @@ cdef class PresortedSearch:
                 columns[i].feature = CONSTANT
             elif not self.splitter.rules.per_feature and best.split.feature >= 0:
                 if best.gain >= self.splitter.node.cost - 0.5 * self.splitter.node.margin:
-                    break  # No later column can do better than perfectly.
+                    break  # This split is perfect, so no later feature can beat it.
         return 0
 
     cdef int sort_lists(self, int first, int end) except -1 nogil:
@@ -72,7 +74,7 @@ cdef class PresortedSearch:
         return 0
 
     cdef int search_drawn(self, PresortedNode* node, const double* summary) except -1 nogil:
-        """Offers the cuts of `max_features` columns."""
+        """Searches `max_features` features that are drawn at random."""
         cdef PresortedNode borrower = node[0]
         cdef SortedList column = SortedList(0, 0, 0)
         # Sorting a column costs about as much as keeping eight in order.
@@ -97,7 +99,9 @@ cdef class PresortedSearch:
         return self.feature_screen.open(self.index.items_of(node), self.index.n_items)
 
     cdef int prepare_targets(self, RowSet items, const double* summary) except -1 nogil:
-        """Works out what each item adds to a side. Only the classes of this node are counted."""
+        """Computes what each item adds to a side's statistics, and gives the splitter their total.
+        The node's classes are renumbered without gaps, which keeps the statistics short.
+        """
         cdef Py_ssize_t i, k, n_classes = 0, n_items = self.index.n_items
         cdef double* weighted_targets = <double*>reserve(self.memory, n_items * sizeof(double))
         cdef int32_t* local_labels = <int32_t*>weighted_targets
@@ -134,7 +138,7 @@ cdef class PresortedSearch:
         return 0
 
     cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil:
-        """False if the column cannot split this node or any below it."""
+        """Offers one feature's splits. False if it cannot split this node or any node below it."""
         cdef SortedRun* run = &self.run
         cdef Py_ssize_t n_known = n, width = self.splitter.node.width
         cdef Scan scans[2]
@@ -152,6 +156,7 @@ cdef class PresortedSearch:
         run.n = n_known
         if n_known == n and self.splitter.rules.n_categories[feature] == 0:
             if self.feature_screen.rules_out(feature, run):
+                self.feature_screen.n_ruled_out += 1
                 return True
         stats_clear(self.missing, width)
         if n_known < n:

@@ -1,6 +1,6 @@
-"""The rows that a multiway split spreads over all its branches, read and sorted only once.
+"""Reads and sorts only once the fractional rows that a multiway split gives to all its branches.
 
-With a hundred branches and a tenth of the values missing, they are nine tenths of the work.
+With a hundred branches and a tenth of the values missing, those rows are nine tenths of the work.
 In each branch they are the last items, after its own.
 """
 
@@ -16,7 +16,9 @@ cdef class SharedRows:
         self.memory, self.groups = Buffer(), Buffer()
 
     cdef int open(self, SharedGroup group, Py_ssize_t n_features) except -1 nogil:
-        """Keeps the families of shallower splits, whose later branches are still to come."""
+        """Makes this the current group. Groups of shallower splits are kept, because their later
+        branches are still to come.
+        """
         cdef SharedGroup* stack = <SharedGroup*>reserve(
             self.groups, (self.n_groups + 1) * sizeof(SharedGroup)
         )
@@ -34,7 +36,9 @@ cdef class SharedRows:
     cdef void store(
         self, int feature, const double* values, const uint32_t* order, Py_ssize_t n_own
     ) noexcept nogil:
-        """From one branch's column."""
+        """Keeps the shared rows' cells and order of one feature, from the first branch that sorted
+        it.
+        """
         cdef uint32_t* shared = self.orders + feature * (self.n + 1)
         cdef Py_ssize_t i
         memcpy(self.values + feature * self.n, values + n_own, self.n * sizeof(double))
@@ -45,7 +49,8 @@ cdef class SharedRows:
     cdef void merge(
         self, int feature, double* values, uint32_t* order, Py_ssize_t n_own
     ) noexcept nogil:
-        """Completes a column that has the branch's own items, just as sorting it all would."""
+        """Merges the shared rows into a branch's own sorted items, just as sorting them all would.
+        """
         cdef const uint32_t* shared = self.orders + feature * (self.n + 1)
         cdef const double* theirs = self.values + feature * self.n
         cdef Py_ssize_t own, left = self.n

@@ -6,6 +6,7 @@ from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode, Sorte
 from fasttree.grow.presorted._search cimport PresortedSearch
 from fasttree.grow.splitting._splitter cimport Scan, Splitter
 
+# One stored cell.
 cdef struct Entry:
     double value
     uint32_t item
@@ -13,16 +14,16 @@ cdef struct Entry:
 
 @cython.final
 cdef class SparseIndex:
-    cdef PresortedSearch presorted
+    cdef PresortedSearch presorted  # lends its targets and its scratch statistics
     cdef Splitter splitter
-    cdef PresortedIndex index
-    cdef Entry* entries
-    cdef Entry* spare
-    cdef double* values  # by item, of the column in hand
-    cdef uint32_t* order
-    cdef double* negatives  # statistics
-    cdef double* up_to_zero
-    cdef Buffer entry_memory, item_memory, row_memory
+    cdef PresortedIndex index  # keeps the items, and the list of each feature that has entries
+    cdef Entry* entries  # of all lists; each list is in ascending order
+    cdef Entry* spare  # room for one list
+    cdef double* values  # by item: the cells of the current feature
+    cdef uint32_t* order  # the items of the current list
+    cdef double* negatives  # the statistics of the rows below zero
+    cdef double* up_to_zero  # the statistics of the rows at or below zero
+    cdef Buffer entry_memory, item_memory, row_memory  # of those arrays, and of each row's item
 
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil
     cdef int load(self, PresortedNode* root) except -1 nogil

@@ -1,7 +1,7 @@
 """Sorted lists of a sparse table's stored cells alone, so that its zeros cost nothing.
 
-A column's zeros lie together between its negative and positive values. Their statistics are the
-node's less those of the rest.
+A feature's zeros lie together between its negative and positive values. Their statistics are the
+node's less those of the other rows.
 """
 
 cimport cython
@@ -21,7 +21,7 @@ from fasttree.model._cells cimport ColumnView
 
 @cython.final
 cdef class SparseIndex:
-    """Stands in for the columns of `PresortedIndex`, which still keeps the items."""
+    """Replaces the sorted lists of a `PresortedIndex`, which still keeps the items."""
 
     def __cinit__(self, PresortedSearch presorted):
         self.presorted = presorted
@@ -30,7 +30,7 @@ cdef class SparseIndex:
         self.entry_memory, self.item_memory, self.row_memory = Buffer(), Buffer(), Buffer()
 
     cdef int find(self, PresortedNode* node, const double* summary) except -1 nogil:
-        """Offers the cuts of the node that the search has open."""
+        """Searches the node that the splitter has open."""
         cdef const SortedList* column
         cdef Py_ssize_t i
         cdef int32_t feature
@@ -85,7 +85,7 @@ cdef class SparseIndex:
         return 0
 
     cdef const SortedList* list_of(self, const PresortedNode* node, int32_t feature) noexcept nogil:
-        """NULL if the node has only zeros there."""
+        """The node's list of this feature, or NULL if it has only zeros there."""
         cdef const SortedList* lists = self.index.lists + node.first_list
         cdef Py_ssize_t low = 0, high = node.n_lists, middle
         while low < high:
@@ -158,7 +158,7 @@ cdef class SparseIndex:
         return self.values
 
     cdef int partition_lists(self, PresortedNode* kept, PresortedNode* moved) except -1 nogil:
-        """Follows `PresortedIndex.partition`. Each list is parted where it lies, and empty ones go.
+        """Follows `PresortedIndex.partition`. Each list is split in place, and empty ones dropped.
         """
         cdef Py_ssize_t i, j, n_moved, n_lists = kept.n_lists
         cdef const uint8_t* sides = self.index.sides

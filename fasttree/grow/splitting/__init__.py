@@ -1,1 +1,1 @@
-"""Scores cuts and keeps the best. Both ways of finding cuts end here."""
+"""Scores candidate splits and keeps the best. Both ways of searching end here."""

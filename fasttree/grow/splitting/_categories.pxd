@@ -9,17 +9,18 @@ from fasttree.model._criteria cimport Criterion
 @cython.final
 cdef class CategorySplitter:
     cdef Splitter splitter
-    cdef Py_ssize_t n_known, n  # the groups, without and with that of the missing rows
-    cdef int32_t* codes
-    cdef double* stats
-    cdef double* keys
-    cdef uint32_t* order
-    cdef uint8_t* on_left
-    cdef double* left
-    cdef double* further  # `left`, a stretch of groups later
-    cdef Scan scan
-    cdef const Criterion* chance_criterion
-    cdef Buffer memory, scratch
+    cdef Py_ssize_t n_known  # how many categories the node has
+    cdef Py_ssize_t n  # how many groups: those, and one more for learned missing values
+    cdef int32_t* codes  # by group: its category
+    cdef double* stats  # by group: its statistics
+    cdef double* keys  # by group: its mean or class share, for ordering
+    cdef uint32_t* order  # the groups by ascending key
+    cdef uint8_t* on_left  # by group: its side in the best subset
+    cdef double* left  # the statistics of the current candidate's left side
+    cdef double* further  # the same, a stretch of groups later
+    cdef Scan scan  # of the current feature
+    cdef const Criterion* chance_criterion  # Gini or squared error, whose gain on noise is known
+    cdef Buffer memory, scratch  # of those arrays, and for sorting
 
     cdef int clear(self, Py_ssize_t capacity) except -1 nogil
     cdef bint close(self, int32_t feature, const double* missing) noexcept nogil
@@ -36,7 +37,7 @@ cdef class CategorySplitter:
 
 
 cdef inline double* add_group(CategorySplitter groups, int32_t code) noexcept nogil:
-    """Room for the statistics of the next category that the node has."""
+    """Adds a category that the node has, and returns the room for its statistics."""
     groups.codes[groups.n_known] = code
     groups.n_known += 1
     return groups.stats + (groups.n_known - 1) * groups.splitter.node.width

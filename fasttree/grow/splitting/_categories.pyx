@@ -1,4 +1,7 @@
-"""Splits a categorical column, given the statistics of each category that the node has."""
+"""Splits a categorical feature, given the statistics of each category that the node has.
+
+A "group" is the node's rows of one category. Learned missing values are one more group.
+"""
 
 cimport cython
 from libc.math cimport INFINITY, sqrt
@@ -17,16 +20,16 @@ from fasttree.model._branch cimport EMPTY, MULTIWAY, SUBSET
 from fasttree.model._criteria cimport classifies, criterion_named
 
 cdef enum:
-    MAX_EXHAUSTIVE = 12  # groups: 2,047 subsets
+    MAX_EXHAUSTIVE = 12  # Up to this many groups, all subsets are tried: 2,047 of them.
     MAX_ORDERINGS = 8
-    AMPLE_ROWS = 10  # for each category
-    SHARE_OFFSET = 3 << 15  # Adding it keeps 36 bits of a share, so that equal shares stay equal.
+    AMPLE_ROWS = 10  # Categories with this many rows each, on average, are well filled.
+    SHARE_OFFSET = 3 << 15  # Adding it rounds a share to 36 bits, so equal shares stay equal.
     STRETCH = 32  # groups whose prefixes are bounded together
 
 
 @cython.final
 cdef class CategorySplitter:
-    """`clear`, `add_group` for each category in code order, `close`, then `offer`."""
+    """For each feature, call `clear`, `add_group` in order of category, `close` and `offer`."""
 
     def __cinit__(self, Splitter splitter):
         self.splitter, self.memory, self.scratch = splitter, Buffer(), Buffer()
@@ -46,7 +49,8 @@ cdef class CategorySplitter:
         return 0
 
     cdef bint close(self, int32_t feature, const double* missing) noexcept nogil:
-        """Learned missing values are one more group. False if there is nothing to part."""
+        """Adds the group of learned missing values, if any. Returns False if no split is possible.
+        """
         cdef Scan scans[2]
         self.n = self.n_known
         if self.splitter.scans(feature, missing, scans) == 2:
@@ -66,8 +70,9 @@ cdef class CategorySplitter:
     cdef double credit(self) noexcept nogil:
         """The share of the differences between the groups that chance cannot account for.
 
-        Under Gini or squared error, a branch for each of k groups of noise gains about a
-        chi-squared number of rows' worth of cost; two of the groups are free, as for a threshold.
+        On pure noise, a branch for each of k groups gains about one row's cost times a chi-squared
+        variable, under Gini or squared error. Two groups go unpenalised, as a threshold has two
+        sides.
         """
         cdef const Criterion* criterion = self.chance_criterion
         cdef StatsKind kind = self.splitter.node.kind
@@ -116,7 +121,9 @@ cdef class CategorySplitter:
         return 0
 
     cdef void offer_multiway(self) noexcept nogil:
-        """Learned missing values join the branch where they cost least."""
+        """Offers one branch for each category. Learned missing values join the branch where they
+        cost least.
+        """
         cdef Py_ssize_t group, width = self.splitter.node.width
         cdef Py_ssize_t n_heavy = 0, n_too_small = 0, host = -1
         cdef const double* stats
@@ -166,10 +173,11 @@ cdef class CategorySplitter:
         )
 
     cdef void offer_each(self) noexcept nogil:
+        """Offers each group against all the others."""
         cdef Py_ssize_t group
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
-        for group in range(self.n if self.n > 2 else 1):  # Of two, each is the other's rest.
+        for group in range(self.n if self.n > 2 else 1):  # Two groups give only one split.
             info = self.splitter.offer(
                 &self.scan, self.stats + group * self.splitter.node.width, group
             )
@@ -191,7 +199,9 @@ cdef class CategorySplitter:
                 best.n_seen_other += 1
 
     cdef void offer_all_subsets(self) noexcept nogil:
-        """In Gray code order, where one group crosses at each step. The last stays right."""
+        """Offers every subset, in Gray code order so that one group changes sides at each step. The
+        last group stays on the right.
+        """
         cdef Py_ssize_t step, group, mask = 0, width = self.splitter.node.width
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
@@ -212,7 +222,9 @@ cdef class CategorySplitter:
             self.describe(best)
 
     cdef int offer_prefixes(self, Py_ssize_t by, Py_ssize_t ordering) except -1 nogil:
-        """Orders the groups by their sum `by` per unit of weight, and offers each prefix."""
+        """Orders the groups by entry `by` of their statistics per unit of weight, and offers each
+        prefix. `ordering` numbers this order among those tried, for ties.
+        """
         cdef Py_ssize_t i, start = 0, length = 0, width = self.splitter.node.width
         cdef SplitInfo* info
         cdef SplitInfo* best = NULL
@@ -237,7 +249,9 @@ cdef class CategorySplitter:
         return 0
 
     cdef bint try_skip(self, Py_ssize_t start) noexcept nogil:
-        """Steps past a stretch of groups if no cut in it could win, even were they all pure."""
+        """Adds the next STRETCH groups to the left side at once, if no split among them could win
+        even if they cost nothing. Returns whether it did.
+        """
         cdef Py_ssize_t i, width = self.splitter.node.width
         cdef double* right = self.splitter.right
         stats_copy(self.further, self.left, width)
@@ -258,7 +272,7 @@ cdef class CategorySplitter:
         self.describe(info)
 
     cdef void describe(self, SplitInfo* info) noexcept nogil:
-        """Makes the cut the subset split of `on_left`, with the lowest category on branch 0."""
+        """Fills in the subset split that `on_left` gives, with the lowest category on branch 0."""
         cdef int32_t* listed = (
             self.splitter.listed + self.splitter.first_category[self.scan.feature]
         )
@@ -287,7 +301,9 @@ cdef class CategorySplitter:
 cdef Py_ssize_t next_heaviest_class(
     const double* total, Py_ssize_t width, Py_ssize_t previous
 ) noexcept nogil:
-    """The place in `total` of the class after `previous`, by falling weight and then by index."""
+    """The position in `total` of the class that follows `previous`, by falling weight and then by
+    number.
+    """
     cdef Py_ssize_t k, best = -1
     for k in range(CLASSES, width):
         if previous >= 0:

@@ -1,4 +1,4 @@
-"""From the best cuts found to the node's split: by gain, by gain ratio, or as C4.5 does."""
+"""Chooses a node's split from the best ones found: by gain, by gain ratio, or as C4.5 does."""
 
 from libc.math cimport INFINITY, nextafter
 
@@ -22,7 +22,9 @@ cdef SplitInfo* choose(Splitter splitter) noexcept nogil:
 
 
 cdef void place_threshold(SplitInfo* info) noexcept nogil:
-    """Midway between the neighbours, finite where it can be, and never on the upper one."""
+    """Puts the threshold midway between the neighbouring values. It is finite where possible, and
+    never equal to the upper value.
+    """
     cdef double below = info.below, above = info.above, threshold
     if info.split.test != THRESHOLD:
         return
@@ -50,7 +52,7 @@ cdef double split_information(Splitter splitter, const SplitInfo* info) noexcept
 
 
 cdef SplitInfo* best_ratio(Splitter splitter) noexcept nogil:
-    """The best gain ratio among the columns whose gain reaches the mean."""
+    """The split with the best gain ratio, among the features whose gain reaches the mean."""
     cdef bint c45 = splitter.rules.choice == BY_C45
     cdef double weight = splitter.node.total[WEIGHT], mean = mean_gain(splitter)
     cdef double least = mean - (1e-3 * weight if c45 else splitter.node.margin)
@@ -73,7 +75,9 @@ cdef SplitInfo* best_ratio(Splitter splitter) noexcept nogil:
 
 
 cdef double mean_gain(Splitter splitter) noexcept nogil:
-    """Infinity if no column counts. C4.5 leaves out many-valued columns, unless all are."""
+    """The mean of the features' best gains, or infinity if none counts. C4.5 leaves out features
+    with very many categories, unless all features are like that.
+    """
     cdef double total = 0, many = INFINITY
     cdef Py_ssize_t feature, n = 0
     if splitter.rules.choice == BY_C45:

@@ -1,8 +1,9 @@
-# A quick test, without division or logarithm, that most cuts of a pair cannot win.
+# A quick test, without division or logarithm, that rejects most thresholds unscored. It serves two
+# classes and regression.
 #
-# Let d be the left amount less its share of the total. Squared error gains
-# d^2 W / (W_left W_right), and Gini twice that. Entropy and Poisson gain no more than Pearson's
-# chi-squared, which is the same over the variance.
+# Let d be the left side's target sum, less what the mean would give it. The split then removes a
+# squared error of d^2 W / (W_left W_right), and it gains at most that divided by the criterion's
+# `screen_variance`. If that is less than the best gain so far, the split cannot win.
 
 from fasttree._hints cimport rarely
 from fasttree.grow.splitting._splitter cimport Scan, Splitter, gain_needed
@@ -10,9 +11,9 @@ from fasttree.grow.splitting._statistics cimport TARGET_SUM, WEIGHT
 from fasttree.model._criteria cimport Criterion
 
 cdef struct Screen:
-    double total, mean
-    double bar  # for d^2 / (W_left W_right); negative if any cut would win
-    double direction  # of the column's monotonic constraint
+    double total, mean  # the weight of both sides together, and their mean target
+    double bar  # what d^2 / (W_left W_right) must exceed; negative to let every split pass
+    double direction  # of the feature's monotonic constraint, or 0
 
 
 cdef inline Screen screen_for(Splitter splitter, const Scan* scan) noexcept nogil:
@@ -27,6 +28,7 @@ cdef inline Screen screen_for(Splitter splitter, const Scan* scan) noexcept nogi
 
 
 cdef inline bint passes(Screen screen, double weight, double target_sum) noexcept nogil:
+    """Whether the split with this weight and target sum on its left might win."""
     cdef double deviation = target_sum - screen.mean * weight
     return (
         rarely(deviation * deviation > screen.bar * weight * (screen.total - weight))

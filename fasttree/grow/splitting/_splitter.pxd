@@ -158,11 +158,14 @@ cdef inline Py_ssize_t n_best_splits(Splitter splitter) noexcept nogil:
 
 
 cdef inline SplitInfo* best_so_far(Splitter splitter, int32_t feature) noexcept nogil:
+    """The split that a candidate of this feature has to beat."""
     return &splitter.best_splits[feature if splitter.rules.per_feature else 0]
 
 
 cdef inline double gain_needed(Splitter splitter, int32_t feature) noexcept nogil:
-    """No cut of this column with less gain can win. It errs low, by more than rounding."""
+    """No split of this feature with less gain can win. A later feature must beat the best by the
+    margin, while an earlier one wins a tie. The result errs low, by more than rounding.
+    """
     cdef const SplitInfo* best = best_so_far(splitter, feature)
     if best.split.feature < 0:
         return splitter.node.floor - 0.5 * splitter.node.margin
@@ -170,14 +173,16 @@ cdef inline double gain_needed(Splitter splitter, int32_t feature) noexcept nogi
 
 
 cdef inline int64_t threshold_position(const Scan* scan, double left_rows) noexcept nogil:
-    """Lower thresholds first, and at each the missing values right before left."""
+    """A threshold's rank for ties: lower ones first, and at each the missing values on the right
+    before the left.
+    """
     return 2 * <int64_t>(left_rows - scan.start[ROWS]) + scan.missing_left
 
 
 cdef inline bint has_no_counts(
     Splitter splitter, const Scan* scan, const double* side
 ) noexcept nogil:
-    """A Poisson branch of zeros alone would predict 0, whose deviance can be infinite."""
+    """Whether a side would predict 0, which a criterion such as Poisson cannot allow."""
     return (
         splitter.rules.criterion.needs_positive_mean
         and side[TARGET_SUM] <= 1e-12 * scan.total[TARGET_SUM]
@@ -191,19 +196,21 @@ cdef inline double cost_of(Splitter splitter, const double* stats) noexcept nogi
 cdef inline double gain_of_sides(
     Splitter splitter, const Scan* scan, const double* left, const double* right
 ) noexcept nogil:
-    """Rows on neither side cost nothing, so with some left out this bounds any cut among them."""
+    """The gain of a split into these sides. Rows on neither side count as costing nothing, so with
+    some rows left out this bounds the gain of any split among them.
+    """
     return scan.cost - cost_of(splitter, left) - cost_of(splitter, right)
 
 
 cdef inline double rounding() noexcept nogil:
-    """The share of the largest term that a cost or an answer may be off by."""
+    """The relative error that a cost or a prediction may have from rounding."""
     return 2.0 ** -46
 
 
 cdef inline bint breaks_constraint(
     Splitter splitter, int direction, double left_value, double right_value
 ) noexcept nogil:
-    """For a column that is constrained in this direction."""
+    """Whether these two predictions break a monotonic constraint of this direction."""
     cdef double slack = rounding() * (fabs(left_value) + fabs(right_value))
     return (
         direction * (left_value - right_value) > slack

@@ -1,4 +1,4 @@
-"""The rules that every cut must pass: when to stop, what a side needs, and who wins a tie."""
+"""The rules that every split must pass: when to stop, what a side needs, and who wins a tie."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -11,7 +11,7 @@ from fasttree.model._criteria cimport classifies, criterion_named
 
 import numpy as np
 
-cdef double TIE = 1e-12  # of the node's cost
+cdef double TIE = 1e-12  # Gains within this share of the node's cost are tied.
 cdef double SLIVER = 0.1  # of a typical row's weight: the least part worth a branch
 
 GROUPINGS = {"subset": AS_SUBSETS, "multiway": AS_MULTIWAY, "one_vs_rest": AS_ONE_VS_REST}
@@ -19,7 +19,9 @@ GROUPINGS = {"subset": AS_SUBSETS, "multiway": AS_MULTIWAY, "one_vs_rest": AS_ON
 
 @cython.final
 cdef class Splitter:
-    """One thread's search, used for node after node. `root_weight` is that of the whole sample."""
+    """Belongs to one thread, and is reused for node after node. With `per_feature` it keeps the
+    best split of every feature, even if the rules need only the best of all.
+    """
 
     def __cinit__(self, rules, schema, double root_weight, bint per_feature=False):
         cdef Py_ssize_t j, n = len(schema.features)
@@ -69,7 +71,7 @@ cdef class Splitter:
                 self.rules.monotonic[j] = rules.monotonic_cst[j]
 
     def another(self):
-        """A search by the same rules, for another thread."""
+        """A splitter with the same rules, for another thread."""
         return Splitter(*self.arguments)
 
     cdef double* new_stats(self) except NULL:
@@ -77,10 +79,11 @@ cdef class Splitter:
         return <double*>self.arena.zeros(self.rules.summary_width * sizeof(double))
 
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil:
+        """Whether depth and row count allow a split, which is known before a node is summarised."""
         return context.depth < self.rules.max_depth and n_rows >= self.rules.min_rows_split
 
     cdef bint open(self, const NodeContext* context, const double* summary) noexcept nogil:
-        """Turns to a node. False if it must be a leaf."""
+        """Starts the search of a node. Returns False if the node must be a leaf."""
         cdef const Criterion* criterion = self.rules.criterion
         cdef double weight = summary[WEIGHT], largest_term, majority = 0
         cdef Py_ssize_t k
@@ -126,7 +129,8 @@ cdef class Splitter:
     cdef void set_total(
         self, const double* total, Py_ssize_t width, double center, double scale
     ) noexcept nogil:
-        """The open node's statistics. `scale` is the size of those they were subtracted from, or 0.
+        """Takes the open node's statistics. If they came from subtracting histograms, `scale` is
+        the size of the sums involved, which widens the tie margin. Otherwise it is 0.
         """
         stats_copy(self.node.total, total, width)
         self.node.width, self.node.center = width, center
@@ -135,7 +139,9 @@ cdef class Splitter:
         self.node.margin += rounding() * scale
 
     cdef int32_t draw_feature(self) noexcept nogil:
-        """The next column to search, or -1: `max_features` at random, and more until one splits."""
+        """The next feature to search, or -1 when there is none. It draws `max_features` at random,
+        and goes on drawing only while none of them has given a split.
+        """
         cdef Py_ssize_t k, other, drawn = self.drawn.n
         if drawn == self.rules.n_features:
             return -1
@@ -155,7 +161,9 @@ cdef class Splitter:
         return self.drawn.shuffled[drawn]
 
     cdef int scans(self, int32_t feature, const double* missing, Scan* scans) noexcept nogil:
-        """Fills in one scan or two, and says how many. They hold until the next call."""
+        """Fills in the one or two scans of a feature, and returns how many. `missing` is the
+        statistics of the rows that lack it. The scans are valid until the next call.
+        """
         cdef double share
         scans.feature, scans.has_missing, scans.missing_left = feature, missing[ROWS] > 0, False
         scans.start, scans.total, scans.cost = (
@@ -187,7 +195,9 @@ cdef class Splitter:
     cdef SplitInfo* offer(
         self, const Scan* scan, const double* left, int64_t position
     ) noexcept nogil:
-        """Offers the cut with these statistics on its left. Returns it if it is now the best."""
+        """Scores the split with these statistics on its left. If it is now the best, returns it for
+        the caller to fill in its threshold or categories. Otherwise returns NULL.
+        """
         cdef double* right = self.right
         stats_combine(right, scan.total, -1, left, self.node.width)
         cdef double gain = gain_of_sides(self, scan, left, right)
@@ -215,7 +225,9 @@ cdef class Splitter:
         double left_value,
         double right_value,
     ) noexcept nogil:
-        """As `offer`, for a known gain. Of `left`, only ROWS and WEIGHT are read."""
+        """As `offer`, for a split whose gain and two predictions are already known. Of `left`, only
+        ROWS and WEIGHT are read.
+        """
         cdef double right_weight = scan.total[WEIGHT] - left[WEIGHT]
         cdef double lighter = min(left[WEIGHT], right_weight)
         cdef int direction = self.rules.monotonic[scan.feature]
@@ -234,10 +246,12 @@ cdef class Splitter:
         return info
 
     cdef SplitInfo* claim(self, const Scan* scan, double gain, int64_t position) noexcept nogil:
-        """If this gain wins, starts the best cut afresh, as a threshold, and returns it."""
+        """Applies the tie rule. If this gain wins, resets the best split to a plain threshold split
+        of the scan's feature and returns it. Otherwise returns NULL.
+        """
         cdef SplitInfo* info = best_so_far(self, scan.feature)
         if info.split.feature < 0:
-            # C4.5 asks a threshold for some gain, but lets any categorical split into its mean.
+            # In C4.5 a threshold needs some gain, but any categorical split counts in the mean.
             if (
                 gain < (
                     self.node.floor
@@ -273,7 +287,8 @@ cdef class Splitter:
             best.split.feature = -1
 
     cdef void adopt(self, Splitter other) noexcept nogil:
-        """Takes in what another search found in later columns of the same node."""
+        """Takes over any better splits that another splitter found in later features of this node.
+        """
         cdef SplitInfo* own
         cdef const SplitInfo* found
         cdef Py_ssize_t k
@@ -284,7 +299,7 @@ cdef class Splitter:
                     own[0] = found[0]
 
     cdef void offer_missing(self, const Scan* scan, const double* missing) noexcept nogil:
-        """Offers the known values against the missing ones, where missing values are learned."""
+        """Offers the split "is missing", with the known values on the left."""
         cdef SplitInfo* info
         stats_combine(self.known, self.node.total, -1, missing, self.node.width)
         info = self.offer(scan, self.known, threshold_position(scan, self.known[ROWS]))
@@ -294,7 +309,7 @@ cdef class Splitter:
     cdef NodeContext child_context(
         self, const SplitInfo* info, int64_t first, int32_t branch
     ) noexcept nogil:
-        """`first` is the record of the open node's first child."""
+        """The context of one child of the open node. `first` is the first child's `node_id`."""
         cdef NodeContext child = self.node.context
         cdef int direction = self.rules.monotonic[info.split.feature]
         cdef double middle = min(max(info.middle, child.lower), child.upper)
@@ -310,7 +325,7 @@ cdef class Splitter:
 
 
 cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil:
-    """The last among equals."""
+    """The branch of greatest weight; the last one among equals."""
     cdef int32_t branch, best = 0
     for branch in range(1, n):
         if weights[branch] >= weights[best] * (1 - TIE):

@@ -3,15 +3,14 @@ from libc.stdint cimport int32_t, uint32_t
 from fasttree.grow.splitting._splitter cimport Scan, Splitter
 from fasttree.grow.splitting._statistics cimport StatsKind
 
-# Some rows in one column, and what each adds to a side's statistics. `order` indexes the other
-# arrays.
+# Rows in the order of one feature. `order` holds indices into the other arrays.
 cdef struct SortedRun:
     const uint32_t* order  # by ascending value
-    Py_ssize_t n
-    const double* values
+    Py_ssize_t n  # how many rows
+    const double* values  # of the feature
     const double* weights  # NULL if all are 1
-    const double* weighted_targets  # for pairs: weight times target
-    const int32_t* labels  # for more classes
+    const double* weighted_targets  # weight times target, for two classes or regression
+    const int32_t* labels  # for many classes
 
 
 cdef inline bint differ(const SortedRun* run, Py_ssize_t earlier, Py_ssize_t later) noexcept nogil:

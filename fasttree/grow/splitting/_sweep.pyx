@@ -1,7 +1,7 @@
 """Tries every threshold of a sorted run of rows.
 
-Rows cross to the left one by one. A quick test without division shows that nearly all cuts
-cannot win; the search scores the others properly.
+The rows join the left side one by one. A quick test shows that nearly all thresholds cannot win,
+and the others are offered to the splitter.
 """
 
 from fasttree._hints cimport prefetch, rarely
@@ -53,8 +53,8 @@ cdef void run_add(
 cdef void sweep(
     Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
 ) noexcept nogil:
-    """`left` starts as the statistics before the run, and is used up. `scratch` holds one more
-    statistics.
+    """Offers the run's thresholds. `left` starts as the statistics of all that lies left of the
+    run, and is overwritten. `scratch` has room for one more set of statistics.
     """
     cdef double rows_before = left[ROWS]
     cdef Py_ssize_t i = 0
@@ -82,7 +82,9 @@ cdef inline Py_ssize_t next_candidate(
     double* left,
     double* scratch,
 ) noexcept nogil:
-    """Adds rows to `left`, from the i-th, and returns the first after which a cut might win."""
+    """Adds rows to `left`, from the i-th on, until a threshold after the last one added might win.
+    Returns that row's position, or at least `run.n - 1` if there is none.
+    """
     if splitter.node.kind != MANY_CLASSES:
         return next_by_screen(splitter, scan, run, weights, i, left)
     if splitter.rules.criterion.formula == SUM_OF_SQUARES:
@@ -104,6 +106,7 @@ cdef inline Py_ssize_t next_by_screen(
     Py_ssize_t i,
     double* left,
 ) noexcept nogil:
+    """For two classes or regression; see _screen.pxd."""
     cdef Screen screen = screen_for(splitter, scan)
     cdef double weight = left[WEIGHT], target_sum = left[TARGET_SUM]
     while i < run.n - 1:
@@ -125,7 +128,9 @@ cdef inline Py_ssize_t next_by_screen(
 cdef inline bint is_forbidden(
     Splitter splitter, const Scan* scan, double weight, double target_sum
 ) noexcept nogil:
-    """Deep in a constrained tree most cuts are, however much they gain."""
+    """Whether a monotonic constraint forbids this split. Deep in a constrained tree it forbids most
+    of them, and checking here is quicker than offering each.
+    """
     cdef int direction = splitter.rules.monotonic[scan.feature]
     return direction != 0 and breaks_constraint(
         splitter,
@@ -184,7 +189,9 @@ cdef inline Py_ssize_t next_by_entropy(
     double* left,
     double* terms,
 ) noexcept nogil:
-    """Keeps each class's two c log c terms, so that a row changes one class only."""
+    """For many classes. `terms` keeps each class's c log c on both sides, so that moving a row
+    changes one term only.
+    """
     cdef const double* totals = scan.total + CLASSES
     cdef double* classes = left + CLASSES
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, term, all_terms = 0
@@ -213,7 +220,9 @@ cdef inline Py_ssize_t next_by_entropy(
 cdef void sweep_with_mdl(
     Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
 ) noexcept nogil:
-    """With C4.5's MDL correction: naming one of C cuts costs log2(C) bits of the column's gain."""
+    """Sweeps with C4.5's minimum description length correction: choosing one of C allowed
+    thresholds takes log2(C) bits off the feature's gain.
+    """
     cdef Py_ssize_t first = reach(run, 0, 1, scan.min_weight)
     cdef Py_ssize_t last = reach(run, run.n - 1, -1, scan.min_weight)
     if first >= last:
@@ -232,7 +241,9 @@ cdef void sweep_with_mdl(
 cdef inline Py_ssize_t reach(
     const SortedRun* run, Py_ssize_t i, int step, double weight
 ) noexcept nogil:
-    """The row at which, going from one end, so much weight is reached; or else the other end."""
+    """Walks from the end `i` of the run in direction `step`, and returns the position at which the
+    rows passed add up to `weight`, or else the other end.
+    """
     cdef Py_ssize_t end = run.n - 1 - i
     while i != end:
         weight -= 1 if run.weights == NULL else run.weights[run.order[i]]
@@ -245,6 +256,7 @@ cdef inline Py_ssize_t reach(
 cdef Py_ssize_t count_thresholds(
     const SortedRun* run, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
+    """The number of gaps between distinct values from position `first` to `last`."""
     cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
     if not differ(run, first, last):
         return 0
