@@ -67,7 +67,7 @@ def train(arguments: Namespace) -> None:
 
 
 def with_column_numbers(data: list[str], flags: dict[str, Any]) -> dict[str, list[str | int]]:
-    """Digits are a column's number, from 0, unless a column has them as its name."""
+    """Turns an item such as "3" into a column number, unless some column has it as its name."""
     lists = {flag: flags[flag] for flag in COLUMN_LISTS if flag in flags}
     if not any(key.isdecimal() for keys in lists.values() for key in keys):
         return {}

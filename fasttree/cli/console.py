@@ -18,7 +18,7 @@ PROGRESS_DELAY = 0.3  # Work that is over sooner needs no bar, nor the time to i
 
 @contextmanager
 def destination(path: str | None) -> Iterator[BinaryIO]:
-    """The file, replaced only if all goes well, or standard output."""
+    """Opens the output: standard output, or a file that is replaced only if all goes well."""
     if path is not None and path != "-":
         with replacing(path) as file:
             yield file

@@ -16,7 +16,7 @@ from fasttree.use.predict import Predictor
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r]", re.DOTALL)
 SIGNED_NUMBER = re.compile(r"[+-][.,]?\d[\d.,]*([eE][+-]?\d+|%)?")
-# Semicolons and tabs too, as a spreadsheet may split at them and so start a new cell.
+# Semicolons and tabs are quoted too, as a spreadsheet may start a new cell at them.
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\s|\s\Z|\A\Z')
 # In Arrow's dialect: finds at least the cells that `csv_cell` would change.
 MAY_NEED_CARE = r'[",;\pC]|^[\pZ=+\-@＝＋－＠]|\pZ$'

@@ -94,7 +94,7 @@ def _alike(first: pd.Series, second: pd.Series) -> pd.Series:
 
 
 def dask_frame(data: Any) -> Any:
-    """An array's columns are named as a NumPy array's are."""
+    """The data as a Dask data frame. An array's columns are named x0, x1, ..."""
     if isinstance(data, dd.DataFrame):
         return data
     if getattr(data, "ndim", None) != 2:
@@ -116,18 +116,22 @@ def _joined(partition: pd.DataFrame, *columns: pd.Series) -> pd.DataFrame:
 
 
 def read_part(selection: Selection, names: tuple[str, ...], partition: Any) -> RawPartition:
-    """The partition has just the selection's columns, in their order."""
+    """Reads one partition, which holds just the selection's columns, in the table's order."""
     frame, place = as_frame(partition), {j: k for k, j in enumerate(selection.positions)}
     return selection.read(Frame(names, frame.n_rows, lambda j: frame.read(place[j])))
 
 
 def lazy_answers(answer: Callable[[Any], Any], data: Any, schema: Schema, labels: Any) -> Any:
-    """`answer` for each partition, with its index: a series named `labels`, or their columns."""
+    """Applies `answer` to each partition lazily, and keeps the index.
+
+    `labels` names the resulting series or, for probabilities, the columns of the resulting frame.
+    """
     data, needed = dask_frame(data), schema.feature_names
     if data.columns.is_unique and set(needed) < set(data.columns):
         data = data[list(needed)]
-    meta = _answers(data._meta, answer, labels)  # Says now, not later, if a column is missing.
-    # As bytes, or the scheduler too would load the tree, and save it again for each task.
+    meta = _answers(data._meta, answer, labels)  # A missing column raises here, not at compute().
+    # The tree is sent as bytes. Otherwise the scheduler would unpickle it, and pickle it again for
+    # each task.
     load, key = dask.delayed(pickle.loads, pure=False), f"fasttree-model-{uuid4().hex}"
     sent_once = load(pickle.dumps(answer), dask_key_name=key)
     return data.map_partitions(

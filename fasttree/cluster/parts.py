@@ -27,7 +27,7 @@ class RawPartition:
         return replace(self, target=target, has_target=~missing_cells(target))
 
     def sample(self, factors: NDArray[np.float64] | None = None) -> Sample:
-        """The rows with a target and a weight. `factors` has one for each row."""
+        """The rows with a target and a weight. `factors` multiplies each row's weight."""
         weights = self.weights
         if factors is not None:
             weights = factors if weights is None else factors * weights
@@ -40,7 +40,7 @@ class RawPartition:
 
 @dataclass(frozen=True)
 class Selection:
-    """Where a table's columns are, by position."""
+    """The columns to read from each partition, by position, and how to read them."""
 
     features: Sequence[int]
     target: int

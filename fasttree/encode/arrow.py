@@ -71,7 +71,7 @@ def python_values(cells: NDArray[Any]) -> Values:
     cells = cells.astype(object, copy=False)  # Arrow is ten times slower on fixed-width text.
     try:
         array = pa.array(cells, from_pandas=True)
-        # Arrow goes by the first date, and would cut the time off a later one.
+        # Arrow infers the type from the first cell, so a date there would cut the time off others.
         if not (pa.types.is_date(array.type) and any(isinstance(c, datetime) for c in cells)):
             return arrow_values(array)
     except (pa.ArrowException, CellTypeError, OverflowError, TypeError, ValueError):
@@ -80,7 +80,10 @@ def python_values(cells: NDArray[Any]) -> Values:
 
 
 def change_zone(values: Numbers, timezone: str | None) -> Numbers:
-    """Reads times without a zone on that zone's clocks or, given None, the other way round."""
+    """Takes times without a zone as local times in `timezone`.
+
+    If `timezone` is None, it instead turns times with a zone into what their clocks showed.
+    """
     known = values.array if values.absent is None else np.where(values.absent, 0, values.array)
     ticks = pa.py_buffer(np.ascontiguousarray(known))
     times = pa.Array.from_buffers(pa.timestamp("us", values.timezone), len(values), [None, ticks])

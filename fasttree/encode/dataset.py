@@ -132,7 +132,7 @@ def prepare_table(
     """
     rows = target.sample.rows_unless_all(frame.n_rows)
     arrays: Any
-    if target_beside is None and _is_ready(frame, options):
+    if target_beside is None and _is_ready(frame, options, rows):
         features, arrays, left_out = _number_columns(frame.names), frame.matrix, {}
     else:
         inferred, arrays = _encode_features(frame, options, rows, n_jobs, target_beside)
@@ -164,14 +164,14 @@ def missing_shares(n_missing: Sequence[int], n_rows: int) -> tuple[float, ...]:
     return tuple([count / n_rows for count in n_missing])
 
 
-def _is_ready(frame: Frame, options: FeatureOptions) -> bool:
+def _is_ready(frame: Frame, options: FeatureOptions, rows: NDArray[np.uint32] | None) -> bool:
     """Whether the frame is a matrix of numbers whose columns are all features as they stand."""
     matrix, names = frame.matrix, frame.names
     return (
         isinstance(matrix, np.ndarray)
         and options.candidates == range(len(names))
         and not options.categorical
-        and not (frame.named and may_hold_identifier(names, matrix))
+        and not (frame.named and may_hold_identifier(names, matrix, rows))
     )
 
 

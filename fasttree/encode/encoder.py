@@ -67,7 +67,7 @@ def refuse_options(options: Mapping[str, Any]) -> None:
 
 
 def data_and_target(given: Any, target: Any) -> tuple[Any, Any]:
-    """Takes a pair (X, y) apart. Two rows, or a list of two paths, are no pair."""
+    """Takes a pair (X, y) apart. A list of two rows or of two paths is not taken for a pair."""
     if target is None and isinstance(given, tuple | list) and len(given) == 2:
         X, y = given
         rows = isinstance(X, Mapping | list | tuple) and isinstance(y, type(X)) and _is_row(X)

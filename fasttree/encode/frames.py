@@ -31,6 +31,8 @@ COPIED_CELLS = 100_000  # Up to this, copying a data frame is quicker than visit
 
 @dataclass(slots=True)
 class Frame:
+    """A table of any library. `read` converts one column, by position, when it is needed."""
+
     names: tuple[str, ...]
     n_rows: int
     read: Callable[[int], Values]
@@ -132,7 +134,7 @@ def as_frame(data: Any) -> Frame:
 
 
 def column_values(column: Any) -> Values:
-    """From a 1-D array, a list, or the column of any library."""
+    """The values of a 1-D array, a list, or a column of any library."""
     if type(column) is not np.ndarray:
         if is_instance(column, "pandas", "Series", "Index"):
             return _pandas_values(column)
@@ -160,7 +162,10 @@ def default_names(width: int) -> tuple[str, ...]:
 
 
 def _from_list(cells: Sequence[Any]) -> NDArray[Any]:
-    """Typed if all are numbers. NumPy would make text of the numbers that stand among text."""
+    """A numeric array if all the cells are numbers, and otherwise an array of objects.
+
+    Left to itself, NumPy would turn the numbers that stand among text into text.
+    """
     if len(cells) and not isinstance(cells[0], str):
         with suppress(ValueError):
             if (array := np.asarray(cells)).dtype.kind not in "US" and array.ndim == 1:
@@ -185,7 +190,10 @@ def _array_frame(array: NDArray[Any]) -> Frame:
 
 
 def _parsed_values(texts: NDArray[Any]) -> Values:
-    """An array has one dtype, so numbers that stood beside text have become text too."""
+    """A column of a text array, as numbers if all its cells spell one.
+
+    An array has one dtype, so its columns of numbers became text along with the others.
+    """
     values = column_values(texts)
     if isinstance(values, Labels):
         labels = list(map(str, values.labels))
@@ -196,7 +204,7 @@ def _parsed_values(texts: NDArray[Any]) -> Values:
 
 
 def _rows_frame(rows: Sequence[Any]) -> Frame:
-    # A field that starts with an underscore stands for a name that is no identifier.
+    # `itertuples` renames a column such as "a b" to _1, and such rows can only go by position.
     if len(rows) and all(map(is_named_tuple, rows)):
         fields = rows[0]._fields
         if not any(name.startswith("_") for name in fields):
@@ -231,7 +239,7 @@ def _sparse_frame(sparse: Any) -> Frame:
         return _array_frame(np.empty((1,) * sparse.ndim, sparse.dtype))
     matrix = sparse.tocsc().astype(np.float64, copy=False)
     if not matrix.has_canonical_format:
-        matrix = matrix.copy()  # It may be the user's.
+        matrix = matrix.copy()  # It may still be the user's own, which must not change.
         matrix.sum_duplicates()
     n_rows, width = matrix.shape
 
@@ -274,7 +282,7 @@ def _pandas_frame(frame: Any) -> Frame:
             exact = len(dtypes) == 1 or not (np.abs(matrix) >= 2**53).any()
             if exact:
                 return Frame(names, len(frame), lambda j: Numbers(matrix[:, j]), True, matrix)
-    # Finding a column by its label takes half as long, where the label can mean nothing else.
+    # Finding a column by label takes half as long as by position, but needs unique text labels.
     by_label = all(type(label) is str for label in labels) and frame.columns.is_unique
 
     def read(position: int) -> Values:

@@ -7,6 +7,7 @@ and 1, 2, 3, ... may as well be days, so for numbers the column's name has a say
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,9 +76,15 @@ def name_suggests(name: str) -> Suggests:
     return Suggests.COUNTER if COUNTER_NAME.search(words) else Suggests.NOTHING
 
 
-def may_hold_identifier(names: tuple[str, ...], matrix: NDArray[np.floating]) -> bool:
+def may_hold_identifier(
+    names: tuple[str, ...], matrix: NDArray[Any], rows: NDArray[np.uint32] | None
+) -> bool:
     """A quick test on a matrix of numbers, which spares a small fit a visit to each column."""
-    return _any_suggestive(names) or not (matrix[0] < HIGH_START).all()
+    if _any_suggestive(names):
+        return True
+    cells = matrix if rows is None else matrix[rows]
+    high = cells[:, ~(cells[0] < HIGH_START)]
+    return high.size > 0 and not (high.max(axis=0) > high.min(axis=0) + 2.0 * len(cells)).all()
 
 
 @lru_cache(maxsize=8)
@@ -94,18 +101,27 @@ def identifier_evidence(
         return None
     least = HIGH_START if suggests is Suggests.NOTHING else -np.inf
     first = first_numbers(values)
-    first = first if rows is None else first[rows[: len(first)][rows[: len(first)] < len(first)]]
+    if rows is not None:
+        first = first[rows[: np.searchsorted(rows, len(first))]]
     if (first < least).any() or (first > np.floor(first)).any():
         return None
     numbers = whole_numbers(values, rows)
     if numbers is None:
         return None
-    if suggests is not Suggests.IDENTIFIER and not is_partition and len(numbers):
-        # Sorting is the costly part, and a range unlike the number of rows rules a counter out.
-        span = int(numbers.max()) - int(numbers.min()) + 1
-        if not len(numbers) / 2 <= span <= len(numbers) * 2:
-            return None
-    return WholeNumbers.of(numbers)
+    if suggests is Suggests.IDENTIFIER or is_partition or _may_number_rows(numbers):
+        return WholeNumbers.of(numbers)
+    return None
+
+
+def _may_number_rows(numbers: NDArray[np.int64]) -> bool:
+    """A test that needs no sorting, and that any whole column of row numbers passes."""
+    if len(numbers) == 0 or (span := int(numbers.max()) - int(numbers.min()) + 1) > 2 * len(
+        numbers
+    ):
+        return False
+    occurs = np.zeros(span, bool)
+    occurs[numbers - numbers.min()] = True
+    return bool(np.count_nonzero(occurs) >= FILLED_SHARE * len(numbers))
 
 
 def reason_to_leave_out(name: str, statistics: Statistics) -> str | None:

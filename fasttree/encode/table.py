@@ -12,7 +12,7 @@ from fasttree.model.schema import Schema
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Read-only, so that threads and folds share one."""
+    """Encoded features and targets. It is read-only, so threads and folds can share one."""
 
     schema: Schema
     cells: Cells
@@ -39,6 +39,7 @@ class Sample:
         return float(len(self.rows) if self.weights is None else self.weights.sum())
 
     def rows_unless_all(self, n_rows: int) -> NDArray[np.uint32] | None:
+        """The rows, or None if they are all `n_rows` of the table, which saves indexing."""
         return None if len(self) == n_rows else self.rows
 
     def where(self, chosen: NDArray[np.bool_] | slice) -> "Sample":

@@ -21,7 +21,7 @@ from fasttree.model.labels import caseless_label
 from fasttree.model.schema import Column, Kind, Label
 
 TASKS = ("auto", "classification", "regression")
-LAST_CLASS_CODE = 30
+LAST_CLASS_CODE = 30  # Consecutive whole numbers up to this may be codes of classes.
 LAST_RATING, MOST_DIGITS = 5, 11  # A scale may run from 0 to 10.
 FEW_ROWS = 15  # A value that is expected in no more rows than this may be absent by chance.
 TELLING_ROWS = 30  # Fewer rows do not show how a target's values are distributed.
@@ -41,12 +41,12 @@ def is_column_key(given: object) -> bool:
 
 
 def target_position(frame: Frame, key: object) -> int:
-    """Where pandas labels columns with numbers, a number means the label."""
+    """The position of a column. If columns are labelled with numbers, a number means the label."""
     return find_column(frame.index, str(key) if str(key) in frame.names else key)
 
 
 def given_values(given: Any, n_rows: int, role: str) -> Values:
-    """A target or weights that were passed beside the table."""
+    """The values of an array that was passed beside the table, such as a target or weights."""
     if given is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     if not hasattr(given, "shape") and not hasattr(given, "type"):
@@ -216,7 +216,7 @@ def check_counts(name: str, targets: NDArray[np.float64]) -> None:
 
 
 def read_weights(given: Any, frame: Frame) -> NDArray[np.float64] | None:
-    """From a column's name, an array or one number."""
+    """Each row's weight, from a column's name, an array, or one number for all rows."""
     if given is None:
         return None
     if isinstance(given, str):
@@ -245,7 +245,8 @@ def class_factors(class_weight: Any, column: Column, counts: NDArray[np.intp]) -
     for label, weight in class_weight.items():
         factors[coder.code(label)] = weight
     unweighted = np.isnan(factors[:-1])
-    # A fold may lack a class. An unknown name is a mistake only if some class goes without.
+    # A cross-validation fold may lack a class that `class_weight` names. So, as in scikit-learn,
+    # an unknown name is an error only if some class that is present was given no weight.
     if not np.isnan(factors[-1]) and (unweighted & (counts > 0)).any():
         unknown = next(label for label in class_weight if coder.code(label) < 0)
         raise InputError(

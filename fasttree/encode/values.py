@@ -17,7 +17,8 @@ from fasttree.model.schema import Kind, Label
 from fasttree.model.time_labels import EPOCH, MICROSECOND, time_label
 
 COUNTED_RANGE = 4096  # Whole numbers this close together are counted instead of sorted.
-GLIMPSE = 32  # Two columns that differ mostly do so in their first cells.
+GLIMPSE = 32  # How many first cells a quick test reads. Most columns that fail do so in these.
+FEW_LABELS = 3  # Up to this many, comparing the codes with each is quicker than `np.bincount`.
 
 
 class CellTypeError(InputError, TypeError):
@@ -55,6 +56,10 @@ class Labels:
 
     def counts(self, rows: NDArray[np.uint32] | None = None) -> NDArray[np.intp]:
         codes = self.codes if rows is None else self.codes[rows]
+        if len(self.labels) <= FEW_LABELS:
+            return np.array(
+                [np.count_nonzero(codes == k) for k in range(len(self.labels))], np.intp
+            )
         return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.labels) + 1)[1:]
 
 
@@ -107,7 +112,10 @@ def object_values(cells: NDArray[Any]) -> Values:
 
 
 def object_labels(cells: Iterable[Any], codes: NDArray[Any] | None = None) -> Labels:
-    """From Python objects, which are the cells or what `codes` index. Equal ones are merged."""
+    """Labels from Python objects. Objects that are equal as labels, such as 1 and 1.0, are merged.
+
+    The objects are the cells themselves or, if `codes` are given, the values that those index.
+    """
     if codes is not None and isinstance(cells, list) and are_distinct_texts(cells):
         return Labels(codes, cells)
     found: dict[Label, int] = {}
@@ -127,7 +135,7 @@ def are_distinct_texts(cells: list[Any]) -> bool:
 
 
 def as_labels(values: Values) -> Labels:
-    """Numbers and times as categories."""
+    """The column as labels: each distinct number or time becomes one."""
     if isinstance(values, Labels):
         return values
     array, absent = values.array, values.absent
@@ -165,7 +173,7 @@ def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
 
 
 def same_values(a: Values, b: Values) -> bool:
-    """Cell by cell, in whatever order each lists its labels."""
+    """Whether the columns are equal cell by cell, in whatever order each lists its labels."""
     if isinstance(a, Labels) and isinstance(b, Labels):
         if _first_labels(a) != _first_labels(b):
             return False
@@ -180,7 +188,7 @@ def same_values(a: Values, b: Values) -> bool:
 
 
 def first_numbers(values: Numbers) -> NDArray[Any]:
-    """With NaN where they are missing."""
+    """The first few cells, with NaN where they are missing."""
     absent = None if values.absent is None else values.absent[:GLIMPSE]
     return Numbers(values.array[:GLIMPSE], absent).with_nan()
 
@@ -190,7 +198,7 @@ def _first_labels(values: Labels) -> list[Label | None]:
 
 
 def is_missing(cell: object) -> bool:
-    """None, NaN, NaT or pandas' NA."""
+    """Whether the cell is None, NaN, NaT or pandas' NA."""
     if isinstance(cell, Number | np.generic | datetime):
         return bool(cell != cell)
     return cell is None or type(cell).__name__ == "NAType"
@@ -210,7 +218,7 @@ def plain_label(cell: Any) -> Label | None:
         return str.__str__(cell)
     if isinstance(cell, int):
         return cell if isinstance(cell, bool) else int(cell)
-    if type(cell).__name__ == "Interval":  # pandas makes the ends floats beside a missing cell.
+    if type(cell).__name__ == "Interval":  # pandas writes (0, 2] as (0.0, 2.0] if any is NaN.
         text = str(cell)
         return f"{text[0]}{plain_label(cell.left)}, {plain_label(cell.right)}{text[-1]}"
     if isinstance(cell, bytes):
