@@ -111,6 +111,3 @@ class DistributedGrower:
             node_rows,
         )
         return subtree, shards
-
-
-SpreadGrower = DistributedGrower  # a former name, until nothing imports it

@@ -36,7 +36,7 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.router = Router(model.nodes)
-        self.encoder = Encoder(model.schema, self.router.features.tolist())
+        self.encoder = Encoder(model.schema, self.router.features.tolist(), model.nodes)
 
     @cached_property
     def classes(self) -> NDArray[Any]:
