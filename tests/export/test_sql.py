@@ -167,7 +167,7 @@ def test_backslashes_do_not_depend_on_settings(request, dialect, setting, reset)
 
 def test_the_deepest_sum_for_a_spread_row_runs_and_a_deeper_one_is_refused(database):
     def tree_of_depth(depth):
-        X = pd.DataFrame({"x": pd.date_range("2024-01-01", periods=depth + 1)})
+        X = pd.DataFrame({"x": pd.date_range("2024-01-01", periods=depth + 1, tz="UTC")})
         return grown(X, np.arange(depth + 1) % 2, missing="fractional"), X.reindex([0, 1, -1])
 
     limit = DIALECTS[database.dialect].max_nesting
