@@ -161,7 +161,9 @@ class TextPart:
     def ragged(self, line: int, n_cells: int) -> InputError:
         layout, width = self.layout, self.layout.fewest_cells
         separator, is_short = layout.dialect.separator, n_cells < width
-        if not is_short:
+        if n_cells == 1 and width > 2 and layout.most_rows_fit:
+            remedy = "complete it"  # It is probably a footnote, which padding would make a row.
+        elif not is_short:
             remedy = f"quote any cell that holds {separator!r}, or add names with --names"
         elif layout.dialect.aligned:  # Any cell could be the absent one, so padding may shift them.
             remedy = "write each missing cell as NA"
@@ -203,7 +205,7 @@ class TextFile(TableFile):
                 text.name, text.encoding, read, self.options, known_names, expect_no_header
             )
         self.columns, self.has_header = layout.columns, layout.has_header
-        self.separator = layout.dialect.separator
+        self.separator = "" if self.stores_numbers else layout.dialect.separator
         marks = SEPARATOR_WORDS.get(self.separator, repr(self.separator))
         cut = "in one column" if self.separator == NO_SEPARATOR else f"separated by {marks}"
         notes = text.sheet_notes if self.stores_numbers else [f"read as {text.encoding} text {cut}"]

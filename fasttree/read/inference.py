@@ -38,7 +38,7 @@ class TypeInference:
     """What is known about one file's columns before their cells are seen."""
 
     fixed: Mapping[str, FixedType] = field(default_factory=dict)
-    separator: str = ","
+    separator: str = ""  # of a delimited file, where it hints at the decimal mark
     given: Spelling = NO_SPELLING  # the decimal mark and date order that the user named
     categorical: Collection[str] = ()  # Such a column keeps labels like "36 months" as they are,
     target: str | None = None  # and so does the target, unless it has many different ones.
@@ -160,7 +160,7 @@ class TypeInference:
         if self.separator == "," and not has_commas:
             return None if shown.decimal == "," else "."
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
-        is_point = self.separator == "," or (self.separator != ";" and not has_commas)
+        is_point = self.separator in (",", "") or (self.separator != ";" and not has_commas)
         return shown.decimal or other.decimal or ("." if is_point else None)
 
     def date_type(

@@ -9,7 +9,6 @@ from functools import cached_property
 from fasttree.errors import InputError
 
 NAMES_LISTED = 12
-LABELS_COMPARED = 10_000
 # "None", "unknown" and "-" are left out, because each is a real class in some tables.
 NO_LABEL = re.compile(r"\?|n/a|n\.a\.|nan|null|\(null\)|<na>|\\n|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 
@@ -80,17 +79,6 @@ def missing_labels(labels: Iterable[object]) -> set[str]:
     others = texts - missing - {"NA", "YES", "NO", "TRUE", "FALSE"}
     among_codes = others and all(text.isupper() and len(text) > 1 for text in others)
     return missing if among_codes else missing | (texts & {"NA"})
-
-
-def lookalikes(labels: Sequence[object]) -> tuple[str, str] | None:
-    """Two labels that may be one word typed two ways. They may also be codes, such as Aa and aa."""
-    seen: dict[str, str] = {}
-    for label in labels[:LABELS_COMPARED]:
-        if isinstance(label, str):
-            other = seen.setdefault(folded(label).rstrip("."), label)
-            if other != label:
-                return other, label
-    return None
 
 
 def listing(names: Sequence[str]) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fasttree.errors import InputError
-from fasttree.model.spelling import Spelling
 from fasttree.progress import Progress
 from fasttree.read.column_types import CellType, FixedType
 from fasttree.read.file_reader import FileReader
@@ -125,14 +124,3 @@ def check_no_other_columns(files: Sequence[TableFile]) -> None:
         columns = file.columns[: len(file.columns) - file.n_index_columns]
         if extra := [name for name in columns if name and not first.names.matches(name)]:
             raise InputError(f"{file.name} has columns that {first.name} lacks: {listing(extra)}")
-
-
-def read_batches(source: Source, options: Any, columns: Any, schema: Any, **keywords: Any) -> Any:
-    """Forwards to `fasttree.read.batches.read_batches`, for callers that still pass a spelling."""
-    from fasttree.model.schema import Column, Schema
-    from fasttree.read import batches
-
-    required = keywords.pop("required", ())
-    if isinstance(schema, Spelling):
-        schema = Schema(tuple(map(Column, required)), Column(""), spelling=schema)
-    return batches.read_batches(source, options, columns, schema, **keywords)

@@ -32,7 +32,7 @@ class TableFile(ABC):
     columns: Sequence[str]  # "" where the file gives no name
     notes: Sequence[str] = ()  # how the file was understood
     text: TextSource | None = None  # None for a binary format
-    separator = ","  # It hints at the decimal mark.
+    separator = ""  # empty unless the file is delimited text
     has_header = True
     n_index_columns = 0  # The last columns are a data frame's index, and are read only by name.
     stores_numbers = True  # See `TypeInference` for these two.

@@ -34,7 +34,7 @@ def infer_text_columns(
     """
     cells = {name: _strings(column) for name, column in columns.items()}
     stats = {name: _stats(strings, spelling) for name, strings in cells.items()}
-    inference = TypeInference(separator=_separator(spelling), target=target, keeps_text=True)
+    inference = TypeInference(target=target, keeps_text=True)
     types = {}
     for name, found in inference.types(stats, spelling).items():
         if found.problem:
@@ -60,7 +60,7 @@ def read_as_trained(
     `cut` is the largest magnitude among the tree's thresholds on the column.
     """
     name, strings = column.name, _strings(cells)
-    inference = TypeInference({name: trained_type(column, spelling, cut)}, _separator(spelling))
+    inference = TypeInference({name: trained_type(column, spelling, cut)})
     found = inference.types({name: _stats(strings, spelling)}, spelling)[name]
     if found.problem:
         raise InputError(found.problem.message(for_file=False))
@@ -71,11 +71,6 @@ def _strings(cells: Cells) -> pa.Array:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return as_cells(cells)
     return string_array([cell or "" for cell in cells])
-
-
-def _separator(spelling: Spelling) -> str:
-    """The separator that a file with this decimal mark would have. It decides what 1.234 means."""
-    return ";" if spelling.decimal == "," else ","
 
 
 def _stats(strings: pa.Array, spelling: Spelling) -> ColumnStats:

@@ -35,6 +35,10 @@ class WideReader(TableReader):
     """Reads one file, for which `is_wide` holds."""
 
     def read(self) -> None:
+        self.read_by_groups()
+        pa.default_memory_pool().release_unused()  # The matrix's pages are of use to training.
+
+    def read_by_groups(self) -> None:
         reader = self.readers[0]
         options = reader.options
         decimal = options.decimal or ("," if reader.file.separator == ";" else ".")
@@ -55,13 +59,13 @@ class WideReader(TableReader):
             if found.decimal != decimal and own & OPEN_FLAGS[decimal]:
                 # Other columns showed that a cell such as 1.234 has a thousands mark.
                 reader.stats = {name: ColumnStats() for name in reader.positions}
-                return super().read()
+                super().read()
+                return
             positions = [reader.positions[name] for name in others]
             cells = joined_columns(blocks, positions, found.wide)
             cells, n_rows = without_markers(cells, options.missing_values, decimal), self.n_rows[0]
             for k, name in enumerate(others):
                 self.chunks[0][name] = (cells.slice(k * n_rows, n_rows),)
-        return None
 
     def read_matrix(self, decimal: str) -> tuple[list[NDArray[np.float64]], list[int]]:
         """Every cell as a number, in blocks of rows, and the flags seen in each column."""
@@ -87,7 +91,8 @@ def read_block(
     if markers:
         cells = blank_markers(cells, markers)
     values, shapes, _, _ = read_cells(cells, real=True, decimal_comma=decimal == ",")
-    numbers = np.where(shapes & Shape.NUMBER, values.view(np.float64), np.nan)
+    numbers = values.view(np.float64)
+    numbers[shapes & Shape.NUMBER == 0] = np.nan
     shapes[(np.abs(numbers) >= EXACT_WHOLES) & (shapes & Shape.REAL == 0)] |= np.uint32(Shape.LONG)
     width = len(part.layout.columns)
     flags = np.bitwise_or.reduce(shapes.reshape(-1, width))

@@ -63,6 +63,94 @@ def test_missing_markers_travel(save, tmp_path):
     assert tree.predict(save("x\n-999\n-998\n")).tolist() == ["b", "a"]
 
 
+@pytest.mark.parametrize(
+    ("trained", "same", "refused", "cause"),
+    [
+        ("{}%", "{} %", "{}", "has no unit, but training had '%'"),
+        ("{}k", "{}K", "{}000", "has no unit, but training had 'k'"),
+        ("{} hp", "{}", "{} kW", "is not in 'hp'"),
+        ("${}", "{}.00", "€{}", r"is not in '\$'"),
+        ("{}", "{} hp", "{}%", "has the unit '%', but training had bare numbers"),
+    ],
+)
+def test_the_unit_travels(save, tmp_path, trained, same, refused, cause):
+    def table(style):
+        return save(f"x,y\n{style.format(10)},low\n{style.format(60)},high\n")
+
+    tree = reloaded(table(trained), tmp_path)
+    assert tree.predict(table(same)).tolist() == ["low", "high"]
+    with pytest.raises(InputError, match=f"line 2: .* in column 'x' {cause}"):
+        tree.predict(table(refused))
+
+
+def test_percentages_and_their_fractions_are_one_table(save, tmp_path):
+    path, stored = save("x,y\n10%,low\n60%,high\n"), tmp_path / "t.parquet"
+    frame = fasttree.read_table(path)
+    frame.to_parquet(stored)
+    for training in (path, frame):
+        tree = reloaded(training, tmp_path)
+        for data in (path, frame, stored):
+            assert tree.predict(data).tolist() == ["low", "high"]
+    tree = reloaded(path, tmp_path)
+    assert tree.predict(save("x\n0.1\n0.6\n"), types={"x": float}).tolist() == ["low", "high"]
+    frame.assign(x=[10, 60]).to_parquet(stored)
+    for data in (stored, frame.assign(x=[10, 60])):
+        with pytest.raises(InputError, match="such as 10, but in training it had percentages"):
+            tree.predict(data)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_encoding_travels(save, tmp_path):
+    text = "city,y\nŁódź,tak\nPoznań,nie\nGdańsk,może\n"
+    tree = reloaded(save(text, encoding="cp1250"), tmp_path, encoding="cp1250")
+    for encoding in ("cp1250", "utf-8", "utf-16"):
+        assert tree.evaluate(save(text, encoding=encoding))["accuracy"] == 1
+
+
+def test_columns_without_a_header_never_shift(save, tmp_path):
+    path = save("a,1,9\nb,9,1\n", "train.csv")
+    fasttree.train(path, "column_1", header=False, ignore="column_3", pruning="none").save(
+        tmp_path / "model.json"
+    )
+    tree = fasttree.load(tmp_path / "model.json")
+    assert tree.predict(path).tolist() == ["a", "b"]
+    unlabelled = save("1,9\n9,1\n")
+    with pytest.raises(
+        InputError, match=r"2 columns, but training had 3.*--names column_2,column_3"
+    ):
+        tree.predict(unlabelled, header=False)
+    assert tree.predict(unlabelled, names=["column_2", "column_3"]).tolist() == ["a", "b"]
+    assert tree.predict(save("column_2\n1\n9\n")).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(("rows", "target"), [("a,p,r\nb,q,r\n", 0), ("p,r,a\nq,r,b\n", 2)])
+def test_a_file_without_header_or_target_is_matched_if_that_is_certain(save, rows, target):
+    tree = fasttree.train(save(rows), f"column_{target + 1}", header=False, pruning="none")
+    unlabelled = save("q,r\np,r\n")
+    assert tree.predict(unlabelled).tolist() == ["b", "a"]
+    assert tree.predict(unlabelled, header=False).tolist() == ["b", "a"]
+
+
+def test_zoned_times_are_read_by_their_own_clock_if_training_had_no_zone(save, tmp_path):
+    tree = reloaded(save("t,y\n2024-03-01 09:00,early\n2024-03-01 12:00,late\n"), tmp_path)
+    texts = ["2024-03-01 09:00+05:00", "2024-03-01 12:00+05:00"]
+    frame = pd.DataFrame({"t": pd.to_datetime(texts)})
+    frame.to_parquet(tmp_path / "t.parquet")
+    lines = save("".join(f'{{"t": "{text}"}}\n' for text in texts), "t.jsonl")
+    for data in (save("t\n" + "\n".join(texts)), frame, tmp_path / "t.parquet", lines):
+        assert tree.predict(data).tolist() == ["early", "late"]
+
+
+def test_verbatim_columns_are_as_written(save):
+    path, column = save("id,x\n007,1.50\nNA,2\n"), Column("x")
+    [batch] = read_batches(path, None, [column], schema_of(column), verbatim=["ID", "x"])
+    assert [cells.to_pylist() for cells in batch.columns] == [
+        [1.5, 2],
+        ["007", "NA"],
+        ["1.50", "2"],
+    ]
+
+
 def test_the_end_of_the_file_settles_its_start(save, small_parts):
     path = save(
         "d,x\n" + "2024-05-05,7\n" * 30 + '01/03/2024,"1,234"\n' * 30 + '03/15/2024,"0,5"\n'
@@ -102,9 +190,11 @@ def test_only_tested_columns_are_needed_or_parsed(save):
         tree.predict(save("z\n7\n"))
 
 
-def test_memory_does_not_grow_with_the_file(save, monkeypatch):
+@pytest.mark.parametrize("row", ["1.5,a\n", '{"x": 1.5}\n'])
+def test_memory_does_not_grow_with_the_file(save, monkeypatch, row):
     monkeypatch.setattr("fasttree.read.delimited.PART_BYTES", 1 << 14)
-    path, before = save("x,z\n" + "1.5,a\n" * 500_000), pa.total_allocated_bytes()
+    monkeypatch.setattr("fasttree.read.stored.JSON_PART_BYTES", 1 << 14)
+    path, before = save("x,z\n" * ("," in row) + row * 500_000), pa.total_allocated_bytes()
     batches = read_batches(path, None, [Column("x")], schema_of(), n_threads=2)
     assert max(pa.total_allocated_bytes() - before for _ in batches) < 500_000 * 8 / 5
 

@@ -219,6 +219,8 @@ def test_advice_that_would_shift_cells_or_lose_the_table_is_not_given(read):
         read(" a    b   c\n 1   20   3\n 2        4\n 3    5   6\n")
     with pytest.raises(InputError, match=r"line 2 has 3 cells.*--names$"):
         read("a,b\n" + ROWS + "1,2\n")
+    with pytest.raises(InputError, match="line 6 has 1 cell for 3 columns; complete it, or leave"):
+        read(f"a,b,y\n{ROWS}Source: the census\n")
 
 
 def test_a_given_control_character_is_believed(read):
