@@ -3,6 +3,7 @@
 import sys
 from functools import cache
 
+import numpy as np
 import pyarrow.csv
 import pytest
 
@@ -13,6 +14,7 @@ from fasttree.read.table import read_arrow
 BARE = "pyarrow, typed"
 SCRIPT = "pandas and scikit-learn"
 TENTH = "a tenth of the rows"
+FRAME = "the same table as a frame"
 MOST_GROWTH = 13
 
 TRAINING_SCRIPT = """
@@ -23,6 +25,14 @@ table = pd.read_csv(sys.argv[1])
 y = table.pop("y")
 with open(sys.argv[2], "wb") as file:
     pickle.dump(DecisionTreeClassifier(max_depth=10, random_state=0).fit(table, y), file)
+"""
+FRAME_SCRIPT = """
+import sys
+import numpy as np
+import pandas as pd
+import fasttree
+table = pd.DataFrame(np.load(sys.argv[1]), copy=False).add_prefix("x")
+fasttree.train(table, np.where(table["x0"] > 5, "high", "low"))
 """
 
 
@@ -77,10 +87,27 @@ def test_train_command(measure, csv_file, tmp_path, who):
     work, model = "dense CSV to a saved model, whole process", tmp_path / "model"
     path = csv_file("dense", 10 if who == TENTH else 1)
     script = [sys.executable, "-c", TRAINING_SCRIPT, path, model]
-    targets = {SCRIPT: 15, TENTH: 1 / MOST_GROWTH}
+    targets = {SCRIPT: 25, TENTH: 1 / MOST_GROWTH}
     measure.process(work, script if who == SCRIPT else train_command(path, model), targets)
     record_memory_ratio(measure, work, SCRIPT, at_most=1)
     record_memory_ratio(measure, work, TENTH, at_most=MOST_GROWTH)
+
+
+@pytest.mark.parametrize("who", [FRAME, OURS])
+def test_train_on_a_wide_file(measure, sized, tmp_path, who):
+    work = "CSV of 200 rows and 100,000 columns to a model, whole process"
+    numbers = np.random.default_rng(0).integers(0, 100, (200, sized(100_000))) / 10
+    if who == FRAME:
+        np.save(tmp_path / "wide.npy", numbers)
+        process = [sys.executable, "-c", FRAME_SCRIPT, tmp_path / "wide.npy"]
+    else:
+        with open(tmp_path / "wide.csv", "w") as file:
+            print(*(f"x{j}" for j in range(numbers.shape[1])), "y", sep=",", file=file)
+            for row in numbers.tolist():
+                print(",".join(map(str, row)), "high" if row[0] > 5 else "low", sep=",", file=file)
+        process = command("train", tmp_path / "wide.csv", "--target=y")
+    measure.process(work, process, {FRAME: 1 / 1.5})
+    record_memory_ratio(measure, work, FRAME, at_most=1.5)
 
 
 @pytest.mark.parametrize("who", [TENTH, OURS])
