@@ -173,7 +173,7 @@ class Encoder:
         """A file in pieces, each an Arrow table of `columns`, `more` and the `verbatim` text."""
         from fasttree.read.batches import read_batches
 
-        schema, columns = self.schema, [*self.columns, *more]
+        schema, columns = self.schema, [*map(self._as_read, self.columns), *more]
         reading = ReadOptions.named(options)
         return read_batches(
             source,
@@ -221,6 +221,23 @@ class Encoder:
         if not self.schema.is_regression and targets.min() < 0:
             check_classes(column, LabelStatistics.of(labels, sample.rows))
         return Table(self.schema, cells, targets), sample
+
+    def _as_read(self, column: Column) -> Column:
+        """The column that the reader is asked for.
+
+        The reader turns a word among numbered categories into a missing value, which could not be
+        reported as an unseen label. Small codes have no marks to read, so they are read as text.
+        """
+        labels, spelling = column.categories, self.schema.spelling
+        are_codes = labels and all(type(label) is int and abs(label) < 1000 for label in labels)
+        if (
+            not are_codes
+            or spelling.decimal == ","
+            or spelling.unit(column.name)
+            or spelling.units is None
+        ):
+            return column
+        return Column(column.name, column.kind, tuple(map(str, labels)))
 
     def _read(
         self, source: Source, options: Mapping[str, Any], more: Sequence[Column]

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.coder import Coder
+from fasttree.encode.coder import Coder, is_blank
 from fasttree.encode.frames import Frame
 from fasttree.encode.targets import given_values, is_column_key, target_position
-from fasttree.encode.values import Labels, Numbers, Values, missing_cells
+from fasttree.encode.values import Numbers, Values, missing_cells
 from fasttree.errors import InputError
 from fasttree.model.schema import Column, Kind, Label
 
@@ -73,8 +73,8 @@ def time_order(values: Values) -> NDArray[np.float64]:
         with suppress(InputError):
             return Coder(Column("time", kind)).encode(values).astype(np.float64)
     raise InputError(
-        f"time must hold numbers, dates or ordered categories, but it has labels with no order, "
-        f"such as {values.labels[0]!r:.60}."
+        "time must hold numbers, dates or ordered categories, but it has labels with no order, "
+        f"such as {values.labels[0]!r:.60}. Write dates as 2024-01-31, or convert them first."
     )
 
 
@@ -113,13 +113,19 @@ def row_arrays(
         role = ROLES[key]
         if role.field is not None and role.encode is not None:
             values = role_values(frame, key, column)
-            _refuse_gaps(role, values, has_target)
-            arrays[role.field] = role.encode(values)
+            arrays[role.field] = array = role.encode(values)
+            _refuse_gaps(role, (_blank_cells(values) | (array != array)) & has_target)
     return arrays
 
 
-def _refuse_gaps(role: Role, values: Labels | Numbers, has_target: NDArray[np.bool_]) -> None:
-    if (gaps := missing_cells(values) & has_target).any():
+def _blank_cells(values: Values) -> NDArray[np.bool_]:
+    if isinstance(values, Numbers):
+        return missing_cells(values)
+    return np.array([*map(is_blank, values.labels), True])[values.codes]
+
+
+def _refuse_gaps(role: Role, gaps: NDArray[np.bool_]) -> None:
+    if gaps.any():
         raise InputError(
             f"{role.noun} must have a value in every row, but it is missing at row "
             f"{gaps.argmax():,}, counted from 0. Fill it in, or leave such rows out."

@@ -55,10 +55,9 @@ def given_values(given: Any, n_rows: int, role: str) -> Values:
     shape = getattr(given, "shape", None)
     shape = (len(given),) if shape is None else shape
     if len(shape) == 0 or shape[1:] not in ((), (1,)):
-        raise InputError(
-            f"{role} must be one column, but its shape is {shape}. Multi-output targets are not "
-            "supported: fit a tree for each output."
-        )
+        advice = " Multi-output targets are not supported: fit a tree for each output."
+        advice *= role == "The target"
+        raise InputError(f"{role} must be one column, but its shape is {shape}.{advice}")
     if shape[0] != n_rows:
         raise InputError(f"{role} has {shape[0]:,} values, but the data has {n_rows:,} rows.")
     return column_values(given) if len(shape) == 1 else as_frame(given).values(0)

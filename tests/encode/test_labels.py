@@ -160,3 +160,11 @@ def test_a_few_misspelt_targets_are_reported_and_a_new_class_counts_as_wrong(cus
     later.loc[:1, "churn"] = "yes.", "unsure"
     with pytest.warns(UserWarning, match=r"'yes\.' in 1 of its rows"):
         assert tree.evaluate(later)["unseen_class_weight"] == 2
+
+
+def test_a_word_among_numbered_categories_of_a_file_is_an_unseen_label(tmp_path):
+    data = {"plan": [1, 2, 2, 3]}
+    tree = fasttree.train(data, list("PQQR"), categorical_features=["plan"], pruning="none")
+    (tmp_path / "later.csv").write_text("plan,x\n1,0\n3.0,0\ngold,0\n")
+    with pytest.warns(UserWarning, match="in 1 of 3 rows, most often 'gold'"):
+        assert tree.predict(tmp_path / "later.csv").tolist()[:2] == ["P", "R"]

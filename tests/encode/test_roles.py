@@ -75,3 +75,9 @@ def test_an_estimator_takes_a_name_or_an_array(visits):
     beside = fasttree.CARTClassifier().fit(X[["x"]], y, groups=X["patient"])
     assert named.tree_.feature_names == ["x"]
     assert named.predict_proba(X).tolist() == beside.predict_proba(X[["x"]]).tolist()
+
+
+@pytest.mark.parametrize(("key", "gap"), [("groups", " "), ("time", " "), ("time", "N/A")])
+def test_blank_text_is_a_gap(visits, key, gap):
+    with pytest.raises(fasttree.InputError, match=f"{key} must have a value .* at row 1,"):
+        fasttree.train(visits, "y", **{key: ["2024-01-31", gap] * 100})
