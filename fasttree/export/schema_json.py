@@ -20,9 +20,17 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
         "tie_order": schema.tie_order,
         "offered": schema.offered,
         "named": schema.named,
-        "spelling": asdict(schema.spelling),
+        "spelling": _spelling_to_json(schema.spelling),
     }
     return saved | ({"missing_shares": schema.missing_shares} if schema.missing_shares else {})
+
+
+def _spelling_to_json(spelling: Spelling) -> dict[str, Any]:
+    """Without the optional keys that say nothing."""
+    blank = {"encoding": None, "units": None, "headerless_columns": ()}
+    return {
+        key: value for key, value in asdict(spelling).items() if (key, value) not in blank.items()
+    }
 
 
 def _column_to_json(column: Column) -> dict[str, Any]:

@@ -263,4 +263,4 @@ def test_the_documented_commands_run(cli, examples):
     shutil.copytree(examples, "examples")
     page = (examples.parent / "docs" / "command-line.md").read_text("utf-8")
     lines = re.findall(r"^fasttree-cli (.*)", page, re.MULTILINE)
-    assert [cli(line).status for line in lines] == [0] * 7
+    assert [cli(line).status for line in lines] == [0] * 12

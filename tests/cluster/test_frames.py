@@ -16,6 +16,7 @@ import fasttree
 from fasttree import CARTClassifier, CARTRegressor, ID3Classifier, InputError
 from fasttree.cluster import statistics
 from fasttree.cluster.configuration import ClusterConfiguration
+from fasttree.cluster.labelled import labelled
 from fasttree.cluster.payload import Payload
 from fasttree.encode.infer import FeatureOptions, infer_features
 from fasttree.encode.statistics import LabelStatistics
@@ -281,3 +282,16 @@ def test_counts_do_not_become_classes():
     frame = table(0, 900).assign(y=np.random.default_rng(0).poisson(2, 900))
     with pytest.raises(InputError, match="task="):
         fasttree.train(spread(frame), "y")
+
+
+def test_further_rows_need_only_tested_columns_and_get_one_warning():
+    frame = pd.DataFrame({"wood": ["oak", "elm"] * 150, "age": 1.5, "y": ["P", "Q"] * 150})
+    encoder = fasttree.train(frame, "y", max_depth=1)._predictor.encoder
+    later = frame.drop(columns="age")
+    later.loc[::10, "wood"], later.loc[1, "y"] = "ash", "?"
+    with ClusterConfiguration().connected() as workers:
+        with pytest.warns(UserWarning, match="30 of 300 rows, most often 'ash'") as warned:
+            _, sample = labelled(workers, encoder, spread(later))
+        assert (len(warned), len(sample)) == (1, 299)
+        with pytest.raises(InputError, match=r"'Q\.' in 150 of its rows where training had 'Q'"):
+            labelled(workers, encoder, spread(frame.replace({"y": {"Q": "Q."}})))
