@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fasttree
+from fasttree import InputError
 
 N = 300
 RNG = np.random.default_rng(0)
@@ -57,3 +58,11 @@ def test_a_target_of_many_numbers_as_text_is_a_quantity():
     tree = fasttree.train(frame, "y", max_depth=3)
     assert str(tree) == str(expected)
     assert tree.evaluate(frame)["n_rows"] == N - 1
+
+
+def test_numbers_given_for_percentages_are_refused():
+    tree = fasttree.train({"rate": ["10%", "20%", "50%", "60%"]}, list("PPQQ"), pruning="none")
+    assert tree.predict({"rate": [0.1, 0.6]}).tolist() == ["P", "Q"]
+    for rates in {"rate": [10, 60]}, {"rate": ["10", "60"]}, {"rate": 60.0}, np.array([[60.0]]):
+        with pytest.raises(InputError, match="rate"):
+            tree.predict(rates)
