@@ -7,6 +7,7 @@ from fasttree.errors import InputError
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Spelling:
         The user's own markers for a missing value.
     encoding : str or None
         The code page, if the file was not Unicode. It applies to later files that are not either.
+    separator : str or None
+        The separator, if the user named one that the reader would not have tried.
     units : tuple of (str, str), or None
         The name and the unit, such as "%" or "hp", of each column whose numbers had one. It is
         None in models of format 1, which did not record units.
@@ -32,6 +35,7 @@ class Spelling:
     date_order: str | None = None
     missing_values: tuple[str, ...] = ()
     encoding: str | None = None
+    separator: str | None = None
     units: tuple[tuple[str, str], ...] | None = ()
     headerless_columns: tuple[str, ...] = ()
 
@@ -41,6 +45,7 @@ class Spelling:
         if self.date_order not in (None, *DATE_ORDERS):
             raise InputError(f"date_order must be dmy, mdy or ymd, not {self.date_order!r}")
         object.__setattr__(self, "encoding", checked_encoding(self.encoding))
+        object.__setattr__(self, "separator", checked_separator(self.separator))
         for name in ("missing_values", "headerless_columns"):
             if not _is_texts(texts := getattr(self, name)):
                 raise InputError(f"{name} must be a list of texts, not {texts!r}")
@@ -54,6 +59,15 @@ class Spelling:
     def unit(self, column: str) -> str | None:
         """The unit that the column's numbers had, if any."""
         return next((unit for name, unit in self.units or () if name == column), None)
+
+
+def checked_separator(separator: object) -> str | None:
+    if separator is None:
+        return None
+    mark = SEPARATOR_NAMES.get(str(separator), str(separator))
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        raise InputError(f"separator must be one ASCII character or 'tab', not {separator!r}")
+    return mark
 
 
 def checked_encoding(encoding: str | None) -> str | None:

@@ -12,6 +12,7 @@ import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
 from fasttree.errors import InputError
+from fasttree.model.spelling import Spelling
 from fasttree.read._records import (
     LongRowError,
     RaggedRowError,
@@ -194,15 +195,15 @@ class TextFile(TableFile):
         self,
         text: TextSource,
         options: ReadOptions,
+        trained: Spelling,
         known_names: Collection[str],
-        expect_no_header: bool,
     ) -> None:
         self.text, self.name, self.size = text, text.name, text.size
         self.stores_numbers = text.sheet_notes is not None
         self.options = replace(options, separator=",") if self.stores_numbers else options
         with text.open() as (read, _):
             self.layout = layout = find_layout(
-                text.name, text.encoding, read, self.options, known_names, expect_no_header
+                text.name, text.encoding, read, self.options, trained, known_names
             )
         self.columns, self.has_header = layout.columns, layout.has_header
         self.separator = "" if self.stores_numbers else layout.dialect.separator

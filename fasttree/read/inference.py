@@ -28,6 +28,7 @@ from fasttree.read.stats import ColumnStats
 
 ANY_ORDER = Shape.DMY | Shape.MDY | Shape.YMD
 ANY_OPEN = Shape.OPEN_POINT | Shape.OPEN_COMMA
+BEYOND_WHOLES = Shape.REAL | Shape.UNIT | Shape.POINT | Shape.COMMA | Shape.DATE | Shape.TIME
 NO_SPELLING = Spelling()
 
 Stats = Mapping[str, ColumnStats]
@@ -74,7 +75,7 @@ class TypeInference:
                 found = ColumnType(cell_type, mixed=mixed)
             if fixed:
                 problem = fixed_type_problem(name, shared, found, fixed, self.stores_numbers)
-            elif cell_type is CellType.TEXT and name in self.categorical:
+            elif cell_type is CellType.TEXT and self.is_meant_as_text(name, shared):
                 problem = None
             else:
                 problem = inferred_type_problem(name, shared, found)
@@ -85,8 +86,7 @@ class TypeInference:
         if name in self.fixed:
             return self.fixed[name].cell_type
         flags = stats.flags()
-        is_whole = not flags & (Shape.REAL | Shape.UNIT | Shape.POINT | Shape.COMMA)
-        if self.keeps_text and is_whole and not flags & (Shape.DATE | Shape.TIME):
+        if self.keeps_text and not flags & BEYOND_WHOLES:
             return CellType.TEXT
         if not flags:
             return CellType.NUMBER
@@ -100,6 +100,11 @@ class TypeInference:
             if has_one_measure(stats) and stats.n_distinct(Shape.MEASURE) > max(n_labels, 1):
                 return CellType.NUMBER
         return next((each for each in VALUE_TYPES if flags & FILLED == each.value), CellType.TEXT)
+
+    def is_meant_as_text(self, name: str, stats: ColumnStats) -> bool:
+        """Whether words may stand among numbers in the column, as in the seats 12, 14 and C."""
+        are_wholes = stats.flags(Shape.NUMBER) & (Shape.NUMBER | BEYOND_WHOLES) == Shape.NUMBER
+        return name in self.categorical or (self.keeps_text and are_wholes)
 
     def spelling_shown(self, stats: Stats) -> Spelling:
         """The decimal mark and the date order, where the columns that show one agree on it."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from fasttree.errors import InputError
+from fasttree.model.spelling import Spelling
 from fasttree.read._shapes import shape_of
 from fasttree.read.files import Read
 from fasttree.read.limits import MAX_ROW_BYTES, check_width
@@ -42,16 +43,18 @@ def find_layout(
     encoding: str,
     read: Read,
     options: ReadOptions,
-    known_names: Collection[str] = (),
-    expect_no_header: bool = False,
+    trained: Spelling,
+    known_names: Collection[str],
 ) -> Layout:
-    """With `expect_no_header`, the first row is data unless it has one of the `known_names`."""
+    """If training had no header, the first row is data unless it has one of the `known_names`."""
     text, final = preview_text(name, read, int(options.header or 1))
     bom = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     text = text[bom:]
     if final and not text.strip(f"{SEPARATORS} \r\n".encode()):
         raise InputError(f"{name} is empty")
-    preview = best_preview(text, final, options, known_names)
+    preview = best_preview(
+        text, final, (trained.separator or "") + SEPARATORS, options, known_names
+    )
     if not preview.records:
         if options.header or options.skip_lines:
             raise InputError(f"{name} has no rows left; check --header and --skip-lines")
@@ -59,7 +62,7 @@ def find_layout(
     first = preview.header
     if options.header is not None:
         has_header = options.header is not False
-    elif expect_no_header:
+    elif trained.headerless_columns:
         has_header = preview.has_known_name
     else:
         has_header = not (options.names and preview.lacks_header)
@@ -125,7 +128,7 @@ def row_too_long(name: str, line: int) -> InputError:
 
 
 def best_preview(
-    text: bytes, final: bool, options: ReadOptions, known_names: Collection[str]
+    text: bytes, final: bool, separators: str, options: ReadOptions, known_names: Collection[str]
 ) -> Preview:
     """The preview in the dialect that gives the most rows one width, under a header."""
 
@@ -137,7 +140,7 @@ def best_preview(
         return spaced_preview(preview_of)
     if options.separator is not None:
         return preview_of(options.separator)
-    previews = [preview_of(mark) for mark in SEPARATORS if mark.encode() in text]
+    previews = [preview_of(mark) for mark in separators if mark.encode() in text]
     if wide := [each for each in previews if each.width > 1]:
         best = max(wide, key=Preview.fitness)
         if best.dialect.separator == "," and is_one_column_of_decimals(best, text, options):

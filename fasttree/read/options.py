@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fasttree.errors import InputError
-from fasttree.model.spelling import Spelling, checked_encoding
+from fasttree.model.spelling import Spelling, checked_encoding, checked_separator
 
 Path = str | os.PathLike[str]
 Source = Path | Sequence[Path]
@@ -21,7 +21,6 @@ TYPE_ALIASES: dict[Any, str] = {
     **dict.fromkeys((bool, "bool"), "boolean"),
     "datetime": "date",
 }
-SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 RAGGED_ROWS = ("error", "pad", "skip")
 
 
@@ -128,15 +127,6 @@ def texts(values: object) -> tuple[str, ...]:
         return ()
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     return tuple(str(value).strip() for value in listed)
-
-
-def checked_separator(separator: object) -> str | None:
-    if separator is None:
-        return None
-    mark = SEPARATOR_NAMES.get(str(separator), str(separator))
-    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
-        raise InputError(f"separator must be one ASCII character or 'tab', not {separator!r}")
-    return mark
 
 
 def checked_header(header: object) -> int | None:

@@ -186,14 +186,14 @@ class Preview:
         """Whether half of the first row's cells come again in their columns, as no name would.
 
         Copies of the whole row do not count, as they may be repeats of a header. Nor does a
-        column with no other text, such as "milk" above cells that are "milk" or empty. A cell
-        such as 60 hp counts if its column has more like it.
+        name such as "milk" above cells that are either "milk" or empty. A cell such as 60 hp
+        counts if its column has more like it.
         """
         cells, shapes = self.header.cells[:COLUMNS_LOOKED_AT], self.shapes(self.header)
         rows = [r.cells for r in self.records[self.header_index :] if r.cells != self.header.cells]
         measures = {j for j in self.columns_of(Shape.MEASURE) if shapes[j] & Shape.MEASURE}
         n_recurring = 0
         for j, cell in enumerate(cells):
-            below = {row[j] for row in rows if j < len(row) and row[j]}
-            n_recurring += j in measures or (cell in below and len(below) > 1)
+            below = {row[j] for row in rows if j < len(row)}
+            n_recurring += j in measures or (cell != "" and cell in below and below != {cell, ""})
         return 2 * n_recurring >= len(cells)

@@ -47,9 +47,9 @@ def open_tables(
             partitions = partitions or partition_values(source, paths)
             yield ParquetFile(path, opener, options, partitions[index])
             continue
-        text = sheet or text_source(path, opener, options, trained.encoding)
+        text = sheet or text_source(path, opener, options, trained)
         stored = None if sheet or options.separator else open_stored_text(text, options)
-        yield stored or TextFile(text, options, known_names, bool(trained.headerless_columns))
+        yield stored or TextFile(text, options, trained, known_names)
 
 
 def warn_of_guesses(files: Iterable[TableFile]) -> None:

@@ -21,7 +21,8 @@ from fasttree.read.text import TextSource
 
 PARQUET_PART_CELLS = 1 << 21
 JSON_PART_BYTES = 1 << 22
-ARFF_DATE = re.compile(r"""^(\s*@attribute\s+('.*?'|".*?"|\S+)\s+)date\b.*""", re.I | re.M)
+ARFF_COMMENT = re.compile(r"""^([ \t]*@attribute.*?\S)[ \t]+%[^'"}\n]*$""", re.I | re.M)
+ARFF_DATE = re.compile(r"""^([ \t]*@attribute\s+('.*?'|".*?"|\S+)\s+)date\b.*""", re.I | re.M)
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,9 +222,13 @@ class ArffFile(StoredFile):
             content = b"".join(iter(lambda: bytes(read(1 << 20)), b""))
         try:
             # The library has no type for dates, so they are read as text and typed as cells are.
-            decoded = ARFF_DATE.sub(r"\1string", content.decode("utf-8-sig"))
-            parsed = arff.loads("\n".join(decoded.splitlines()), encode_nominal=True)
-        except (arff.ArffException, ValueError) as error:
+            # Nor does it allow a comment after an attribute, as Weka does.
+            decoded = ARFF_COMMENT.sub(r"\1", content.decode("utf-8-sig").replace("\r\n", "\n"))
+            parsed = arff.loads(ARFF_DATE.sub(r"\1string", decoded), encode_nominal=True)
+        except arff.ArffException as error:  # Its own __str__ fails if the bad line has a % sign.
+            cause = error.message.replace("%d", str(error.line))
+            raise InputError(f"{text.name} is not valid ARFF: {cause}") from None
+        except (ValueError, OverflowError) as error:
             raise InputError(f"{text.name} is not valid ARFF: {error}") from None
         columns = {}
         for j, (name, kind) in enumerate(parsed["attributes"]):

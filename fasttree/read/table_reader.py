@@ -15,10 +15,10 @@ from fasttree.read.column_types import CellType
 from fasttree.read.convert import without_dictionary
 from fasttree.read.file_reader import FileReader, Types
 from fasttree.read.inference import NO_SPELLING
+from fasttree.read.layout import SEPARATORS
 from fasttree.read.limits import MemoryGuard
 from fasttree.read.options import ReadOptions
 from fasttree.read.stats import ColumnStats
-from fasttree.read.text import UNICODE
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +133,10 @@ class TableReader:
         spelling = replace(
             first.inference.spelling_to_keep(self.stats, self.types[0]),
             missing_values=tuple(options.missing_values),
-            encoding=next((each for each in encodings if each not in UNICODE), None),
+            encoding=next(
+                (each for each in encodings if not each.startswith(("utf", "ascii"))), None
+            ),
+            separator=None if (options.separator or " ") in f"{SEPARATORS} " else options.separator,
             headerless_columns=() if file.has_header else tuple(file.names.names),
         )
         stored = {name for name, each in fixed.items() if each.cell_type is CellType.STORED}

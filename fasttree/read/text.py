@@ -10,6 +10,7 @@ from functools import partial
 import chardet
 
 from fasttree.errors import InputError
+from fasttree.model.spelling import Spelling
 from fasttree.read.files import File, Opener, Read
 from fasttree.read.options import ReadOptions, option
 
@@ -21,7 +22,7 @@ CODE_PAGES = (
     *("gb18030", "big5hkscs", "cp932", "cp949"),
 )
 READ_AS_IS = ("ascii", "utf-8", "utf-8-sig")
-UNICODE = (*READ_AS_IS, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+UNICODE = (*READ_AS_IS, "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 WORD_BEYOND_ASCII = re.compile(r"\w{0,12}[^\x00-\x7f](?:\w|[^\x00-\x7f]){0,12}")
 
 
@@ -47,20 +48,20 @@ class TextSource:
             yield utf8_reader(file, self.encoding), file
 
 
-def text_source(path: str, opener: Opener, options: ReadOptions, trained: str | None) -> TextSource:
-    """`trained` is the training file's code page, which stands in for a guess."""
+def text_source(path: str, opener: Opener, options: ReadOptions, trained: Spelling) -> TextSource:
+    """When scoring, the code page that `trained` remembers stands in for a guess."""
     with opener(path) as file:
         source = partial(TextSource, file.name, file.size, open_file=partial(opener, path))
         if options.encoding:
             return source(options.encoding)
         sample = bytes(file.unpacked()(SAMPLE_BYTES))
-    separator = (options.separator or ",").encode()
+    separator = (options.separator or trained.separator or ",").encode()
     encoding = chardet.detect(
         # A control character would make the text look binary.
         sample.replace(separator, b"\t") if separator < b" " else sample,
         max_bytes=SAMPLE_BYTES,
         include_encodings=UNICODE + CODE_PAGES,
-        no_match_encoding=trained,
+        no_match_encoding=trained.encoding,
         compat_names=False,
     )["encoding"]
     if encoding is None:
@@ -70,8 +71,8 @@ def text_source(path: str, opener: Opener, options: ReadOptions, trained: str | 
         )
     if encoding in UNICODE:
         return source(encoding)
-    if trained:
-        return source(trained)
+    if trained.encoding:
+        return source(trained.encoding)
     word = WORD_BEYOND_ASCII.search(sample.decode(encoding, "ignore"))
     guess = (
         f"guessed the encoding {encoding}, which reads one word as {word and word[0]!r}; if that "

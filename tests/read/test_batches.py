@@ -107,6 +107,14 @@ def test_the_encoding_travels(save, tmp_path):
         assert tree.evaluate(save(text, encoding=encoding))["accuracy"] == 1
 
 
+@pytest.mark.parametrize("separator", [":", "\x01"])
+def test_an_unusual_separator_travels(save, tmp_path, separator):
+    text = "x,at,y\n1,9:05,a\n2,9:30,b\n"
+    path = save(text.replace(":", "").replace(",", separator), "train.csv")
+    tree = reloaded(path, tmp_path, separator=separator, features=["x"])
+    assert tree.predict(path).tolist() == tree.predict(save(text)).tolist() == ["a", "b"]
+
+
 def test_columns_without_a_header_never_shift(save, tmp_path):
     path = save("a,1,9\nb,9,1\n", "train.csv")
     fasttree.train(path, "column_1", header=False, ignore="column_3", pruning="none").save(

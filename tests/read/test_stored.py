@@ -114,7 +114,7 @@ def test_an_error_on_the_first_sheet_lists_the_sheets(workbook, cover):
 ARFF = """% A comment, with 'quotes'
 @RELATION weather
 @attribute 'the sky' {sunny, 'light rain', Föhn, snow}
-@attribute grade {3, 1, 2}
+@attribute grade {3, 1, 2} % from 0 to 100%
 @attribute heat REAL
 @attribute day date "yyyy-MM-dd"
 @attribute note string
@@ -124,6 +124,11 @@ sunny, 1, 20.5, 2024-03-01, '007'
 'light rain',3,?,2024-03-02,'a, b'
 {0 Föhn, 2 7, 3 ?, 4 c}
 """
+
+
+def test_stored_text_may_mix_whole_numbers_and_words(read):
+    seats = [*map(str, range(20)), "C"]
+    assert read("".join(f'{{"seat": "{seat}"}}\n' for seat in seats)) == {"seat": seats}
 
 
 def test_arff(save):
