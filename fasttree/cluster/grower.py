@@ -13,8 +13,8 @@ from fasttree.cluster.shards import DistributedBins, DistributedShards
 from fasttree.cluster.subtrees import HandedNode, grow_subtrees
 from fasttree.cluster.table import DistributedSample, DistributedTable
 from fasttree.grow.best_first import grow_best_first
-from fasttree.grow.building._sharded import ShardedNode, start_subtree
-from fasttree.grow.building._subtree import Subtree, join_subtrees
+from fasttree.grow.building._sharded import ShardedNode
+from fasttree.grow.building._subtree import Subtree, join_subtrees, new_subtree
 from fasttree.grow.building.levels import grow_levels
 from fasttree.grow.building.task import TOP, root_context
 from fasttree.grow.row_weight import row_weight, weight_totals
@@ -101,7 +101,7 @@ class DistributedGrower:
             self._progress(TOP_SHARE * (1 - 0.2 ** (n_visits / expected)))
 
         new_splitter = partial(Splitter, rules, table.schema, sample.weight)
-        subtree = start_subtree(TOP, new_splitter())
+        subtree = new_subtree(TOP, new_splitter(), with_root=True)
         shards = DistributedShards(table, sample, binned, rules, self._budget, report)
         grow_levels(
             shards,

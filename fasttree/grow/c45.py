@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample
-from fasttree.grow.common._sort import sorted_values
 from fasttree.model._cells import Cells
 from fasttree.model._shape import leaf_sums
 from fasttree.model.nodes import Nodes, Test
@@ -36,7 +35,7 @@ def lower_thresholds(nodes: Nodes, cells: Cells, sample: Sample, n_threads: int)
 
     def lower(feature: int) -> None:
         at = np.flatnonzero(movable & (nodes.feature == feature))
-        values = sorted_values(cells.column(feature, sample.rows))
+        values = np.sort(cells.column(feature, sample.rows))
         # A value that lies on the midpoint in decimal may miss it in binary by a few ulps.
         ends = np.nan_to_num(np.abs([below[at], nodes.above[at]]), posinf=0).max(axis=0)
         with np.errstate(over="ignore"):

@@ -13,8 +13,8 @@ from fasttree.grow.best_first import grow_best_first
 from fasttree.grow.binning._data import TrainingData
 from fasttree.grow.binning.features import BinnedFeatures
 from fasttree.grow.building._builder import Builder
-from fasttree.grow.building._sharded import ShardedNode, start_subtree
-from fasttree.grow.building._subtree import Subtree, join_subtrees
+from fasttree.grow.building._sharded import ShardedNode
+from fasttree.grow.building._subtree import Subtree, join_subtrees, new_subtree
 from fasttree.grow.building.levels import grow_levels
 from fasttree.grow.building.pool import WorkerPool
 from fasttree.grow.building.resume import tasks_at
@@ -193,7 +193,7 @@ class Grower:
         if n_shards == 1 or len(sample) <= shard_rows:
             return [], [root]
         new_splitter = partial(Splitter, rules, self.table.schema, root_weight)
-        subtree = start_subtree(TOP, new_splitter())
+        subtree = new_subtree(TOP, new_splitter(), with_root=True)
         with thread_mapper(n_threads) as mapper:
             shards = LocalShards(self._data, sample, n_shards, subtree.key, mapper, signals)
             grow_levels(

@@ -209,7 +209,7 @@ def test_pure_noise_leaves_the_bins_and_threads_share_its_columns(n_classes):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_fractional_rows_that_are_sorted_once_serve_every_branch(seed):
-    table = random_table(seed, 300, kinds=["category", "tied", "normal"], missing=0.3)
+    table = random_table(seed, 300, kinds=["category", "category"], missing=0.4, n_categories=5)
     rules = {"categorical_split": "multiway", "missing": "fractional", "max_depth": 3}
     expected = reference.grow(reference_input(*table), reference.Recipe(**rules))
     assert_same_tree(grown_by("shared rows", *table, rules), expected)

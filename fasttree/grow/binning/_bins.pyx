@@ -102,11 +102,7 @@ cdef void start_ranges(
 
 
 cdef void encode_numbers(
-    BinMapper bins,
-    Py_ssize_t feature,
-    const double* values,
-    Py_ssize_t n,
-    uint8_t* codes,
+    BinMapper bins, Py_ssize_t feature, const double* values, Py_ssize_t n, uint8_t* codes,
     double* ranges,
 ) noexcept nogil:
     cdef const uint8_t* grid = bins.grids + feature * GRID
@@ -200,12 +196,8 @@ cdef int32_t fill_grid(
 
 
 cdef Py_ssize_t bin_starts(
-    const uint32_t* counts,
-    const uint16_t* taken,
-    Py_ssize_t n_taken,
-    Py_ssize_t size,
-    Py_ssize_t common,
-    uint16_t* starts,
+    const uint32_t* counts, const uint16_t* taken, Py_ssize_t n_taken, Py_ssize_t size,
+    Py_ssize_t common, uint16_t* starts,
 ) noexcept nogil:
     """Writes the first point of every bin after the first, and returns how many it wrote.
 

@@ -48,12 +48,9 @@ cdef class TrainingData:
             self.codes = &code_view[0, 0]
         self.whole = CompactRows(cells.n_rows, self.codes, self.targets, NULL, 0)
 
-    def __reduce__(self):
-        return TrainingData, (self.table, self.criterion, self.bins, self.code_array, self.sparse)
-
     def another(self):
         """The same data with memory of its own for compact copies, for one thread."""
-        return TrainingData(*self.__reduce__()[1])
+        return TrainingData(self.table, self.criterion, self.bins, self.code_array, self.sparse)
 
     cdef int make_room(self, Py_ssize_t n_rows) except -1 nogil:
         """Reserves memory for all the compact copies of a subtree, and drops the earlier ones."""
@@ -176,9 +173,8 @@ cdef void summarise(
         summary[CLASSES], summary[TARGET_SUM] = first, second
     else:
         for i in range(sample.n):
-            summary[CLASSES + targets.labels[sample.rows[i]]] += (
-                weight_at(sample, weights_by_item, i)
-            )
+            weight = weight_at(sample, weights_by_item, i)
+            summary[CLASSES + targets.labels[sample.rows[i]]] += weight
     for i in range(CLASSES, targets.width):
         summary[WEIGHT] += summary[i]
 

@@ -17,9 +17,13 @@ cdef inline bint is_fractional(const SplitInfo* info) noexcept nogil:
     return info.saw_missing and info.split.missing_branch == FRACTIONAL
 
 
+cdef inline double least_weight() noexcept nogil:
+    return 1e-300
+
+
 cdef inline double fractional_weight(double weight, double share) noexcept nogil:
     """A branch's part of a row's weight. It never reaches zero, however often a row is divided."""
-    return max(weight * share, 1e-300)
+    return max(weight * share, least_weight())
 
 
 cdef inline int32_t group_of(const SplitInfo* info, int32_t branch) noexcept nogil:

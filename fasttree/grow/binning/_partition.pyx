@@ -117,12 +117,8 @@ cdef void group_by_bin(
 
 
 cdef void decide(
-    TrainingData data,
-    const SplitInfo* info,
-    const uint32_t* rows,
-    const uint32_t* positions,
-    Py_ssize_t n,
-    int32_t* groups,
+    TrainingData data, const SplitInfo* info, const uint32_t* rows, const uint32_t* positions,
+    Py_ssize_t n, int32_t* groups,
 ) noexcept nogil:
     """Reads the cells of rows that their bins leave undecided, many at once."""
     cdef double values[CHUNK]

@@ -8,7 +8,7 @@ from fasttree.grow.binning._data cimport RowSet, TrainingData, row_set, summaris
 from fasttree.grow.binning._partition cimport is_fractional
 from fasttree.grow.building._packed cimport pack_split, unpack_split
 from fasttree.grow.building._stack cimport NodeStack, PendingNode
-from fasttree.grow.building._subtree cimport Subtree, new_subtree
+from fasttree.grow.building._subtree cimport Subtree
 from fasttree.grow.common._memory cimport Buffer, reserve
 from fasttree.grow.common._signals cimport Signals, check_cancelled
 from fasttree.grow.histogram._fetch cimport BinRows, fetch_rows, unpack_rows
@@ -28,6 +28,7 @@ from fasttree.model._criteria cimport classifies
 
 import numpy as np
 
+from fasttree.grow.building._subtree import new_subtree
 from fasttree.grow.building.task import Task
 
 cdef enum:

@@ -12,10 +12,10 @@ from libc.string cimport memcpy
 from fasttree.grow.binning._bins cimport BinMapper
 from fasttree.grow.binning._data cimport RowSet, TrainingData, merge_summary, row_set, summarise
 from fasttree.grow.binning._partition cimport (
-    branch_shares, fractional_weight, is_fractional, partition_rows,
+    branch_shares, is_fractional, least_weight, partition_rows,
 )
 from fasttree.grow.building._packed cimport pack_split, unpack_split
-from fasttree.grow.building._subtree cimport Subtree, new_subtree
+from fasttree.grow.building._subtree cimport Subtree
 from fasttree.grow.common._memory cimport Buffer, reserve
 from fasttree.grow.histogram._fetch cimport BinRequest, BinRows, fetch_rows, unpack_rows
 from fasttree.grow.histogram._histogram cimport Basis, basis_for, basis_serves, count_rows
@@ -73,8 +73,7 @@ def partition_shard(TrainingData data, sample, split):
     cdef SplitInfo info
     cdef Buffer scratch = Buffer()
     cdef Py_ssize_t* starts
-    cdef Py_ssize_t branch, i
-    cdef double[::1] shared
+    cdef Py_ssize_t branch
     unpack_split(split.raw, &info)
     cdef double[::1] shares = np.empty(info.split.n_children)
     branch_shares(&info, &shares[0])
@@ -93,21 +92,10 @@ def partition_shard(TrainingData data, sample, split):
         own = slice(starts[branch], starts[branch + 1])
         child = Sample(rows[own], None if weights is None else weights[own])
         if is_fractional(&info):
-            child = Sample(
-                np.r_[child.rows, rows[fractional]], np.r_[child.weights, weights[fractional]]
-            )
-            shared = child.weights[own.stop - own.start:]
-            for i in range(shared.shape[0]):
-                shared[i] = fractional_weight(shared[i], shares[branch])
+            parts = np.maximum(weights[fractional] * shares[branch], least_weight())
+            child = Sample(np.r_[child.rows, rows[fractional]], np.r_[child.weights, parts])
         children.append(child)
     return children
-
-
-def start_subtree(key, Splitter splitter):
-    """A subtree that holds the root of the tree, as node 0."""
-    cdef Subtree subtree = new_subtree(key, splitter)
-    subtree.links.append((None, 0, subtree.add_nodes(1)))
-    return subtree
 
 
 @cython.final

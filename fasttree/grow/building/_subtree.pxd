@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fasttree.grow.common._memory cimport Buffer
-from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo
 
 # One split, with the fields that `Nodes` documents.
 cdef struct SplitRecord:
@@ -27,6 +27,3 @@ cdef class Subtree:
     cdef int64_t add_nodes(self, Py_ssize_t n) except -1 nogil
     cdef void set_summary(self, const NodeContext* context, const double* summary) noexcept nogil
     cdef int64_t set_split(self, int64_t node, const SplitInfo* info) except -1 nogil
-
-
-cdef Subtree new_subtree(key, Splitter splitter)

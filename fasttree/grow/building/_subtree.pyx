@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from fasttree._hints cimport prefetch
 from fasttree.grow.common._memory cimport reserve
+from fasttree.grow.splitting._splitter cimport Splitter
 from fasttree.grow.splitting._statistics cimport CLASSES, ESTIMATE, LOSS, ROWS, WEIGHT, stats_copy
 
 import numpy as np
@@ -94,8 +95,12 @@ cdef class Subtree:
         return first_child
 
 
-cdef Subtree new_subtree(key, Splitter splitter):
-    return Subtree(key, splitter.rules.summary_width, splitter.rules.constrained)
+def new_subtree(key, Splitter splitter, bint with_root=False):
+    """An empty record for this splitter's nodes, or one that holds the tree's root as node 0."""
+    cdef Subtree subtree = Subtree(key, splitter.rules.summary_width, splitter.rules.constrained)
+    if with_root:
+        subtree.links.append((None, 0, subtree.add_nodes(1)))
+    return subtree
 
 
 def join_subtrees(list subtrees, Py_ssize_t n_classes):

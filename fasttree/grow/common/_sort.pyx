@@ -11,8 +11,6 @@ from libc.string cimport memcpy, memset
 from fasttree._hints cimport prefetch, rarely, vectorised
 from fasttree.grow.common._memory cimport reserve
 
-import numpy as np
-
 cdef enum:
     FEW = 16  # Up to this many values, insertion sort is quicker.
     MAX_DIGIT_BITS = 11
@@ -25,17 +23,6 @@ cdef struct Work:
     uint32_t* order
     uint32_t* keys  # by position in `values`
     uint32_t* spare
-
-
-def sorted_values(const double[::1] values):
-    """As NumPy's sort, which is several times slower on the ties that real columns have."""
-    order = np.empty(values.shape[0], np.uint32)
-    cdef uint32_t[::1] out = order
-    cdef Buffer scratch = Buffer()
-    if values.shape[0] > 0:
-        with nogil:
-            order_by_value(&values[0], values.shape[0], &out[0], scratch)
-    return np.take(values, order)
 
 
 cdef int order_by_value(
@@ -56,10 +43,8 @@ cdef int order_by_value(
     cdef int bits = digit_bits(n)
     cdef double span = ends.high - ends.low
     cdef int32_t n_keys = 1 << 2 * bits
-    if ends.low == ends.high:
-        nan_last(values, n, order, work.spare)
-        return 0
-    if ends.whole and 0 < span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
+    # A few whole numbers, or one value alone, can serve as their own keys.
+    if (ends.whole or span == 0) and span < min(max(2 * n, 256), (1 << MAX_DIGIT_BITS) - 1):
         scale_keys(values, n, ends.low, 1, <int32_t>span + 1, work.keys)
         one_pass(work.keys, n, <int32_t>span + 2, order)
         return 0
@@ -123,16 +108,6 @@ cdef inline void to_starts(uint32_t* counts, Py_ssize_t n) noexcept nogil:
         start, counts[i] = start + counts[i], start
 
 
-cdef void nan_last(
-    const double* values, Py_ssize_t n, uint32_t* order, uint32_t* spare
-) noexcept nogil:
-    cdef Py_ssize_t i, n_nan = 0
-    for i in range(n):
-        order[i - n_nan] = spare[n_nan] = i
-        n_nan += values[i] != values[i]
-    memcpy(order + n - n_nan, spare, n_nan * sizeof(uint32_t))
-
-
 cdef void one_pass(
     const uint32_t* keys, Py_ssize_t n, Py_ssize_t n_keys, uint32_t* order
 ) noexcept nogil:
@@ -150,11 +125,7 @@ cdef void one_pass(
 
 
 cdef inline void two_passes(
-    const uint32_t* keys,
-    const uint32_t* items,
-    Py_ssize_t n,
-    int bits,
-    uint32_t* spare,
+    const uint32_t* keys, const uint32_t* items, Py_ssize_t n, int bits, uint32_t* spare,
     uint32_t* order,
 ) noexcept nogil:
     """A radix sort of `items`, or of 0..n-1 if that is NULL, by their two-digit keys."""

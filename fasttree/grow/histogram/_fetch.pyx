@@ -57,13 +57,8 @@ cdef Py_ssize_t fetch_rows(
 
 
 cdef Py_ssize_t pack(
-    TrainingData data,
-    RowSet sample,
-    const Found* found,
-    Py_ssize_t n,
-    int64_t* counts,
-    Py_ssize_t n_wanted,
-    Buffer out,
+    TrainingData data, RowSet sample, const Found* found, Py_ssize_t n, int64_t* counts,
+    Py_ssize_t n_wanted, Buffer out,
 ) except -1 nogil:
     """Orders the rows that were found by their bins, and adds their targets and weights. It
     overwrites `counts`.
@@ -110,13 +105,8 @@ cdef Py_ssize_t make_requests(
 
 
 cdef Py_ssize_t find_rows(
-    TrainingData data,
-    RowSet sample,
-    Py_ssize_t start,
-    const FeatureRequest* request,
-    bint cold,
-    Found* found,
-    int64_t* counts,
+    TrainingData data, RowSet sample, Py_ssize_t start, const FeatureRequest* request, bint cold,
+    Found* found, int64_t* counts,
 ) noexcept nogil:
     """Finds one feature's requested rows in one chunk, and returns how many. Their cells are read
     at once, while those of other features may still be in cache. `cold` says that the chunk's codes
@@ -152,12 +142,8 @@ cdef Py_ssize_t find_rows(
 
 
 cdef inline uint64_t mark_rows(
-    const uint8_t* codes,
-    Py_ssize_t stride,
-    const uint32_t* rows,
-    Py_ssize_t n,
-    const FeatureRequest* request,
-    Py_ssize_t ahead,
+    const uint8_t* codes, Py_ssize_t stride, const uint32_t* rows, Py_ssize_t n,
+    const FeatureRequest* request, Py_ssize_t ahead,
 ) noexcept nogil:
     """A bit for each row, set if its bin is wanted."""
     cdef uint64_t marks = 0

@@ -109,13 +109,8 @@ cdef int count_unweighted(
 
 
 cdef void count_labels(
-    TrainingData data,
-    const uint32_t* rows,
-    Py_ssize_t n,
-    Py_ssize_t first,
-    Py_ssize_t n_columns,
-    uint16_t* counts,
-    Py_ssize_t per_class,
+    TrainingData data, const uint32_t* rows, Py_ssize_t n, Py_ssize_t first, Py_ssize_t n_columns,
+    uint16_t* counts, Py_ssize_t per_class,
 ) noexcept nogil:
     cdef const uint8_t* codes = data.codes + first
     cdef const uint8_t* row
@@ -140,10 +135,7 @@ cdef void count_labels(
 
 
 cdef vectorised add_counts(
-    const uint16_t* counts,
-    Py_ssize_t per_class,
-    Py_ssize_t n_classes,
-    Py_ssize_t n_slots,
+    const uint16_t* counts, Py_ssize_t per_class, Py_ssize_t n_classes, Py_ssize_t n_slots,
     double* stats,
 ) noexcept nogil:
     cdef Py_ssize_t slot, k, width = CLASSES + n_classes
@@ -199,14 +191,8 @@ cdef inline void add_row(double* stats, const Addend* addend) noexcept nogil:
 
 
 cdef vectorised add_rows(
-    const Targets* targets,
-    RowSet sample,
-    double center,
-    const uint8_t* codes,
-    Py_ssize_t stride,
-    const int64_t* first_slot,
-    Py_ssize_t n_columns,
-    double* histogram,
+    const Targets* targets, RowSet sample, double center, const uint8_t* codes, Py_ssize_t stride,
+    const int64_t* first_slot, Py_ssize_t n_columns, double* histogram,
 ) noexcept nogil:
     """The general loop, for any weights and targets, over `n_columns` features."""
     cdef double* columns[TILE]

@@ -12,12 +12,8 @@ cdef struct Ruler:
 
 
 cdef bint count_slices(
-    Splitter splitter,
-    const BinRows* fetched,
-    Py_ssize_t n_shards,
-    Py_ssize_t wanted,
-    Py_ssize_t n_slices,
-    double* slices,
+    Splitter splitter, const BinRows* fetched, Py_ssize_t n_shards, Py_ssize_t wanted,
+    Py_ssize_t n_slices, double* slices,
 ) noexcept nogil:
     """Fills in the slices' statistics, except for ROWS. Returns False if the range of the values is
     too small or too large to divide.

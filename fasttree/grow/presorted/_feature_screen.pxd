@@ -23,4 +23,3 @@ cdef class FeatureScreen:
     cdef int open(self, RowSet items, Py_ssize_t n_items) except -1 nogil
     cdef void set_steps(self, const SortedRun* run) noexcept nogil
     cdef bint rules_out(self, int32_t feature, const SortedRun* run) noexcept nogil
-    cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil

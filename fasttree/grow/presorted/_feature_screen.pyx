@@ -65,24 +65,17 @@ cdef class FeatureScreen:
 
     cdef bint rules_out(self, int32_t feature, const SortedRun* run) noexcept nogil:
         """True if no threshold of this feature can win. The run holds all the node's rows."""
-        cdef double needed = gain_needed(self.splitter, feature)
+        cdef double bar, needed = gain_needed(self.splitter, feature)
+        cdef Scan scan
         if not self.usable or needed <= 0:
             return False
         if self.needed == 0:  # This is the node's first feature to be screened.
             self.set_steps(run)
         if not self.needed <= needed <= 1.01 * self.needed:
-            self.set_limits(feature, run.n)
-        if self.is_large:
-            return stays_within(run, self.steps, self.limits, AHEAD)
-        return stays_within(run, self.steps, self.limits, 0)
-
-    cdef void set_limits(self, int32_t feature, Py_ssize_t n) noexcept nogil:
-        cdef Scan scan
-        self.needed = gain_needed(self.splitter, feature)
-        scan.feature, scan.total = feature, self.splitter.node.total
-        fill_limits(
-            self.limits, self.widths, n, sqrt(screen_for(self.splitter, &scan).bar) * self.unit
-        )
+            self.needed, scan.feature, scan.total = needed, feature, self.splitter.node.total
+            bar = screen_for(self.splitter, &scan).bar
+            fill_limits(self.limits, self.widths, run.n, sqrt(bar) * self.unit)
+        return stays_within(run, self.steps, self.limits, self.is_large)
 
 
 cdef vectorised fill_widths(float* widths, int n) noexcept nogil:
@@ -102,15 +95,15 @@ cdef vectorised fill_limits(
 
 
 cdef inline bint stays_within(
-    const SortedRun* run, const int32_t* steps, const int64_t* limits, Py_ssize_t ahead
+    const SortedRun* run, const int32_t* steps, const int64_t* limits, bint is_large
 ) noexcept nogil:
     """Whether the running sum of steps is within its limit wherever a threshold fits."""
     cdef const uint32_t* order = run.order
     cdef int64_t deviation = 0
     cdef Py_ssize_t i
     for i in range(run.n - 1):
-        if ahead > 0:
-            prefetch(steps + order[min(i + ahead, run.n - 1)])
+        if is_large:
+            prefetch(steps + order[min(i + AHEAD, run.n - 1)])
         deviation += steps[order[i]]
         if rarely(<uint64_t>(deviation + limits[i]) >= <uint64_t>(2 * limits[i])):
             if threshold_fits(run, i):

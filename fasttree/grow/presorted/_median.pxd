@@ -30,13 +30,8 @@ cdef class Medians:
     cdef Buffer memory, rank_memory, group_memory  # of those arrays, and of categories' starts
 
     cdef int open(
-        self,
-        const uint32_t* by_target,
-        Py_ssize_t n,
-        Py_ssize_t n_items,
-        const double* targets,
-        const double* weights,
-        double* summary,
+        self, const uint32_t* by_target, Py_ssize_t n, Py_ssize_t n_items, const double* targets,
+        const double* weights, double* summary,
     ) except -1 nogil
     cdef void measure(self, Py_ssize_t n_taking_part) noexcept nogil
     cdef double gain_of(self, const Scan* scan, Py_ssize_t n_left) noexcept nogil

@@ -24,13 +24,8 @@ cdef class Medians:
         self.memory, self.rank_memory, self.group_memory = Buffer(), Buffer(), Buffer()
 
     cdef int open(
-        self,
-        const uint32_t* by_target,
-        Py_ssize_t n,
-        Py_ssize_t n_items,
-        const double* targets,
-        const double* weights,
-        double* summary,
+        self, const uint32_t* by_target, Py_ssize_t n, Py_ssize_t n_items, const double* targets,
+        const double* weights, double* summary,
     ) except -1 nogil:
         """Links a node's rows, as ranks 1 to n between two sentinels, and writes its summary."""
         cdef Py_ssize_t i, room = n + 2

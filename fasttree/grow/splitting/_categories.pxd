@@ -19,6 +19,7 @@ cdef class CategorySplitter:
     cdef double* left  # the statistics of the current candidate's left side
     cdef double* further  # the same, a stretch of groups later
     cdef Scan scan  # of the current feature
+    cdef int32_t* listed  # the splitter's room for that feature's categories
     cdef const Criterion* chance_criterion  # Gini or squared error, whose gain on noise is known
     cdef Buffer memory, scratch  # of those arrays, and for sorting
 

@@ -59,6 +59,7 @@ cdef class CategorySplitter:
             )
             self.n += 1
         self.scan = scans[0]
+        self.listed = self.splitter.listed + self.splitter.first_category[feature]
         if (
             self.splitter.rules.category_penalty > 0
             and self.splitter.rules.grouping != AS_ONE_VS_REST
@@ -152,12 +153,11 @@ cdef class CategorySplitter:
         if info == NULL:
             return
         cdef Py_ssize_t first = self.splitter.first_category[self.scan.feature]
-        cdef int32_t* listed = self.splitter.listed + first
         info.branch_weights = self.splitter.branch_weights + first
         for group in range(self.n_known):
-            listed[group] = self.codes[group]
+            self.listed[group] = self.codes[group]
             info.branch_weights[group] = self.stats[group * width + WEIGHT]
-        info.split.test, info.split.other_branch, info.split.listed = MULTIWAY, EMPTY, listed
+        info.split.test, info.split.other_branch, info.split.listed = MULTIWAY, EMPTY, self.listed
         info.split.n_children = info.split.n_listed = self.n_known
         if host >= 0:
             info.split.missing_branch = host
@@ -184,18 +184,15 @@ cdef class CategorySplitter:
             best = best if info == NULL else info
         if best == NULL:
             return
-        cdef int32_t* listed = (
-            self.splitter.listed + self.splitter.first_category[self.scan.feature]
-        )
-        best.split.test, best.split.listed = SUBSET, listed
+        best.split.test, best.split.listed = SUBSET, self.listed
         if best.position < self.n_known:
-            listed[0] = self.codes[best.position]
+            self.listed[0] = self.codes[best.position]
             best.split.n_listed, best.split.other_branch = 1, 1
         else:
             best.sides[0], best.sides[1] = best.sides[1], best.sides[0]
         for group in range(self.n_known):
             if group != best.position:
-                listed[best.split.n_listed + best.n_seen_other] = self.codes[group]
+                self.listed[best.split.n_listed + best.n_seen_other] = self.codes[group]
                 best.n_seen_other += 1
 
     cdef void offer_all_subsets(self) noexcept nogil:
@@ -273,9 +270,6 @@ cdef class CategorySplitter:
 
     cdef void describe(self, SplitInfo* info) noexcept nogil:
         """Fills in the subset split that `on_left` gives, with the lowest category on branch 0."""
-        cdef int32_t* listed = (
-            self.splitter.listed + self.splitter.first_category[self.scan.feature]
-        )
         cdef uint8_t first_side = self.on_left[0]
         cdef Py_ssize_t group
         cdef int32_t other
@@ -285,16 +279,16 @@ cdef class CategorySplitter:
             other = self.on_left[self.n_known] != first_side
         else:
             other = heaviest(info.sides, 2)
-        info.split.test, info.split.listed, info.split.other_branch = SUBSET, listed, other
+        info.split.test, info.split.listed, info.split.other_branch = SUBSET, self.listed, other
         if not self.splitter.rules.fractional:
             info.split.missing_branch = other
         for group in range(self.n_known):
             if (self.on_left[group] != first_side) != other:
-                listed[info.split.n_listed] = self.codes[group]
+                self.listed[info.split.n_listed] = self.codes[group]
                 info.split.n_listed += 1
         for group in range(self.n_known):
             if (self.on_left[group] != first_side) == other:
-                listed[info.split.n_listed + info.n_seen_other] = self.codes[group]
+                self.listed[info.split.n_listed + info.n_seen_other] = self.codes[group]
                 info.n_seen_other += 1
 
 

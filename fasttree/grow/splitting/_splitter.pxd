@@ -135,13 +135,8 @@ cdef class Splitter:
         self, const Scan* scan, const double* left, int64_t position
     ) noexcept nogil
     cdef SplitInfo* consider(
-        self,
-        const Scan* scan,
-        double gain,
-        int64_t position,
-        const double* left,
-        double left_value,
-        double right_value,
+        self, const Scan* scan, double gain, int64_t position, const double* left,
+        double left_value, double right_value,
     ) noexcept nogil
     cdef SplitInfo* claim(self, const Scan* scan, double gain, int64_t position) noexcept nogil
     cdef void begin_penalty(self, double penalty) noexcept nogil

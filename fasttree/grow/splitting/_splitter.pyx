@@ -142,34 +142,31 @@ cdef class Splitter:
         """The next feature to search, or -1 when there is none. It draws `max_features` at random,
         and goes on drawing only while none of them has given a split.
         """
-        cdef Py_ssize_t k, other, drawn = self.drawn.n
-        if drawn == self.rules.n_features:
+        cdef int32_t* shuffled = self.drawn.shuffled
+        cdef Py_ssize_t k, n = self.drawn.n, other = n
+        if n == self.rules.n_features:
             return -1
-        if drawn >= self.rules.max_features:
-            for k in range(drawn if self.rules.per_feature else 1):
-                if best_so_far(self, self.drawn.shuffled[k]).split.feature >= 0:
+        if n >= self.rules.max_features:
+            for k in range(n if self.rules.per_feature else 1):
+                if best_so_far(self, shuffled[k]).split.feature >= 0:
                     return -1
-        other = drawn
         if self.rules.max_features < self.rules.n_features:
             self.drawn.random_state = split_mix(self.drawn.random_state)
-            other += self.drawn.random_state % <uint64_t>(self.rules.n_features - drawn)
-        self.drawn.shuffled[drawn], self.drawn.shuffled[other] = (
-            self.drawn.shuffled[other], self.drawn.shuffled[drawn]
-        )
-        self.drawn.swapped[drawn] = other
-        self.drawn.n += 1
-        return self.drawn.shuffled[drawn]
+            other += self.drawn.random_state % <uint64_t>(self.rules.n_features - n)
+        shuffled[n], shuffled[other] = shuffled[other], shuffled[n]
+        self.drawn.swapped[n], self.drawn.n = other, n + 1
+        return shuffled[n]
 
     cdef int scans(self, int32_t feature, const double* missing, Scan* scans) noexcept nogil:
         """Fills in the one or two scans of a feature, and returns how many. `missing` is the
         statistics of the rows that lack it. The scans are valid until the next call.
         """
         cdef double share
-        scans.feature, scans.has_missing, scans.missing_left = feature, missing[ROWS] > 0, False
-        scans.start, scans.total, scans.cost = (
-            self.empty_stats, self.node.total, self.node.total_cost
+        scans[0] = Scan(
+            feature=feature, has_missing=missing[ROWS] > 0, missing_left=False,
+            start=self.empty_stats, total=self.node.total, cost=self.node.total_cost,
+            min_weight=self.rules.min_weight_leaf, credit=1,
         )
-        scans.min_weight, scans.credit = self.rules.min_weight_leaf, 1
         if self.node.context.has_fractions:
             scans.min_weight = max(scans.min_weight, SLIVER * self.rules.row_weight)
         if scans.has_missing and self.rules.fractional:
@@ -217,13 +214,8 @@ cdef class Splitter:
         )
 
     cdef SplitInfo* consider(
-        self,
-        const Scan* scan,
-        double gain,
-        int64_t position,
-        const double* left,
-        double left_value,
-        double right_value,
+        self, const Scan* scan, double gain, int64_t position, const double* left,
+        double left_value, double right_value,
     ) noexcept nogil:
         """As `offer`, for a split whose gain and two predictions are already known. Of `left`, only
         ROWS and WEIGHT are read.

@@ -17,17 +17,9 @@ cdef enum:
     AHEAD = 64  # rows
     COUNTED_IN_TURN = 32  # A longer run is halved first, to skip stretches of equal values.
 
-# The type of a run's weights picks, at compile time, a loop with or without them.
-ctypedef fused weighting:
-    double
-    char
 
-
-cdef inline double weight_of(const weighting* weights, uint32_t item) noexcept nogil:
-    if weighting is double:
-        return weights[item]
-    else:
-        return 1
+cdef inline double weight_at(const SortedRun* run, Py_ssize_t i) noexcept nogil:
+    return 1 if run.weights == NULL else run.weights[run.order[i]]
 
 
 cdef void run_add(
@@ -39,7 +31,7 @@ cdef void run_add(
     cdef uint32_t item
     for i in range(start, end):
         item = run.order[i]
-        weight = 1 if run.weights == NULL else run.weights[item]
+        weight = weight_at(run, i)
         total += weight
         if kind != MANY_CLASSES:
             target_sum += run.weighted_targets[item]
@@ -60,10 +52,7 @@ cdef void sweep(
     cdef Py_ssize_t i = 0
     cdef SplitInfo* info
     while True:
-        if run.weights == NULL:
-            i = next_candidate(splitter, scan, run, <const char*>NULL, i, left, scratch)
-        else:
-            i = next_candidate(splitter, scan, run, run.weights, i, left, scratch)
+        i = next_candidate(splitter, scan, run, i, left, scratch)
         if i >= run.n - 1:
             return
         i += 1
@@ -74,23 +63,18 @@ cdef void sweep(
 
 
 cdef inline Py_ssize_t next_candidate(
-    Splitter splitter,
-    const Scan* scan,
-    const SortedRun* run,
-    const weighting* weights,
-    Py_ssize_t i,
-    double* left,
+    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left,
     double* scratch,
 ) noexcept nogil:
     """Adds rows to `left`, from the i-th on, until a threshold after the last one added might win.
     Returns that row's position, or at least `run.n - 1` if there is none.
     """
     if splitter.node.kind != MANY_CLASSES:
-        return next_by_screen(splitter, scan, run, weights, i, left)
+        return next_by_screen(splitter, scan, run, i, left)
     if splitter.rules.criterion.formula == SUM_OF_SQUARES:
-        return next_by_gini(splitter, scan, run, weights, i, left)
+        return next_by_gini(splitter, scan, run, i, left)
     if splitter.rules.criterion.formula == SUM_OF_X_LOG_X:
-        return next_by_entropy(splitter, scan, run, weights, i, left, scratch)
+        return next_by_entropy(splitter, scan, run, i, left, scratch)
     cdef Py_ssize_t start = i
     while i < run.n - 1 and not threshold_fits(run, i):
         i += 1
@@ -99,12 +83,7 @@ cdef inline Py_ssize_t next_candidate(
 
 
 cdef inline Py_ssize_t next_by_screen(
-    Splitter splitter,
-    const Scan* scan,
-    const SortedRun* run,
-    const weighting* weights,
-    Py_ssize_t i,
-    double* left,
+    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left
 ) noexcept nogil:
     """For two classes or regression; see _screen.pxd."""
     cdef Screen screen = screen_for(splitter, scan)
@@ -112,7 +91,7 @@ cdef inline Py_ssize_t next_by_screen(
     while i < run.n - 1:
         if i + AHEAD < run.n:
             prefetch(run.weighted_targets + run.order[i + AHEAD])
-        weight += weight_of(weights, run.order[i])
+        weight += weight_at(run, i)
         target_sum += run.weighted_targets[run.order[i]]
         if (
             passes(screen, weight, target_sum)
@@ -142,12 +121,7 @@ cdef inline bint is_forbidden(
 
 
 cdef inline Py_ssize_t next_by_gini(
-    Splitter splitter,
-    const Scan* scan,
-    const SortedRun* run,
-    const weighting* weights,
-    Py_ssize_t i,
-    double* left,
+    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left
 ) noexcept nogil:
     """With Q = a side's sum of squared class weights, the gain is
     Q_left / W_left + Q_right / W_right - Q / W.
@@ -161,11 +135,11 @@ cdef inline Py_ssize_t next_by_gini(
         squares += totals[k] * totals[k]
         squares_left += classes[k] * classes[k]
         squares_right += (totals[k] - classes[k]) * (totals[k] - classes[k])
-    if weighting is double or total > 1 << 26:
+    if run.weights != NULL or total > 1 << 26:
         squares_right += 1e-12 * squares  # more than the updates can lose to rounding
     cdef double bar = gain_needed(splitter, scan.feature) + squares / total
     while i < run.n - 1:
-        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        k, moved = run.labels[run.order[i]], weight_at(run, i)
         step = moved * (2 * classes[k] + moved)
         classes[k] += moved
         squares_left += step
@@ -181,12 +155,7 @@ cdef inline Py_ssize_t next_by_gini(
 
 
 cdef inline Py_ssize_t next_by_entropy(
-    Splitter splitter,
-    const Scan* scan,
-    const SortedRun* run,
-    const weighting* weights,
-    Py_ssize_t i,
-    double* left,
+    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left,
     double* terms,
 ) noexcept nogil:
     """For many classes. `terms` keeps each class's c log c on both sides, so that moving a row
@@ -203,7 +172,7 @@ cdef inline Py_ssize_t next_by_entropy(
     cdef double rounding = 1e-11 * (total + abs(x_log2_x(total)))
     cdef double bar = gain_needed(splitter, scan.feature) - scan.cost - rounding
     while i < run.n - 1:
-        k, moved = run.labels[run.order[i]], weight_of(weights, run.order[i])
+        k, moved = run.labels[run.order[i]], weight_at(run, i)
         classes[k] += moved
         weight += moved
         term = x_log2_x(classes[k]) + x_log2_x(totals[k] - classes[k])
@@ -246,7 +215,7 @@ cdef inline Py_ssize_t reach(
     """
     cdef Py_ssize_t end = run.n - 1 - i
     while i != end:
-        weight -= 1 if run.weights == NULL else run.weights[run.order[i]]
+        weight -= weight_at(run, i)
         if weight <= 0:
             break
         i += step
