@@ -73,11 +73,16 @@ class ClusterConfiguration:
                 ) from error
 
     def _client(self, stack: ExitStack) -> Any:
-        from distributed import Client, get_client
+        from distributed import Client, Security, get_client
 
         from fasttree.cluster.local import local_client
 
         if self.scheduler is not None:
+            if self.scheduler.startswith("tls://") and not Security().tls_client_cert:
+                raise InputError(
+                    f"{self.scheduler} needs a TLS certificate. Name its files under "
+                    "distributed.comm.tls in Dask's configuration."
+                )
             try:
                 return stack.enter_context(Client(self.scheduler, set_as_default=False))
             except (OSError, ValueError) as error:

@@ -25,5 +25,12 @@ def connection():
 @pytest.fixture
 def client(connection):
     connection.wait_for_workers(2, timeout=60)
-    with connection.as_current():
+    # A user whose cluster has TLS puts its key in Dask's settings, for `scheduler=` to find.
+    security = connection.security
+    settings = {
+        "distributed.comm.tls.ca-file": security.tls_ca_file,
+        "distributed.comm.tls.client.cert": security.tls_client_cert,
+        "distributed.comm.tls.client.key": security.tls_client_key,
+    }
+    with connection.as_current(), pytest.importorskip("dask").config.set(settings):
         yield connection

@@ -17,6 +17,7 @@ from distributed.comm import CommClosedError
 from fasttree.cluster import local
 from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.cluster.workers import TASK_SHARE, Workers
+from fasttree.errors import InputError
 
 
 def listening(processes):
@@ -97,6 +98,12 @@ def test_its_files_are_private_and_it_leaves_the_process_as_it_was(
         assert all(Path(path).is_relative_to(folder) for path in used)
     assert not folder.exists()
     assert (dict(os.environ), sys.path) == (environment, import_path)
+
+
+def test_its_address_alone_does_not_connect(started):
+    configuration = ClusterConfiguration(scheduler=started[0].scheduler.address)
+    with pytest.raises(InputError, match="needs a TLS certificate"), configuration.connected():
+        pass
 
 
 def test_ctrl_c_cannot_catch_it_half_started(monkeypatch):
