@@ -89,7 +89,6 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
     splitter: str = "best"
     categorical_split: str = "subset"
     missing: str = "learned"
-    min_samples_leaf: int | float = 1
 
     # Groups that are routed to an outer splitter come here too only after `set_fit_request`.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {
@@ -329,6 +328,7 @@ class ID3Classifier(_TreeClassifier):
     criterion: str = "entropy"
     categorical_split: str = "multiway"
     missing: str = "fractional"
+    min_samples_leaf: int | float = 1
 
 
 @_estimator

@@ -6,3 +6,5 @@ MAX_CLASSES = 30_000  # Every node stores a weight for each.
 # Sums of weights times squared targets must stay well inside float64.
 MAX_TARGET = 1e100
 LARGEST_WEIGHT_RANGE = (1e-30, 1e30)
+MAX_CLASSES_WITH_COSTS = 2000  # The model stores a cost for each pair of classes.
+MAX_COST = 1e30

@@ -66,6 +66,7 @@ SUPERSEDES = {
     "critical_value": HELD_OUT,
     "n_leaves": HELD_OUT,
     "validation_data": ("validation_fraction",),
+    "cutoff": ("costs",),
 }
 NOT_IN_C45 = (
     "max_leaf_nodes",
@@ -113,7 +114,7 @@ def _is_constraints(value: Any) -> bool:
     return _is_list(signs) and all(isinstance(s, Real) and s in (-1, 0, 1) for s in signs)
 
 
-def _is_class_weights(value: Any) -> bool:
+def _has_weights_as_values(value: Any) -> bool:
     return isinstance(value, Mapping) and all(map(NOT_NEGATIVE.test, value.values()))
 
 
@@ -158,8 +159,8 @@ class TreeParameters:
     min_samples_leaf: int | float | None = _parameter(
         None,
         whole(1) | OPEN_SHARE,
-        "The fewest rows in a leaf (1), or their share of all rows. For C4.5, the weight that at "
-        "least two branches must have (2).",
+        "The fewest rows in a leaf, or their share of all rows: 1, unless pruning=auto suits it to "
+        "the table. For C4.5, the weight that at least two branches must have (2).",
     )
     min_weight_fraction_leaf: float = _parameter(
         0.0,
@@ -199,8 +200,14 @@ class TreeParameters:
     pruning: str = _parameter(
         "auto",
         one_of("auto", *PRUNING_METHODS),
-        "How the tree is cut back. auto is cost_complexity for CART (none if given max_depth or "
-        "max_leaf_nodes), error_based for C4.5 and none for ID3.",
+        "How the tree is cut back. auto cross-validates the size and smoothing for CART (none if "
+        "given just max_depth or max_leaf_nodes), and is error_based for C4.5 and none for ID3.",
+    )
+    smoothing: float | str = _parameter(
+        "auto",
+        NOT_NEGATIVE | one_of("auto"),
+        "How far each node's answer is drawn toward its ancestors'; 0 gives plain shares or means. "
+        "auto chooses it with the size under CART's pruning=auto, and is otherwise 0.",
     )
     ccp_alpha: float | None = _parameter(
         None, NOT_NEGATIVE, "cost_complexity: the price of a leaf, instead of cross-validating."
@@ -261,7 +268,8 @@ class TreeParameters:
             "a NumPy generator",
             lambda v: isinstance(v, np.random.RandomState | np.random.Generator),
         ),
-        "The seed for folds, held-out rows and max_features. The default is a fixed seed.",
+        "The seed for folds, held-out rows and max_features. The default is a fixed seed, except "
+        "that an estimator with max_features draws a new one, as in scikit-learn.",
     )
     n_jobs: int | None = _parameter(
         None,
@@ -276,9 +284,29 @@ class ClassifierParameters(TreeParameters):
 
     class_weight: Any = _parameter(
         None,
-        Accepts("a dict from class to a weight of at least 0", _is_class_weights)
+        Accepts("a dict from class to a weight of at least 0", _has_weights_as_values)
         | one_of("balanced"),
         "A weight for each class, or balanced to give all classes the same total weight.",
+    )
+    positive: Any = _parameter(
+        None,
+        Accepts("a class", lambda v: not _is_list(v)),
+        "The class of interest, which scores, leaf tables and pictures speak of. Of two classes, "
+        "it is by default the rarer.",
+    )
+    costs: Any = _parameter(
+        None,
+        Accepts(
+            "a dict from a class, or from (actual, predicted), to a cost of at least 0",
+            _has_weights_as_values,
+        ),
+        "What it costs to get each class wrong; other mistakes cost 1. The tree predicts the class "
+        "of least expected cost, and its probabilities stay those of the data.",
+    )
+    cutoff: float | None = _parameter(
+        None,
+        number("a probability from 0 to 1", lambda v: 0 <= v <= 1),
+        "Predict the positive class from this probability up.",
     )
 
 
@@ -287,6 +315,11 @@ class Parameters(ClassifierParameters):
     """What the user asked for, checked. `settled` fills in what the algorithm and task decide."""
 
     algorithm: str = _parameter("cart", one_of(*RECIPES), "The recipe that sets the defaults.")
+
+    # `settled` sets these: whether the user left CART's pruning at auto, and whether the size is
+    # then chosen by the default's rule and not by a classical one.
+    is_automatic_cart = False
+    sizes_by_score = False
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -318,7 +351,8 @@ class Parameters(ClassifierParameters):
     def settled(self, regression: bool) -> "Parameters":
         """With the recipe's defaults, a pruning method and a seed. Refuses what does not combine.
 
-        `cv`, `se_rule`, `validation_fraction` and `category_penalty` may still be None.
+        What depends on the table stays None: `cv`, `se_rule`, `validation_fraction`,
+        `category_penalty` and the default tree's `min_samples_leaf`.
         """
         given = {
             name
@@ -330,11 +364,17 @@ class Parameters(ClassifierParameters):
             chosen["criterion"] = "squared_error"
         if self.criterion in SYNONYMS:
             chosen["criterion"] = SYNONYMS[self.criterion]
+        is_cart = self.algorithm == "cart"
         if self.pruning == "auto":
-            if given & {"ccp_alpha", "cv"}:
+            if given & {"ccp_alpha", "cv"} or (is_cart and given & {"se_rule", *HELD_OUT}):
                 chosen["pruning"] = "cost_complexity"
-            elif self.algorithm == "cart" and given & {"max_depth", "max_leaf_nodes"}:
+            elif is_cart and given & {"max_depth", "max_leaf_nodes"}:
                 chosen["pruning"] = "none"
+            chosen["is_automatic_cart"] = is_cart
+            if is_cart and chosen.get("pruning", "cost_complexity") == "cost_complexity":
+                chosen["sizes_by_score"] = not given & {"ccp_alpha", "ccp_risk"}
+        if chosen.get("sizes_by_score"):
+            chosen.pop("min_samples_leaf", None)  # It depends on the table.
         settled = object.__new__(Parameters)  # Checking each value again would slow small fits.
         vars(settled).update(vars(self), **chosen, random_state=self.seed)
         _check_growth(settled, given, regression)
@@ -363,6 +403,8 @@ def _check_growth(settled: Parameters, given: set[str], regression: bool) -> Non
         raise InputError(f"criterion={criterion!r} is not for {task}. Use one of {fitting}.")
     if regression and "class_weight" in given:
         raise InputError("class_weight is not for regression. Use sample_weight.")
+    for name in sorted(given & {"positive", "costs", "cutoff"} if regression else ()):
+        raise InputError(f"{name} is about classes, so it is not for regression.")
     if criterion == "absolute_error" and settled.categorical_split != "subset":
         raise InputError("criterion='absolute_error' needs categorical_split='subset'.")
     if algorithm == "c45":

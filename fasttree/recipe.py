@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import singledispatch
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.encode.frames import find_column
 from fasttree.encode.table import Sample, Table
@@ -16,15 +17,26 @@ from fasttree.limits import MAX_ROWS
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
+from fasttree.prune.fit import cross_validates, has_rows_for_folds
+from fasttree.prune.rows import Part, Rows
 from fasttree.read.names import Names
+
+DEFAULT_CATEGORY_PENALTY = 2.0
+MANY_ROWS = 20_000
+# The default's leaves are kept large enough that their class weights come to at most this many.
+MOST_CLASS_WEIGHTS = 8_000_000
 
 
 def growth_rules(
-    settled: Parameters, schema: Schema, sample: Sample, candidates: Sequence[str], penalty: float
+    settled: Parameters, rows: Rows, candidates: Sequence[str], positive: int | None = None
 ) -> Rules:
     """`candidates` are the features before any was left out, which `monotonic_cst` lists."""
     assert settled.criterion and settled.categorical_split and settled.missing  # noqa: PT018
-    n_rows, share = len(sample), float(settled.min_weight_fraction_leaf)
+    schema, n_rows, share = rows.schema, len(rows), float(settled.min_weight_fraction_leaf)
+    penalty = _category_penalty(settled, n_rows)
+    # The engine's constraints are on the second class's probability.
+    direction = -1 if positive == 0 else 1
+    constraints = _constraints(settled.monotonic_cst, schema, candidates)
     return Rules(
         criterion=settled.criterion,
         categorical_split=settled.categorical_split,
@@ -34,19 +46,30 @@ def growth_rules(
         max_features=features_tried(settled.max_features, len(schema.features)),
         min_samples_split=max(2, row_count(settled.min_samples_split, n_rows)),
         min_impurity_decrease=float(settled.min_impurity_decrease),
-        monotonic_cst=_constraints(settled.monotonic_cst, schema, candidates),
+        monotonic_cst=constraints and tuple(direction * sign for sign in constraints),
         category_penalty=penalty,
-        design_effect=design_effect(sample) if penalty else 1.0,
+        design_effect=design_effect(rows) if penalty else 1.0,
         seed=settled.seed,
-        **_leaf_limit(
-            settled.algorithm, row_count(settled.min_samples_leaf, n_rows), share, sample
-        ),
+        **_leaf_limit(settled.algorithm, min_leaf_rows(settled, rows), share, rows.weight),
     )
+
+
+def min_leaf_rows(settled: Parameters, rows: Rows) -> int:
+    """`min_samples_leaf` as a count. The default tree suits it to the table, unless given."""
+    n_rows = len(rows)
+    if settled.min_samples_leaf is not None:
+        return row_count(settled.min_samples_leaf, n_rows)
+    if not has_rows_for_folds(settled, n_rows):
+        return 1
+    if rows.schema.is_regression:
+        # A leaf of one row fits its noise exactly, which makes such splits look the best of all.
+        return 2 if n_rows < MANY_ROWS else 5
+    return max(1, n_rows * len(rows.schema.classes) // MOST_CLASS_WEIGHTS)
 
 
 def scoring_rules(model: Model, sample: Sample) -> Rules:
     """The rules by which the model's splits were scored, with its `min_samples_leaf`."""
-    limit = _leaf_limit(model.algorithm, model.min_samples_leaf, 0.0, sample)
+    limit = _leaf_limit(model.algorithm, model.min_samples_leaf, 0.0, sample.weight)
     return Rules(model.criterion, model.categorical_split, model.missing, **limit)
 
 
@@ -102,18 +125,49 @@ def with_class_weights(
     return table, Sample(sample.rows, weights).where(weights > 0)
 
 
-@singledispatch
-def design_effect(sample: Any) -> float:
-    """The mean squared weight over the squared mean. A cluster registers its own samples."""
-    if sample.weights is None:
+def design_effect(rows: Rows) -> float:
+    """How many times more a split of noise gains under these weights than under equal ones.
+
+    For weights that have nothing to do with the targets, this is Kish's design effect. Where a
+    heavy row is a mean of many cases, and so lies closer to the truth, it is near 1.
+    """
+    if not rows.is_weighted:
         return 1.0
-    return float(np.mean(np.square(sample.weights / sample.weights.mean())))
+    mean = rows.add_up(_target_sums) / rows.weight
+    by_weight, by_square = rows.add_up(partial(_squared_residuals, mean, rows.weight / len(rows)))
+    return float(by_square / by_weight) if by_weight > 0 else 1.0
 
 
-def _leaf_limit(algorithm: str, least: int, share: float, sample: Sample) -> dict[str, Any]:
+def _target_sums(part: Part) -> NDArray[np.float64]:
+    """The weighted sum of the targets, or the weight of each class."""
+    weights, n_classes = part.weights, len(part.table.schema.classes)
+    if n_classes:
+        return np.bincount(part.targets, weights, n_classes).astype(np.float64)
+    return np.array([(weights * part.targets).sum()])
+
+
+def _squared_residuals(mean: NDArray[np.float64], unit: float, part: Part) -> NDArray[np.float64]:
+    if part.table.schema.is_regression:
+        squares = np.square(part.targets - mean[0])
+    else:
+        squares = (1 - 2 * mean + np.square(mean).sum())[part.targets]
+    weights = part.weights / unit
+    return np.array([(weights * squares).sum(), (weights * weights * squares).sum()])
+
+
+def _category_penalty(settled: Parameters, n_rows: int) -> float:
+    """Many categories can memorise the rows at the root, where pruning cannot undo it."""
+    if settled.category_penalty is not None:
+        return float(settled.category_penalty)
+    guarded = settled.is_automatic_cart and settled.categorical_split != "one_vs_rest"
+    in_folds = cross_validates(settled) and has_rows_for_folds(settled, n_rows)
+    return DEFAULT_CATEGORY_PENALTY if guarded and in_folds else 0.0
+
+
+def _leaf_limit(algorithm: str, least: int, share: float, weight: float) -> dict[str, Any]:
     """C4.5 has one limit, M, which is a weight."""
     if algorithm == "c45":
-        return {"c45_min_weight": max(float(least), share * sample.weight)}
+        return {"c45_min_weight": max(float(least), share * weight)}
     return {"min_samples_leaf": least, "min_weight_fraction_leaf": share}
 
 

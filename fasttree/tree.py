@@ -19,6 +19,7 @@ from fasttree.model.nodes import Nodes, read_only
 from fasttree.model.routing import arrivals
 from fasttree.model.schema import Label
 from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
+from fasttree.prune.rows import LocalRows, Part
 from fasttree.read.options import take_reading_keywords
 from fasttree.recipe import weighted_for, with_class_weights
 from fasttree.threads import thread_count
@@ -187,12 +188,13 @@ class Tree:
             class training did not see. They count as wrong.
         """
         if is_partitioned(data):
-            from fasttree.cluster.scoring import evaluate_frame
+            from fasttree.cluster.scoring import scored_frame
 
             refuse_options(options)
-            return evaluate_frame(self.model, data, target, sample_weight)
+            with scored_frame(self._predictor.encoder, data, target, sample_weight) as frame:
+                return evaluate(self.model, frame)
         rows = self._predictor.encoder.labelled(data, target, sample_weight, **options)
-        return evaluate(self._predictor, *rows)
+        return evaluate(self.model, LocalRows(Part(*rows, n_threads=thread_count())))
 
     # Understand
 
@@ -299,7 +301,8 @@ class Tree:
             data = settled.validation_data
         rows = None
         if data is not None:
-            rows = self._weighted(self._predictor.encoder, data, target, sample_weight, options)
+            found = self._weighted(self._predictor.encoder, data, target, sample_weight, options)
+            rows = LocalRows(Part(*found))
         return Tree(prune(model, settled, rows, thread_count(settled.n_jobs)))
 
     # Show

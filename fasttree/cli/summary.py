@@ -15,12 +15,13 @@ from fasttree.encode.infer import FeatureOptions
 from fasttree.encode.roles import ROLES
 from fasttree.encode.values import CellTypeError
 from fasttree.model.schema import Kind
-from fasttree.prune.record import summary_lines
+from fasttree.prune.summary import summary_lines
 from fasttree.read.convert import is_text
 from fasttree.read.names import Names
 from fasttree.read.table import Reading
 from fasttree.training.fit import Fit
 from fasttree.tree import Tree
+from fasttree.use.evaluate import Scores
 from fasttree.use.wording import counted, label_text, number_text
 
 READABLE_LINES = 64
@@ -136,25 +137,27 @@ def training_summary(fit: Fit, flags: Mapping[str, Any]) -> str:
     lines += fit.lookalike_labels()
     if fit.left_out:
         lines.append("To keep a column that was left out, name it in --features.")
-    n_used, n_unlabelled = len(fit.target.sample), fit.target.n_missing
+    n_used, n_unlabelled = len(fit.rows), fit.target.n_missing
     if n_unlabelled:
         lines.append(f"Left out {counted(n_unlabelled, 'row')} with no target.")
     if n_weightless := reading.n_rows - n_used - n_unlabelled:
         lines.append(f"Left out {counted(n_weightless, 'row')} with no weight.")
-    scores = fit.training_scores()
-    if schema.is_regression:
-        rmse = scores["rmse"]
-        score = (
-            f"RMSE {number_text(rmse)} (mean squared error {rmse**2:.4g}), R2 {scores['r2']:.4f}"
-        )
-    else:
-        score = f"accuracy {scores['accuracy']:.1%}"
+    score, *plain = map(training_score, fit.training_scores())
+    if plain:
+        score = f"weighted {score}, unweighted {plain[0]}"
     pruning, *held_out = tree_lines(Tree(fit.model))
     lines += [
         pruning,
         f"Training score: {score} (on the {counted(n_used, 'row')} it learned from).",
     ]
     return "\n".join(lines + (held_out or ["Held-out estimate: none, as no rows were held out."]))
+
+
+def training_score(scores: Scores) -> str:
+    if "accuracy" in scores:
+        return f"accuracy {scores['accuracy']:.1%}"
+    rmse = scores["rmse"]
+    return f"RMSE {number_text(rmse)} (mean squared error {rmse**2:.4g}), R2 {scores['r2']:.4f}"
 
 
 def tree_lines(tree: Tree) -> Sequence[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import Future
@@ -25,7 +25,6 @@ from fasttree.encode.values import as_labels
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 from fasttree.progress import Progress
-from fasttree.recipe import design_effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +53,6 @@ class DistributedSample:
         return sum(self.sizes)
 
 
-@design_effect.register
-def _distributed_design_effect(sample: DistributedSample) -> float:
-    return len(sample) * (sample.squares / sample.weight) / sample.weight
-
-
 class Measures(NamedTuple):
     """Of one partition's sample: its rows, and the sum, squares and greatest of their weights."""
 
@@ -82,8 +76,8 @@ def distributed_sample(samples: list[Future], found: Sequence[Measures]) -> Dist
 
 def prepare(
     workers: Workers, parts: list[Future], inference: SchemaInference, progress: Progress
-) -> tuple[DistributedTable, Target, dict[str, str]]:
-    """The table, its target with a `DistributedSample`, and what was left out."""
+) -> tuple[DistributedTable, DistributedSample, Target, dict[str, str]]:
+    """The table, the rows to learn from, the target, and what was left out."""
     inferred = inference.run(workers, parts, progress)  # It may replace the parts.
     options = replace(inference.features, spelling=inferred.features.spelling)
     schema = new_schema(options, tuple(inferred.features.columns.values()), inferred.target)
@@ -94,8 +88,8 @@ def prepare(
     n_missing = workers.fetch_all(workers.each(_count_missing, table.tables, sample.samples))
     shares = missing_shares(np.sum(n_missing, axis=0).tolist(), len(sample))
     table = replace(table, schema=replace(schema, missing_shares=shares))
-    target = Target(inferred.target, cast(Sample, sample), inferred.n_missing, inferred.labels)
-    return table, target, inferred.features.left_out
+    target = Target(inferred.target, inferred.n_missing, inferred.labels)
+    return table, sample, target, inferred.features.left_out
 
 
 def encode(
@@ -153,9 +147,3 @@ def _measure(table: Table, sample: Sample) -> tuple[Measures, int, int, bool]:
     row_bytes = sum(array.itemsize for array in arrays)
     known = table.targets == table.targets if table.schema.is_regression else table.targets >= 0
     return measures(sample), len(table.cells), row_bytes, bool(len(sample) or known.any())
-
-
-# The former names, until the last import of them has moved.
-SpreadTable = DistributedTable
-SpreadSample = DistributedSample
-spread_sample = distributed_sample

@@ -55,10 +55,9 @@ class TargetOptions:
 
 @dataclass(slots=True)
 class Target:
-    """The target, and the rows that are learned from."""
+    """What the rows say about the target."""
 
     inferred: InferredTarget
-    sample: Sample
     n_missing: int  # rows that have no target
     labels: LabelStatistics | None = None  # the classes in all rows, spelt as they were given
 
@@ -92,7 +91,7 @@ def empty_table(n_rows: int, n_columns: int) -> InputError:
 
 def prepare_target(
     options: TargetOptions, values: Values, weights: NDArray[np.float64] | None
-) -> tuple[Target, NDArray[Any]]:
+) -> tuple[Target, NDArray[Any], Sample]:
     """The target, and its encoded values as `Table` holds them."""
     name, task = options.name, options.task
     if task == "auto" and isinstance(values, Numbers):
@@ -103,7 +102,7 @@ def prepare_target(
         sample = counted_rows(name, has_target, weights)
         if options.criterion == "poisson":
             check_counts(name, numbers[sample.rows])
-        return Target(InferredTarget(Column(name)), sample, _n_false(has_target)), numbers
+        return Target(InferredTarget(Column(name)), _n_false(has_target)), numbers, sample
 
     labels = class_labels(name, values, options.allow_fractions)
     has_target = labels.codes >= 0
@@ -115,7 +114,7 @@ def prepare_target(
     if inferred.factors:
         by_class = np.array(inferred.factors)[codes]
         sample = counted_rows(name, has_target, by_class if weights is None else by_class * weights)
-    return Target(inferred, sample, _n_false(has_target), given), codes
+    return Target(inferred, _n_false(has_target), given), codes, sample
 
 
 def prepare_table(
@@ -123,6 +122,7 @@ def prepare_table(
     options: FeatureOptions,
     target: Target,
     targets: NDArray[Any],
+    sample: Sample,
     n_jobs: int | None,
     target_beside: Values | None = None,
 ) -> tuple[Table, dict[str, str]]:
@@ -130,7 +130,7 @@ def prepare_table(
 
     `target_beside` is a target that was given as an array. No feature may repeat it.
     """
-    rows = target.sample.rows_unless_all(frame.n_rows)
+    rows = sample.rows_unless_all(frame.n_rows)
     arrays: Any
     if target_beside is None and _is_ready(frame, options, rows):
         features, arrays, left_out = _number_columns(frame.names), frame.matrix, {}
@@ -139,7 +139,7 @@ def prepare_table(
         features, left_out = tuple(inferred.columns.values()), inferred.left_out
         options = replace(options, spelling=inferred.spelling)
     cells = Cells(arrays, features, frame.n_rows)
-    shares = missing_shares(count_all_gaps(cells, rows), len(target.sample))
+    shares = missing_shares(count_all_gaps(cells, rows), len(sample))
     return Table(new_schema(options, features, target.inferred, shares), cells, targets), left_out
 
 

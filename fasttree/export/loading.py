@@ -13,11 +13,11 @@ from fasttree.export.json_fields import entry, number_list, number_matrix, one_n
 from fasttree.export.saving import FORMAT, SPLIT_ARRAYS, THRESHOLD_ARRAYS, VERSION
 from fasttree.export.schema_json import schema_from_json
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_ROWS, MAX_TARGET
-from fasttree.model.fitted import Model
+from fasttree.model.fitted import RESIDUAL_LEVELS, Model
 from fasttree.model.nodes import AT_LEAF, EMPTY, RAGGED, SPREAD, Nodes, Test
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
-from fasttree.prune.record import check_record
+from fasttree.prune.record import checked_record
 
 MAX_WEIGHT = MAX_ROWS * LARGEST_WEIGHT_RANGE[1]
 
@@ -51,7 +51,11 @@ def _refuse_constant(name: str) -> None:
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Version 1 answered with the plain shares or means, and chose the most probable class."""
     training = entry(document, "training", dict) | {"smoothing": 0}
-    return document | {"training": training, "decision": {}}
+    pruning = entry(document, "pruning", dict)
+    if "table" in pruning and "class_weights" in entry(document, "nodes", dict):
+        pruning = pruning | {"loss": "balanced_error"}
+    added = {"training": training, "pruning": pruning, "decision": {}, "residual_quantiles": []}
+    return document | added
 
 
 def _model(document: dict[str, Any]) -> Model:
@@ -66,17 +70,24 @@ def _model(document: dict[str, Any]) -> Model:
     factors = number_list(training, "class_factors", np.float64, None, 0, MAX_WEIGHT)
     require(len(factors) in (0, len(schema.classes)), "'class_factors' has the wrong length")
     nodes = _nodes(entry(document, "nodes", dict), schema)
-    pruning = entry(document, "pruning", dict)
-    check_record(pruning)
     return Model(
         schema,
         nodes,
-        pruning=pruning,
+        pruning=checked_record(entry(document, "pruning", dict)),
+        residual_quantiles=_residual_quantiles(document, schema),
         class_factors=tuple(factors.tolist()),
         smoothing=one_number(training, "smoothing", 0, sys.float_info.max),
         **_decision(entry(document, "decision", dict), len(schema.classes)),
         **chosen,
     )
+
+
+def _residual_quantiles(document: dict[str, Any], schema: Schema) -> tuple[float, ...]:
+    quantiles = number_list(document, "residual_quantiles", np.float64, None, -1e9, 1e9)
+    lengths = (0, len(RESIDUAL_LEVELS)) if schema.is_regression else (0,)
+    require(len(quantiles) in lengths, "'residual_quantiles' has the wrong length")
+    require(np.diff(quantiles) >= 0, "'residual_quantiles' is not ascending")
+    return tuple(quantiles.tolist())
 
 
 def _decision(saved: dict[str, Any], n_classes: int) -> dict[str, Any]:

@@ -46,6 +46,7 @@ def to_json(model: Model) -> bytes:
             "cutoff": model.cutoff,
         },
         "schema": schema_to_json(model.schema),
+        "residual_quantiles": model.residual_quantiles,
         "pruning": dict(model.pruning),
         "nodes": _nodes(model.nodes),
     }

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree.errors import InputError
-from fasttree.model.fitted import CLASS_TIE, Model
+from fasttree.model.decision import CLASS_TIE
+from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.use.predict import label_array

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.model._nodewise import first_largest
+
 # Scores this close, relative to the larger, differ by rounding alone and count as a tie.
 CLASS_TIE = 1e-12
 
@@ -67,5 +69,4 @@ class Decision:
             scores = scores.copy()
             scores[:, self.positive] = np.where(reached, 2, -1)
         order = np.array(self.tie_order, np.intp)
-        leading = scores >= scores.max(axis=1, keepdims=True) * (1 - CLASS_TIE)
-        return order[leading[:, order].argmax(axis=1)]
+        return first_largest(np.ascontiguousarray(scores), order, CLASS_TIE)

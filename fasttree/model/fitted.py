@@ -1,18 +1,20 @@
 """A fitted tree as plain data: what pruning, prediction and the exports read."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.model._impurity import class_costs
-from fasttree.model.decision import CLASS_TIE as CLASS_TIE
+from fasttree.model._criteria import class_costs
+from fasttree.model._nodewise import blend_downward
 from fasttree.model.decision import Decision
 from fasttree.model.nodes import Nodes, read_only
+from fasttree.model.record import PruningRecord
 from fasttree.model.schema import Schema
+
+BORROWED_ROWS = 4
+RESIDUAL_LEVELS = np.concatenate([[0, 0.001], np.arange(1, 200) / 200, [0.999, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +23,7 @@ class Model:
     nodes: Nodes
     algorithm: str
     criterion: str
-    # How the tree was pruned, as JSON values: the method, what it chose, and its table of sizes.
-    pruning: Mapping[str, Any] = field(default_factory=dict)
+    pruning: PruningRecord = field(default_factory=lambda: PruningRecord(method="none"))
     # What it takes to score splits on other rows as training did.
     categorical_split: str = "subset"
     missing: str = "learned"
@@ -33,6 +34,9 @@ class Model:
     positive: int | None = None
     error_costs: NDArray[np.float64] | None = None
     cutoff: float | None = None
+    # For regression: at each of RESIDUAL_LEVELS, the quantile of the held-out residuals, each
+    # divided by its leaf's spread. Empty if no rows were held out.
+    residual_quantiles: tuple[float, ...] = ()
 
     @cached_property
     def answers(self) -> NDArray[np.float64]:
@@ -41,7 +45,34 @@ class Model:
 
     @cached_property
     def decision(self) -> Decision:
-        return Decision(self.schema.tie_order, self.positive, self.error_costs, self.cutoff)
+        """With two classes the positive one defaults to the rarer, before any class weights."""
+        positive = self.positive
+        if positive is None and len(self.schema.classes) == 2:
+            assert self.nodes.class_weights is not None
+            first, second = self.without_class_weights(self.nodes.class_weights[0])
+            positive = int(second <= first)
+        return Decision(self.schema.tie_order, positive, self.error_costs, self.cutoff)
+
+    def without_class_weights(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Class shares, along the last axis, as they would be without `class_weight`."""
+        factors = np.array(self.class_factors or 1.0)
+        plain = shares / np.where(factors > 0, factors, 1)
+        return plain / plain.sum(axis=-1, keepdims=True)
+
+    @cached_property
+    def spreads(self) -> NDArray[np.float64]:
+        """For regression, how far each node's targets typically lie from its answer.
+
+        A few rows that happen to agree prove little, so each node also counts a few rows that
+        are as scattered as its parent's.
+        """
+        nodes = self.nodes
+        own_share = nodes.evidence / (nodes.evidence + BORROWED_ROWS)
+        mean_loss = blend_downward(nodes.parent, self.costs / nodes.weight, own_share)
+        if self.criterion == "poisson":
+            # Half the deviance is about half the squared error over the mean.
+            mean_loss *= 2 * np.abs(nodes.value)
+        return read_only(mean_loss if self.criterion == "absolute_error" else np.sqrt(mean_loss))
 
     @cached_property
     def labels(self) -> NDArray[np.intp]:
@@ -55,8 +86,3 @@ class Model:
             assert self.nodes.loss is not None
             return self.nodes.loss
         return read_only(class_costs(self.nodes.class_weights, self.criterion))
-
-
-def winning_classes(shares: NDArray[np.float64], schema: Schema) -> NDArray[np.intp]:
-    """The index of each row's largest share. A tie goes by the schema's order."""
-    return Decision(schema.tie_order).classes(shares)

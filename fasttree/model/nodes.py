@@ -135,6 +135,11 @@ class Nodes:
             return self.stored_value
         return read_only(self.within_bounds(self.plain_value()))
 
+    @cached_property
+    def evidence(self) -> NDArray[np.float64]:
+        """The rows behind each node. A heavy row is still one, and a light or partial one less."""
+        return read_only(np.minimum(self.n_rows, self.weight * (self.n_rows[0] / self.weight[0])))
+
     def plain_value(self) -> NDArray[np.float64]:
         """The class shares or the estimate of each node's own training rows, as a new array."""
         if self.class_weights is not None:

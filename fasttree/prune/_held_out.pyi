@@ -1,26 +1,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.model._cells import Cells
+WORST_LOG_LOSS: float
 
-_Floats = NDArray[np.float64]
+def log_losses(probabilities: NDArray[np.float64]) -> NDArray[np.float64]: ...
 
-def class_losses(
+class Losses:
+    n_variants: int
+
+class ClassLosses(Losses):
+    def __init__(self, table: NDArray[np.float64], of_unseen_class: float) -> None: ...
+
+class RegressionLosses(Losses):
+    def __init__(self, estimates: NDArray[np.float64], criterion: str, unit: float) -> None: ...
+
+def losses_by_node(
+    losses: Losses,
     parent: NDArray[np.int32],
-    answers: _Floats,
-    labels: NDArray[np.intp],
     ends: NDArray[np.intp],
-    targets: NDArray[np.int32],
-    weights: _Floats,
-) -> _Floats: ...
-def regression_losses(
+    targets: NDArray[np.float64],
+    weights: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
+def losses_by_tree(
+    losses: Losses,
     parent: NDArray[np.int32],
-    answers: _Floats,
-    criterion: str,
+    first_tree: NDArray[np.intp],
+    n_trees: int,
     ends: NDArray[np.intp],
-    targets: _Floats,
-    weights: _Floats,
-) -> _Floats: ...
-def row_hashes(
-    cells: Cells, rows: NDArray[np.uint32], targets: _Floats, seed: int
-) -> NDArray[np.uint64]: ...
+    targets: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    blocks: NDArray[np.uint32],
+    n_blocks: int,
+) -> NDArray[np.float64]: ...

@@ -1,154 +1,155 @@
-"""Loops over held-out rows: the losses that they bring to each node, and their folds."""
+"""Loops over held-out rows: the losses that they bring to each node of a tree."""
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint32_t
 
-from fasttree.model._cells cimport Cells, column_gather
-from fasttree.model._impurity cimport ABSOLUTE_ERROR, POISSON, Criterion, portable_log2
+from fasttree.model._criteria cimport Criterion, criterion_named
+from fasttree.model._logarithm cimport natural_log
 
 import numpy as np
 
-from fasttree.model._impurity import CRITERIA
-
 cdef enum:
-    BLOCK = 256
+    MOST_VARIANTS = 16
 
-# The columns of a node's sums, as tally.py names them.
-cdef enum:
-    ERROR
-    ERROR_SQUARED
-    LOSS
-    LOSS_SQUARED
-    N_SUMS
-
-cdef double LN_2 = 0.6931471805599453
+cdef double LARGEST_LOSS = 1e100  # Sums of weighted squares of this stay finite.
+cdef double LEAST_PROBABILITY = 1e-9  # Unsmoothed answers can be 0, whose log loss is infinite.
+WORST_LOG_LOSS = -natural_log(LEAST_PROBABILITY)
 
 
-def class_losses(
-    const int32_t[::1] parent,
-    const double[:, ::1] answers,
-    const Py_ssize_t[::1] labels,
-    const Py_ssize_t[::1] ends,
-    const int32_t[::1] targets,
-    const double[::1] weights,
-):
-    """The sums of the rows that pass through each node, and of those that end there.
-
-    The loss is the balanced error: the error if training had given all classes the same weight.
-    """
-    cdef Py_ssize_t i, k, node, n = parent.shape[0], n_classes = answers.shape[1]
-    # Column 0 is for the classes that training did not see.
-    cdef double[:, ::1] counts = np.zeros((n, n_classes + 1))
-    cdef double[::1] factors = np.zeros(n_classes)
-    cdef Py_ssize_t[::1] favoured = np.zeros(n, np.intp)
-    cdef double lift, most, n_seen = 0
-    result = np.zeros((2, n, N_SUMS))
-    cdef double[:, :, ::1] sums = result
+def log_losses(const double[::1] probabilities):
+    """Unlike NumPy's logarithm, this gives the same digits on every processor."""
+    result = np.empty(probabilities.shape[0])
+    cdef double[::1] losses = result
+    cdef Py_ssize_t i
     with nogil:
-        for k in range(n_classes):
-            n_seen += answers[0, k] > 0
-        for k in range(n_classes):
-            if answers[0, k] > 0:
-                factors[k] = 1 / (n_seen * max(answers[0, k], 1e-100))  # Its square stays finite.
-        for i in range(ends.shape[0]):
-            counts[ends[i], targets[i] + 1] += weights[i]
-        for node in range(n):
-            most = 0
-            for k in range(n_classes):
-                lift = answers[node, k] * factors[k]
-                if lift > most * (1 + 1e-9):
-                    most, favoured[node] = lift, k
-            add_classes(&sums[1, node, 0], &counts[node, 0], labels[node], favoured[node], factors)
-        for node in range(n - 1, -1, -1):
-            add_classes(&sums[0, node, 0], &counts[node, 0], labels[node], favoured[node], factors)
-            if node > 0:
-                for k in range(n_classes + 1):
-                    counts[parent[node], k] += counts[node, k]
+        for i in range(losses.shape[0]):
+            losses[i] = -natural_log(max(probabilities[i], LEAST_PROBABILITY))
     return result
 
 
-cdef inline void add_classes(
-    double* sums, const double* counts, Py_ssize_t label, Py_ssize_t favoured, double[::1] factors
-) noexcept nogil:
-    cdef Py_ssize_t k
-    add_row(sums, counts[0], 1, 0)
-    for k in range(factors.shape[0]):
-        add_row(sums, counts[k + 1], k != label, factors[k] * (k != favoured))
+cdef class Losses:
+    """What a row loses if a node answers it, under each of a few variants of the answers."""
+
+    cdef readonly Py_ssize_t n_variants
+
+    cdef void at(self, Py_ssize_t node, double target, double* losses) noexcept nogil:
+        """Writes the loss under each variant. The subclasses say how."""
+        pass
 
 
-def regression_losses(
+cdef class ClassLosses(Losses):
+    """From a table by node, variant and class. A class that training did not see is -1."""
+
+    cdef const double[:, :, ::1] table
+    cdef double of_unseen_class
+
+    def __init__(self, table, double of_unseen_class):
+        self.table, self.of_unseen_class = table, of_unseen_class
+        self.n_variants = table.shape[1]
+
+    cdef void at(self, Py_ssize_t node, double target, double* losses) noexcept nogil:
+        cdef Py_ssize_t variant, k = <Py_ssize_t>target
+        for variant in range(self.n_variants):
+            losses[variant] = self.table[node, variant, k] if k >= 0 else self.of_unseen_class
+
+
+cdef class RegressionLosses(Losses):
+    """The criterion's loss, in multiples of `unit`, from estimates by node and variant."""
+
+    cdef const double[:, ::1] estimates
+    cdef const Criterion* criterion
+    cdef double per_unit
+
+    def __init__(self, estimates, str criterion, double unit):
+        self.estimates, self.per_unit = estimates, 1 / unit
+        self.criterion = criterion_named(criterion)
+        self.n_variants = estimates.shape[1]
+
+    cdef void at(self, Py_ssize_t node, double target, double* losses) noexcept nogil:
+        cdef Py_ssize_t variant
+        cdef double loss
+        for variant in range(self.n_variants):
+            loss = self.criterion.row_loss(target, self.estimates[node, variant])
+            losses[variant] = min(loss * self.per_unit, LARGEST_LOSS)
+
+
+def losses_by_node(
+    Losses losses not None,
     const int32_t[::1] parent,
-    const double[:, ::1] answers,
-    str criterion,
     const Py_ssize_t[::1] ends,
     const double[::1] targets,
     const double[::1] weights,
 ):
-    """As `class_losses`. The error and the loss are both the criterion's."""
-    cdef Criterion measure = CRITERIA[criterion]
-    cdef Py_ssize_t i, node
-    cdef double loss
-    result = np.zeros((2, parent.shape[0], N_SUMS))
+    """The sums of the loss and of its square at each node, under the first variant.
+
+    The first array is of the rows that pass through the node, the second of those that end there.
+    """
+    result = np.zeros((2, parent.shape[0], 2))
     cdef double[:, :, ::1] sums = result
+    cdef double loss[MOST_VARIANTS]
+    cdef Py_ssize_t i, node
+    check_variants(losses)
     with nogil:
         for i in range(ends.shape[0]):
             node = ends[i]
-            loss = row_loss(measure, targets[i], answers[node, 0])
-            add_row(&sums[1, node, 0], weights[i], loss, loss)
             while node >= 0:
-                loss = row_loss(measure, targets[i], answers[node, 0])
-                add_row(&sums[0, node, 0], weights[i], loss, loss)
+                losses.at(node, targets[i], loss)
+                sums[0, node, 0] += weights[i] * loss[0]
+                sums[0, node, 1] += weights[i] * loss[0] * loss[0]
+                if node == ends[i]:
+                    sums[1, node, 0] += weights[i] * loss[0]
+                    sums[1, node, 1] += weights[i] * loss[0] * loss[0]
                 node = parent[node]
     return result
 
 
-cdef inline double row_loss(Criterion criterion, double target, double estimate) noexcept nogil:
-    if criterion == ABSOLUTE_ERROR:
-        return fabs(target - estimate)
-    if criterion != POISSON:
-        return (target - estimate) * (target - estimate)
-    if target <= 0:
-        return estimate
-    # An estimate of 0 would make the loss, and every sum that holds it, infinite.
-    return target * LN_2 * portable_log2(min(target / estimate, 1e16)) - target + estimate
-
-
-cdef inline void add_row(double* sums, double weight, double error, double loss) noexcept nogil:
-    sums[ERROR] += weight * error
-    sums[ERROR_SQUARED] += weight * error * error
-    sums[LOSS] += weight * loss
-    sums[LOSS_SQUARED] += weight * loss * loss
-
-
-def row_hashes(
-    Cells cells not None, const uint32_t[::1] rows, const double[::1] targets, uint64_t seed
+def losses_by_tree(
+    Losses losses not None,
+    const int32_t[::1] parent,
+    const Py_ssize_t[::1] first_tree,
+    Py_ssize_t n_trees,
+    const Py_ssize_t[::1] ends,
+    const double[::1] targets,
+    const double[::1] weights,
+    const uint32_t[::1] blocks,
+    Py_ssize_t n_blocks,
 ):
-    """A random number for each row that depends on its values alone, not on where it stands."""
-    result = np.empty(rows.shape[0], np.uint64)
-    cdef uint64_t[::1] hashes = result
-    cdef double values[BLOCK]
-    cdef Py_ssize_t i, j, size, start = 0
+    """The sums of the losses of nested trees, by block of rows, tree and variant.
+
+    The trees are listed from small to large, and `first_tree` is the first in which each node is
+    split. A row's loss changes only from one such tree to the next along its path. So one walk up
+    the path records those changes, and a running total over the trees gives all their sums.
+    """
+    cdef Py_ssize_t i, v, node, tree, n_variants = losses.n_variants
+    result = np.zeros((n_blocks, n_trees, n_variants))
+    cdef double[:, :, ::1] sums = result
+    cdef double below[MOST_VARIANTS]
+    cdef double above[MOST_VARIANTS]
+    cdef double* changes
+    check_variants(losses)
     with nogil:
-        while start < rows.shape[0]:
-            size = min(rows.shape[0] - start, BLOCK)
-            for i in range(start, start + size):
-                hashes[i] = stir(stir(seed, 1), targets[i])
-            for j in range(cells.n_columns):
-                column_gather(&cells.views[j], &rows[start], size, values)
-                for i in range(size):
-                    hashes[start + i] = stir(hashes[start + i], values[i])
-            start += size
+        for i in range(ends.shape[0]):
+            node, changes = ends[i], &sums[blocks[i], 0, 0]
+            while node > 0 and first_tree[parent[node]] >= n_trees:
+                node = parent[node]
+            losses.at(node, targets[i], below)
+            while node > 0:
+                tree = first_tree[parent[node]]
+                while node > 0 and first_tree[parent[node]] == tree:
+                    node = parent[node]
+                losses.at(node, targets[i], above)
+                for v in range(n_variants):
+                    changes[tree * n_variants + v] += weights[i] * (below[v] - above[v])
+                    below[v] = above[v]
+            for v in range(n_variants):
+                changes[v] += weights[i] * below[v]
+        for i in range(n_blocks):
+            changes = &sums[i, 0, 0]
+            for v in range(n_variants, n_trees * n_variants):
+                changes[v] += changes[v - n_variants]
     return result
 
 
-cdef inline uint64_t stir(uint64_t state, double value) noexcept nogil:
-    """One round of the SplitMix64 mixer. Both zeros count as one value, and so do all NaNs."""
-    cdef uint64_t bits = 1
-    if value == value:
-        value += 0.0
-        memcpy(&bits, &value, 8)
-    state = (state ^ bits) + 0x9E3779B97F4A7C15ULL
-    state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9ULL
-    state = (state ^ (state >> 27)) * 0x94D049BB133111EBULL
-    return state ^ (state >> 31)
+cdef int check_variants(Losses losses) except -1:
+    if not 1 <= losses.n_variants <= MOST_VARIANTS:
+        raise ValueError(f"expected 1 to {MOST_VARIANTS} variants, got {losses.n_variants}")
+    return 0

@@ -30,6 +30,41 @@ def children_sums(const int32_t[::1] parent, const double[:, ::1] values):
     return result
 
 
+def subtree_sums(const int32_t[::1] parent, const double[:, :] values):
+    """The sum of the rows of each node and of all the nodes below it."""
+    result = np.array(values, order="C")
+    cdef double[:, ::1] sums = result
+    cdef Py_ssize_t node, k
+    with nogil:
+        for node in range(parent.shape[0] - 1, 0, -1):
+            for k in range(sums.shape[1]):
+                sums[parent[node], k] += sums[node, k]
+    return result
+
+
+def shrink_steps(
+    const int32_t[::1] parent,
+    const double[::1] n_rows,
+    const double[:, ::1] plain,
+    const double[::1] smoothings,
+):
+    """Top-down: the answers that `smoothing.py` describes, by node, smoothing and class."""
+    result = np.empty((plain.shape[0], smoothings.shape[0], plain.shape[1]))
+    cdef double[:, :, ::1] answers = result
+    cdef Py_ssize_t node, above, v, k
+    cdef double share, step
+    result[0] = plain[0]
+    with nogil:
+        for node in range(1, plain.shape[0]):
+            above = parent[node]
+            for v in range(smoothings.shape[0]):
+                share = 1 / (1 + smoothings[v] * (1 / n_rows[above] + 0.2 / n_rows[node]))
+                for k in range(plain.shape[1]):
+                    step = plain[node, k] - plain[above, k]
+                    answers[node, v, k] = answers[above, v, k] + share * step
+    return result
+
+
 def outvoted(const double[:, ::1] class_weights, const double[::1] extra=None):
     """The weight outside each node's largest class, after `extra` is added to the classes."""
     result = np.empty(class_weights.shape[0])

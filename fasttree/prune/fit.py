@@ -1,67 +1,50 @@
 """Grows a tree and prunes it, holding rows out or cross-validating where the method asks."""
 
-import operator
 from collections.abc import Callable
-from functools import reduce
-from numbers import Integral
-from threading import Lock
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
 
-from fasttree.encode.table import Sample, Table
-from fasttree.grow.grower import Grower
+import numpy as np
+
+from fasttree.grow.rules import Rules
 from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
 from fasttree.parameters import Parameters
 from fasttree.progress import Progress
-from fasttree.prune import folds, methods
-from fasttree.prune.methods import Pruned, Rows
-from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import HeldOutScores, Tally, tally_rows
-from fasttree.threads import thread_map
+from fasttree.prune import methods, outliers
+from fasttree.prune.cross_validation import Growth, for_each_fold, total
+from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule
+from fasttree.prune.folds import FEWEST_ROWS_FOR_FOLDS, Division, Fold
+from fasttree.prune.intervals import with_residuals
+from fasttree.prune.measures import Scoring
+from fasttree.prune.outliers import NO_LIMITS, Limits
+from fasttree.prune.record import sequence_record, sizes_to_list
+from fasttree.prune.rows import Rows
+from fasttree.prune.sequence import Sequence, cost_complexity
+from fasttree.prune.smoothing import smoothed
+from fasttree.prune.tally import HeldOutScores, tally_rows
 
 DEFAULT_VALIDATION_FRACTION = 0.3
-DEFAULT_CATEGORY_PENALTY = 2.0
-# With fewer rows than this, cross-validation is chance, and mostly leaves a single leaf.
-FEWEST_ROWS_FOR_FOLDS = 20
-# Large tables need fewer folds: a fifth less data hardly moves the best alpha.
-MANY_ROWS = 20_000
-THREADED_CELLS = 5_000  # the folds of a smaller table are over before threads would help
+# The default runs only as many of a large table's folds as it takes to hold out this many rows,
+# and this many outside the commonest class. More would hardly sharpen the choice.
+ENOUGH_HELD_OUT_ROWS, ENOUGH_OUTSIDE_COMMONEST = 40_000, 5_000
 
 
-class RowSteps(NamedTuple):
-    """All that reads rows, besides the grower. A cluster has its own."""
+@dataclass(frozen=True)
+class Plan:
+    """How one tree is to be grown and pruned."""
 
-    dealer: folds.Dealer = folds.local_dealer
-    tally: Callable[[Model, Table, Sample], Tally] = tally_rows
+    parameters: Parameters  # settled
+    rules: Rules
+    as_model: Callable[[Nodes], Model]  # adds the schema, the recipe and the decision
+    division: Division
+    progress: Progress | None = None
 
-
-IN_MEMORY = RowSteps()
-
-
-def grow_and_prune(
-    grower: Grower,
-    sample: Sample,
-    parameters: Parameters,
-    held_out: Rows | None = None,
-    n_threads: int = 1,
-    progress: Progress | None = None,
-    steps: RowSteps = IN_MEMORY,
-) -> Pruned:
-    """The nodes, and the record of their pruning. `progress` gets the share of the folds done."""
-    table = grower.table
-    methods.check_task(parameters.pruning, table.schema.is_regression)
-    if parameters.pruning == "none":
-        return grower.grow(sample), {"method": "none"}
-    if held_out is None and cross_validates(parameters):
-        return _cross_validate(grower, sample, parameters, n_threads, progress, steps)
-    data = held_out
-    if methods.raises_subtrees(parameters):
-        data = table, sample
-    elif held_out is None and methods.needs_held_out(parameters):
-        fraction = parameters.validation_fraction or DEFAULT_VALIDATION_FRACTION
-        sample, held = folds.hold_out(table, sample, fraction, grower.rules.seed, steps.dealer)
-        data = table, held
-    model = _grow(grower, sample, parameters)
-    return methods.prune_nodes(model, parameters, data, n_threads, steps.tally)
+    def smoothed_model(self, nodes: Nodes) -> Model:
+        """With the smoothing that the user set, if any."""
+        smoothing = 0.0 if self.parameters.smoothing == "auto" else float(self.parameters.smoothing)
+        return replace(self.as_model(smoothed(nodes, smoothing)), smoothing=smoothing)
 
 
 def cross_validates(parameters: Parameters) -> bool:
@@ -69,81 +52,131 @@ def cross_validates(parameters: Parameters) -> bool:
     return parameters.pruning == "cost_complexity" and all(size is None for size in sizes)
 
 
-def category_penalty(parameters: Parameters, n_rows: int) -> float:
-    """For pruning="auto": many categories can memorise the rows at the root, beyond pruning."""
-    guarded = parameters.algorithm == "cart" and parameters.categorical_split != "one_vs_rest"
-    in_folds = cross_validates(parameters) and not _too_few_for_folds(parameters, n_rows)
-    return DEFAULT_CATEGORY_PENALTY if guarded and in_folds else 0.0
+def has_rows_for_folds(parameters: Parameters, n_rows: int) -> bool:
+    return parameters.cv is not None or n_rows >= FEWEST_ROWS_FOR_FOLDS
 
 
-def _too_few_for_folds(parameters: Parameters, n_rows: int) -> bool:
-    return parameters.cv is None and n_rows < FEWEST_ROWS_FOR_FOLDS
+def grow_and_prune(rows: Rows, held_out: Rows | None, plan: Plan) -> Model:
+    parameters, division = plan.parameters, plan.division
+    methods.check_task(parameters.pruning, rows.schema.is_regression)
+    limits = NO_LIMITS
+    if parameters.sizes_by_score and parameters.criterion == "squared_error":
+        limits = outliers.target_limits(rows)
+    cap = None if limits == NO_LIMITS else partial(outliers.capped, limits)
 
-
-def default_folds(n_rows: int) -> int:
-    return 10 if n_rows < MANY_ROWS else 5
-
-
-def _grow(
-    grower: Grower, sample: Sample, parameters: Parameters, n_threads: int | None = None
-) -> Model:
-    nodes = grower.grow(sample, n_threads)
-    return Model(grower.table.schema, nodes, parameters.algorithm, grower.rules.criterion)
-
-
-def _cross_validate(
-    grower: Grower,
-    sample: Sample,
-    parameters: Parameters,
-    n_threads: int,
-    progress: Progress | None,
-    steps: RowSteps,
-) -> Pruned:
-    table, cv = grower.table, parameters.cv
-    if _too_few_for_folds(parameters, len(sample)):
+    if cross_validates(parameters):
+        growing = rows.with_grower(plan.rules, None, cap)
+        if folds := division.folds(growing, parameters.cv):
+            if parameters.sizes_by_score:
+                return _size_by_score(growing, folds, None, limits, plan)
+            return _size_by_error(growing, folds, plan)
+        nodes = rows.with_grower(plan.rules, plan.progress, None).grow()
         reason = f"fewer than {FEWEST_ROWS_FOR_FOLDS} rows are too few to cross-validate"
-        return grower.grow(sample), {"method": "none", "reason": reason}
-    if cv is None or isinstance(cv, Integral):
-        n_folds = default_folds(len(sample)) if cv is None else int(cv)
-        chosen = folds.dealt_folds(table, sample, n_folds, grower.rules.seed, steps.dealer)
+        return replace(plan.smoothed_model(nodes), pruning={"method": "none", "reason": reason})
+
+    rows = rows.with_grower(plan.rules, plan.progress, cap)
+    if held_out is None and methods.needs_held_out(parameters):
+        fraction = parameters.validation_fraction or DEFAULT_VALIDATION_FRACTION
+        rows, held_out = division.hold_out(rows, fraction)
     else:
-        chosen = folds.given_folds(table, sample, cv)
-    n_done, lock = 0, Lock()
+        plan = replace(plan, division=Division())  # The user chose the held-out rows, if any.
+    if parameters.sizes_by_score:
+        return _size_by_score(rows, [], held_out, limits, plan)
+    data = rows if methods.raises_subtrees(parameters) else held_out
+    model = plan.smoothed_model(rows.grow())
+    model = methods.prune_grown(model, parameters, data, rows.n_threads)
+    plan.division.note_in(model.pruning)
+    return model
 
-    def grow(rows: Sample, n_threads: int) -> Model:
-        nonlocal n_done
-        model = _grow(grower, rows, parameters, n_threads)
-        if progress is not None:
-            with lock:
-                n_done += 1
-                progress(n_done / (len(chosen) + 1))
-        return model
 
-    sequence = cost_complexity(grow(sample, n_threads), parameters.ccp_risk)
-    alphas = sequence.middles
+def _size_by_error(rows: Rows, folds: list[Fold], plan: Plan) -> Model:
+    """Breiman's cost-complexity pruning, with alpha chosen by the cross-validated error."""
+    growth = Growth(plan.smoothed_model, len(folds) + 1, plan.progress)
+    model, risk = growth.grow(rows), plan.parameters.ccp_risk
+    sequence = cost_complexity(model, risk)
+    scoring, alphas = Scoring.for_model(model, rows.is_weighted, with_loss=True), sequence.middles
+    # Residuals need the trial trees once more, and a few rows are enough for them.
+    kept = folds[: _folds_for(ENOUGH_HELD_OUT_ROWS, len(rows), len(folds))]
 
-    def score(fold: folds.Fold, n_threads: int) -> HeldOutScores:
+    def run(fold: Fold, n_threads: int) -> tuple[HeldOutScores, tuple[Sequence, Rows] | None]:
         train, test = fold()
-        model = grow(train, n_threads)
-        tally = steps.tally(model, table, test)
-        return cost_complexity(model, parameters.ccp_risk).scores(tally, alphas)
+        trial = _deciding_as(model, growth.grow(train, n_threads))
+        own = cost_complexity(trial, risk)
+        scores = own.scores(tally_rows(trial, test, scoring), alphas)
+        return scores, (own, test) if model.schema.is_regression and fold in kept else None
 
-    if len(sample) * len(table.schema.features) < THREADED_CELLS:
-        n_threads = 1
-    scores = _side_by_side(score, chosen, n_threads, grower.cancel)
-    nodes, record = methods.choose_alpha(
-        sequence, reduce(operator.add, scores), parameters, len(chosen)
+    scores, trials = zip(*for_each_fold(rows, folds, run), strict=True)
+    summed = total(scores)
+    se_rule = plan.parameters.se_rule
+    # The tree has more rows behind it than the trials had, so by default ties go to the largest.
+    chosen = int(summed.minimised.near_best(float(se_rule or 0))[-1 if se_rule is None else 0])
+    record = sequence_record(sequence, scoring, summed.curves, chosen, summed.n_rows, len(folds))
+    record.update({"ccp_risk": risk, "se_rule": float(se_rule or 0), "chosen_by": "cv_error"})
+    plan.division.note_in(record)
+    pruned = replace(model, nodes=sequence.tree(sequence.cutoffs[chosen]), pruning=record)
+    tested = (
+        (replace(model, nodes=own.tree(alphas[chosen])), test) for own, test in filter(None, trials)
     )
-    return nodes, methods.headed(record, parameters.pruning, sequence.nodes)
+    return with_residuals(pruned, tested)
 
 
-def _side_by_side(
-    score: Callable[[folds.Fold, int], HeldOutScores],
-    chosen: list[folds.Fold],
-    n_threads: int,
-    cancel: Callable[[], None],
-) -> list[HeldOutScores]:
-    """One thread for each fold while there are enough folds; the last few share all the threads."""
-    n_last = len(chosen) % n_threads
-    threads = [1] * (len(chosen) - n_last) + [n_threads // max(n_last, 1)] * n_last
-    return thread_map(lambda job: score(*job), zip(chosen, threads, strict=True), n_threads, cancel)
+def _size_by_score(
+    rows: Rows, folds: list[Fold], held_out: Rows | None, limits: Limits, plan: Plan
+) -> Model:
+    """The default rule, on folds or else on one set of held-out rows; see `default.py`."""
+    parameters, regression = plan.parameters, rows.schema.is_regression
+    growth = Growth(plan.as_model, len(folds) + 1, plan.progress if folds else None)
+    grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
+    sequence = grown.sequence
+    listed = sizes_to_list(sequence.n_leaves())
+    is_weighted = (rows if held_out is None else held_out).is_weighted
+    scoring = Scoring.for_model(grown.model, is_weighted, with_loss=True, limits=limits)
+    alphas = (sequence.middles if folds else sequence.cutoffs)[listed]
+    candidates = Candidates.of(scoring, alphas, parameters.smoothing, regression)
+    if parameters.cv is None and plan.division.is_plain:
+        folds = folds[: _folds_that_suffice(grown.model.nodes, len(folds))]
+        growth.n_trees = len(folds) + 1
+
+    def run(fold: Fold, n_threads: int) -> tuple[BlockScores, tuple[Trial, Rows] | None]:
+        train, test = fold()
+        model = _deciding_as(grown.model, growth.grow(train, n_threads))
+        trial = Trial.of(model, train, limits, parameters.smoothing)
+        return test.add_up(candidates.score, trial), (trial, test) if regression else None
+
+    if held_out is None:
+        results = for_each_fold(rows, folds, run)
+    else:
+        results = [(held_out.add_up(candidates.score, grown), (grown, held_out))]
+    scores, trials = zip(*results, strict=True)
+    summed = total(scores)
+    se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
+    chosen, smoothing, curves = candidates.choose(summed, float(se_rule))
+    pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
+    record = sequence_record(
+        grown.true_sequence, scoring, curves, chosen, summed.n_rows, len(folds), listed=listed
+    )
+    record.update({"ccp_risk": "impurity", "se_rule": float(se_rule), "chosen_by": "cv_loss"})
+    plan.division.note_in(record)
+    tested = (
+        (trial.pruned(alphas[chosen], smoothing), test) for trial, test in filter(None, trials)
+    )
+    return with_residuals(replace(pruned, pruning=record), tested)
+
+
+def _deciding_as(model: Model, trial: Model) -> Model:
+    """A cutoff's class defaults to the rarer, which could differ from fold to fold."""
+    return trial if model.cutoff is None else replace(trial, positive=model.decision.positive)
+
+
+def _folds_that_suffice(nodes: Nodes, n_folds: int) -> int:
+    n_rows = int(nodes.n_rows[0])
+    needed = _folds_for(ENOUGH_HELD_OUT_ROWS, n_rows, n_folds)
+    if nodes.class_weights is None:
+        return needed
+    outside_commonest = n_rows * (1 - np.max(nodes.class_weights[0]) / nodes.weight[0])
+    return max(needed, _folds_for(ENOUGH_OUTSIDE_COMMONEST, max(outside_commonest, 1), n_folds))
+
+
+def _folds_for(n_wanted: int, n_rows: float, n_folds: int) -> int:
+    """How many of the folds hold `n_wanted` of the `n_rows` rows."""
+    return min(ceil(n_wanted * n_folds / n_rows), n_folds)

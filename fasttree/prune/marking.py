@@ -5,23 +5,23 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.model._impurity import class_costs
+from fasttree.model._criteria import class_costs
 from fasttree.model._shape import leaf_sums
 from fasttree.model.nodes import Nodes
 from fasttree.prune._passes import cheaper_as_leaf, outvoted, subtree_maxima
 from fasttree.prune.risk import ROUNDING, rows_per_weight, split_gains, training_errors
 from fasttree.prune.sequence import Sequence
-from fasttree.prune.tally import ERROR, Tally
+from fasttree.prune.tally import MINIMISED, Tally
 
 
 def validation(tally: Tally, min_improvement: float) -> NDArray[np.bool_]:
     """Pre-pruning. Held-out rows never choose a split, so it can wait until the tree is grown."""
-    needed = min_improvement * tally.weight + ROUNDING * tally.as_leaf[:, ERROR]
-    return -tally.changes[:, ERROR] <= needed
+    needed = min_improvement * tally.weight / tally.scoring.unit
+    return -tally.changes[:, MINIMISED] <= needed + ROUNDING * tally.as_leaf[:, MINIMISED]
 
 
 def reduced_error(tally: Tally, prune_on_tie: bool) -> NDArray[np.bool_]:
-    as_leaf, ended = tally.as_leaf[:, ERROR].copy(), tally.ended[:, ERROR].copy()
+    as_leaf, ended = tally.as_leaf[:, MINIMISED].copy(), tally.ended[:, MINIMISED].copy()
     if prune_on_tie:
         return cheaper_as_leaf(tally.nodes.parent, as_leaf, ended, 1 + ROUNDING)
     return cheaper_as_leaf(tally.nodes.parent, as_leaf, ended, 1 - ROUNDING, -math.ulp(0))

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
 from fasttree.model._shape import reachable
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
+from fasttree.model.record import PruningRecord
 from fasttree.parameters import Parameters
 from fasttree.prune import error_based, marking, optimal
-from fasttree.prune.record import Record, count_stored_leaves, estimate, stored_table
-from fasttree.prune.sequence import SAME_LEVEL, Sequence, cost_complexity
-from fasttree.prune.tally import ERROR, LOSS, HeldOutScores, Tally, tally_rows
+from fasttree.prune.intervals import with_residuals
+from fasttree.prune.measures import Scoring
+from fasttree.prune.record import count_stored_leaves, estimate, sequence_record
+from fasttree.prune.rows import Rows
+from fasttree.prune.sequence import SAME_LEVEL, cost_complexity
+from fasttree.prune.smoothing import smoothed
+from fasttree.prune.tally import HeldOutScores, Tally, tally_rows
 
-Rows = tuple[Table, Sample]
-Pruned = tuple[Nodes, Record]
+Pruned = tuple[Nodes, PruningRecord]
 
 CLASSES_ONLY = ("pessimistic", "error_based", "minimum_error")
 # The parameter that sets a method's size. Without it, held-out rows choose.
@@ -40,32 +43,29 @@ def prune(
     _check_data(parameters, data)
     if method == "none":
         return model
-    nodes, record = prune_nodes(model, parameters, data, n_threads)
-    return replace(model, nodes=nodes, pruning=record)
+    return prune_grown(model, parameters, data, n_threads)
 
 
-def prune_nodes(
-    model: Model,
-    parameters: Parameters,
-    data: Rows | None,
-    n_threads: int,
-    tally: Callable[[Model, Table, Sample], Tally] = tally_rows,
-) -> Pruned:
+def prune_grown(model: Model, parameters: Parameters, data: Rows | None, n_threads: int) -> Model:
     """As `prune`, for a caller that knows the data to be what the method needs."""
+    method = parameters.pruning
+    if method == "none":
+        return replace(model, pruning={"method": "none"})
     if needs_held_out(parameters):
         assert data is not None
-        nodes, record = BY_HELD_OUT_ROWS[parameters.pruning](model, parameters, tally(model, *data))
+        scoring = Scoring.for_model(model, data.is_weighted, with_loss=method == "cost_complexity")
+        tally = tally_rows(model, data, scoring)
+        nodes, record = BY_HELD_OUT_ROWS[method](model, parameters, tally)
     elif raises_subtrees(parameters):
         assert data is not None
-        nodes = error_based.with_raising(model.nodes, parameters.confidence, *data, n_threads)
-        record = {"confidence": float(parameters.confidence), "subtree_raising": True}
+        nodes, record = _with_raising(model, parameters, data, n_threads)
     else:
-        nodes, record = BY_TRAINING_COUNTS[parameters.pruning](model, parameters)
-    return nodes, headed(record, parameters.pruning, model.nodes)
-
-
-def headed(record: Record, method: str, grown: Nodes) -> Record:
-    return {"method": method, "grown_leaves": count_stored_leaves(grown), **record}
+        nodes, record = BY_TRAINING_COUNTS[method](model, parameters)
+    record = {"method": method, "grown_leaves": count_stored_leaves(model.nodes), **record}
+    pruned = replace(model, nodes=nodes, pruning=record, residual_quantiles=())
+    if data is not None and needs_held_out(parameters):
+        return with_residuals(pruned, [(pruned, data)])
+    return pruned
 
 
 def needs_held_out(parameters: Parameters) -> bool:
@@ -92,7 +92,7 @@ def _check_data(parameters: Parameters, data: Rows | None) -> None:
     for name in ("cv", "validation_fraction"):
         if getattr(parameters, name) is not None:
             raise InputError(f"{name} needs the tree to be grown again. Give it when training.")
-    if data is not None and len(data[1]) == 0:
+    if data is not None and len(data) == 0:
         raise InputError("The data to prune by has no row with a target.")
     if data is not None and not (needs_held_out(parameters) or raises_subtrees(parameters)):
         raise InputError(f"{method}{f' with {size}' if size else ''} reads no data. Leave it out.")
@@ -109,6 +109,15 @@ def _pessimistic(model: Model, parameters: Parameters) -> Pruned:
 def _error_based(model: Model, parameters: Parameters) -> Pruned:
     nodes = error_based.without_raising(model.nodes, parameters.confidence)
     return nodes, {"confidence": float(parameters.confidence), "subtree_raising": False}
+
+
+def _with_raising(model: Model, parameters: Parameters, rows: Rows, n_threads: int) -> Pruned:
+    """Raising changes the counts, so the answers are smoothed anew."""
+    table, sample, *_ = rows.in_memory()
+    plain = smoothed(model.nodes, 0)
+    nodes = error_based.with_raising(plain, parameters.confidence, table, sample, n_threads)
+    record: PruningRecord = {"confidence": float(parameters.confidence), "subtree_raising": True}
+    return smoothed(nodes, model.smoothing), record
 
 
 def _at_m(model: Model, parameters: Parameters) -> Pruned:
@@ -140,72 +149,60 @@ def _at_n_leaves(model: Model, parameters: Parameters) -> Pruned:
 
 def _validation(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     to_leaf = marking.validation(tally, parameters.min_improvement)
-    return _best_marking(tally, [to_leaf], "min_improvement", [float(parameters.min_improvement)])
+    return _best_marking(tally, [to_leaf], [{"min_improvement": float(parameters.min_improvement)}])
 
 
 def _reduced_error(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     to_leaf = marking.reduced_error(tally, parameters.prune_on_tie)
-    return _best_marking(tally, [to_leaf], "prune_on_tie", [bool(parameters.prune_on_tie)])
+    return _best_marking(tally, [to_leaf], [{"prune_on_tie": bool(parameters.prune_on_tie)}])
 
 
 def _choose_m(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     markings = [marking.minimum_error(model.nodes, m) for m in M_CANDIDATES]
-    return _best_marking(tally, markings, "m", list(M_CANDIDATES))
+    return _best_marking(tally, markings, [{"m": m} for m in M_CANDIDATES])
 
 
 def _best_marking(
-    tally: Tally, markings: list[NDArray[np.bool_]], name: str, values: list[float]
+    tally: Tally, markings: list[NDArray[np.bool_]], settings: list[PruningRecord]
 ) -> Pruned:
-    """The smallest tree with the fewest held-out errors, and the parameter's value that gave it."""
+    """The smallest tree with the fewest held-out errors, and the settings that gave it."""
     nodes = tally.nodes
     splits = [np.flatnonzero(reachable(nodes.parent, marks) & ~marks) for marks in markings]
     by_size = np.argsort([nodes.n_children[kept].sum() for kept in splits], kind="stable")
     scores = tally.scores(np.array([tally.changes.take(splits[i], 0).sum(axis=0) for i in by_size]))
-    chosen = scores.choose(ERROR)
-    record = {name: values[by_size[chosen]], "held_out": estimate(scores, chosen)}
+    chosen = scores.minimised.choose()
+    record = _with_estimate(settings[by_size[chosen]], scores, chosen)
     return nodes.collapse(markings[by_size[chosen]]), record
+
+
+def _with_estimate(settings: PruningRecord, scores: HeldOutScores, chosen: int) -> PruningRecord:
+    return {**settings, "held_out": estimate(scores.curves, chosen, scores.n_rows, n_folds=0)}
 
 
 def _choose_critical_value(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     sequence = marking.critical_values(model.nodes, marking.split_statistics(model.nodes))
     cutoffs = sequence.cutoffs
     scores = sequence.scores(tally, cutoffs)
-    chosen = scores.choose(ERROR)
+    chosen = scores.minimised.choose()
     value = (cutoffs[chosen] + (cutoffs[chosen - 1] if chosen else cutoffs[0] + 2)) / 2
-    record = {"critical_value": float(value), "held_out": estimate(scores, chosen)}
+    record = _with_estimate({"critical_value": float(value)}, scores, chosen)
     return sequence.tree(cutoffs[chosen]), record
 
 
 def _choose_n_leaves(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     nodes, scores, chosen = optimal.chosen_by(model, tally)
-    return nodes, {"n_leaves": count_stored_leaves(nodes), "held_out": estimate(scores, chosen)}
+    return nodes, _with_estimate({"n_leaves": count_stored_leaves(nodes)}, scores, chosen)
 
 
 def _choose_alpha(model: Model, parameters: Parameters, tally: Tally) -> Pruned:
     sequence = cost_complexity(model, parameters.ccp_risk)
-    return choose_alpha(sequence, sequence.scores(tally, sequence.cutoffs), parameters)
-
-
-def choose_alpha(
-    sequence: Sequence, scores: HeldOutScores, parameters: Parameters, n_folds: int = 0
-) -> Pruned:
-    """From the summed held-out scores of each tree of a cost-complexity sequence."""
-    se_rule = float(parameters.se_rule or 0)
-    chosen = scores.choose(ERROR, se_rule)
-    if parameters.se_rule is None and n_folds:
-        # The tree has more rows behind it than the folds' trees had, so ties go to the largest.
-        chosen = int(scores.near_best(ERROR)[-1])
-    if parameters.ccp_risk == "impurity":
-        # Where a class is rare no split lowers the error rate, however well it ranks the rows.
-        # The balanced error does see that, but rests on few rows, so it has to be clear.
-        chosen = max(chosen, scores.choose(LOSS, max(se_rule, 1)))
-    return sequence.tree(sequence.cutoffs[chosen]), {
-        "ccp_alpha": float(sequence.cutoffs[chosen]),
-        "ccp_risk": parameters.ccp_risk,
-        "se_rule": se_rule,
-        "held_out": estimate(scores, chosen, n_folds),
-        "table": stored_table(sequence, scores, chosen),
-    }
+    scores, se_rule = sequence.scores(tally, sequence.cutoffs), float(parameters.se_rule or 0)
+    chosen = scores.minimised.choose(se_rule)
+    record = sequence_record(
+        sequence, tally.scoring, scores.curves, chosen, scores.n_rows, n_folds=0
+    )
+    record.update({"ccp_risk": parameters.ccp_risk, "se_rule": se_rule, "chosen_by": "cv_error"})
+    return sequence.tree(sequence.cutoffs[chosen]), record
 
 
 BY_TRAINING_COUNTS: dict[str, Callable[[Model, Parameters], Pruned]] = {

@@ -1,14 +1,16 @@
 """Optimal pruning: for each number of leaves, the pruned tree with the fewest training errors."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._optimal import OptimalTrees
-from fasttree.prune.risk import training_errors
+from fasttree.prune.risk import training_costs
 from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import ERROR, HeldOutScores, Tally
+from fasttree.prune.tally import HeldOutScores, Tally
 
 # Held-out rows choose among all sizes up to this. Every size would take quadratic time, so
 # beyond it they choose among the cost-complexity trees, each of which is optimal for its size.
@@ -16,28 +18,37 @@ EVERY_SIZE_UP_TO = 1000
 
 
 def within_budget(model: Model, n_leaves: int) -> Nodes:
+    """The smallest tree with the fewest errors, unless that is a single leaf.
+
+    Where a class is rare, no split may change any prediction, though the splits rank the rows
+    well. All the trees then tie in their errors, and the one with the least impurity is taken.
+    """
+    fewest_errors = _least_risk(model, n_leaves, "error")
+    return fewest_errors if len(fewest_errors) > 1 else _least_risk(model, n_leaves, "impurity")
+
+
+def _least_risk(model: Model, n_leaves: int, risk: str) -> Nodes:
     nodes = model.nodes
     if n_leaves >= EVERY_SIZE_UP_TO:
-        sequence = cost_complexity(model, "error")
+        sequence = cost_complexity(model, risk)
         if n_leaves >= sequence.n_leaves()[-1]:
             return sequence.tree(0)
-    trees = OptimalTrees(nodes, training_errors(nodes), min(n_leaves, len(nodes)))
+    risks = model.costs if risk == "impurity" else training_costs(model)
+    trees = OptimalTrees(nodes, risks, min(n_leaves, len(nodes)))
     return _keeping(nodes, trees.splits(_useful_sizes(trees)[-1]))
 
 
 def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, HeldOutScores, int]:
     """The tree, the scores of all the candidates, and its place among them."""
     nodes = model.nodes
-    trees = OptimalTrees(nodes, training_errors(nodes), EVERY_SIZE_UP_TO)
+    trees = OptimalTrees(nodes, training_costs(model), EVERY_SIZE_UP_TO)
     candidates = [trees.splits(size) for size in _useful_sizes(trees)]
     small = tally.scores(np.array([tally.changes[splits].sum(axis=0) for splits in candidates]))
     sequence = cost_complexity(model, "error")
     large = sequence.scores(tally, sequence.cutoffs)
     is_large = sequence.n_leaves() > EVERY_SIZE_UP_TO
-    scores = HeldOutScores(
-        np.vstack([small.sums, large.sums[is_large]]), tally.weight, tally.n_rows
-    )
-    chosen = scores.choose(ERROR)
+    scores = replace(small, sums=np.vstack([small.sums, large.sums[is_large]]))
+    chosen = scores.minimised.choose()
     if chosen < len(candidates):
         return _keeping(nodes, candidates[chosen]), scores, chosen
     return sequence.tree(sequence.cutoffs[is_large][chosen - len(candidates)]), scores, chosen

@@ -1,37 +1,24 @@
-"""What a model remembers of its pruning, as JSON values, and the same in words.
-
-method          the name that `pruning=` takes, beside the parameters it used or chose
-grown_leaves    the leaves before pruning
-held_out        {rows, folds, error, standard_error}; folds is 0 for one set of validation rows
-table           the columns of `pruning_table`, if held-out rows chose an alpha
-"""
+"""Makes a model's record of its pruning, and checks one that comes from a file."""
 
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.errors import InputError
-from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
-from fasttree.parameters import ACCEPTS, NOT_NEGATIVE, PRUNING_METHODS, whole
+from fasttree.model.record import HeldOutRecord, PruningRecord, PruningTable
+from fasttree.parameters import ACCEPTS, NOT_NEGATIVE, PRUNING_METHODS, one_of, whole
+from fasttree.prune.measures import Curves, Measure, Scoring
 from fasttree.prune.risk import training_errors
 from fasttree.prune.sequence import Sequence
-from fasttree.prune.tally import ERROR, LOSS, HeldOutScores
-
-Record = dict[str, Any]
 
 # A stored table has every tree of up to 100 leaves, and then one for each 5% more.
 ALL_SIZES_UP_TO, SIZE_STEP = 100, 1.05
 SCORE_COLUMNS = ("cv_error", "cv_error_se", "cv_loss", "cv_loss_se")
 TABLE_COLUMNS = ("n_leaves", "alpha", "train_error", *SCORE_COLUMNS, "chosen")
-REGRESSION_ERRORS = {
-    "squared_error": "mean squared error",
-    "absolute_error": "mean absolute error",
-    "poisson": "half the mean Poisson deviance",
-}
 
 
 def count_stored_leaves(nodes: Nodes) -> int:
@@ -39,13 +26,19 @@ def count_stored_leaves(nodes: Nodes) -> int:
     return len(nodes) - int(np.count_nonzero(nodes.n_children))
 
 
-def estimate(scores: HeldOutScores, chosen: int, n_folds: int = 0) -> Record:
-    return {
-        "rows": scores.n_rows,
-        "folds": n_folds,
-        "error": float(scores.mean(ERROR)[chosen]),
-        "standard_error": float(scores.standard_error(ERROR)[chosen]),
-    }
+def estimate(curves: Curves, chosen: int, n_rows: int, n_folds: int) -> HeldOutRecord:
+    error = curves[Measure.ERROR]
+    record = HeldOutRecord(
+        rows=n_rows,
+        folds=n_folds,
+        error=float(error.mean[chosen]),
+        standard_error=float(error.standard_error[chosen]),
+    )
+    if Measure.PLAIN_ERROR in curves:
+        record["plain_error"] = float(curves[Measure.PLAIN_ERROR].mean[chosen])
+    if Measure.COST in curves:
+        record["cost"] = float(curves[Measure.COST].mean[chosen])
+    return record
 
 
 def training_columns(sequence: Sequence) -> dict[str, NDArray[Any]]:
@@ -56,33 +49,50 @@ def training_columns(sequence: Sequence) -> dict[str, NDArray[Any]]:
     }
 
 
-def stored_table(sequence: Sequence, scores: HeldOutScores, chosen: int) -> Record:
-    columns = training_columns(sequence) | {
-        "cv_error": scores.mean(ERROR),
-        "cv_error_se": scores.standard_error(ERROR),
-        "cv_loss": scores.mean(LOSS),
-        "cv_loss_se": scores.standard_error(LOSS),
-        "chosen": np.arange(len(scores.sums)) == chosen,
-    }
-    sizes = columns["n_leaves"]
-    if sizes[-1] > ALL_SIZES_UP_TO:
-        marks = ALL_SIZES_UP_TO * np.cumprod(np.full(400, SIZE_STEP))
-        kept = sizes <= ALL_SIZES_UP_TO
-        kept[np.searchsorted(sizes, marks[marks < sizes[-1]])] = True
-        for row in (chosen, columns["cv_error"].argmin(), columns["cv_loss"].argmin(), -1):
-            kept[row] = True
-        columns = {name: column[kept] for name, column in columns.items()}
-    return {name: column.tolist() for name, column in columns.items()}
+def sizes_to_list(n_leaves: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Which trees of a sequence, given their rising sizes, are worth a row of the table."""
+    if n_leaves[-1] <= ALL_SIZES_UP_TO:
+        return np.arange(len(n_leaves))
+    steps = ALL_SIZES_UP_TO * np.cumprod(np.full(400, SIZE_STEP))
+    kept = n_leaves <= ALL_SIZES_UP_TO
+    kept[n_leaves.searchsorted(steps[steps < n_leaves[-1]])] = kept[-1] = True
+    return np.flatnonzero(kept)
 
 
-def measure_names(model: Model) -> tuple[str, str]:
-    """What the table's errors are, and its losses."""
-    if model.schema.is_regression:
-        return REGRESSION_ERRORS[model.criterion], REGRESSION_ERRORS[model.criterion]
-    return "error rate", "balanced error"
+def sequence_record(
+    sequence: Sequence,
+    scoring: Scoring,
+    curves: Curves,
+    chosen: int,
+    n_rows: int,
+    n_folds: int,
+    listed: NDArray[np.intp] | None = None,
+) -> PruningRecord:
+    """Of an alpha that held-out rows chose. `curves` are of the `listed` trees, or else of all."""
+    error = curves[Measure.ERROR]
+    loss = curves.get(Measure.LOSS, error)
+    columns = training_columns(sequence)
+    if listed is None:
+        notable = np.array([chosen, error.mean.argmin(), loss.mean.argmin()])
+        listed = shown = np.union1d(sizes_to_list(columns["n_leaves"]), notable)
+    else:
+        shown = np.arange(len(listed))
+    columns = {name: column[listed] for name, column in columns.items()}
+    columns |= zip(SCORE_COLUMNS, (column[shown] for column in (*error, *loss)), strict=True)
+    columns["chosen"] = shown == chosen
+    record = PruningRecord(
+        method="cost_complexity",
+        grown_leaves=count_stored_leaves(sequence.nodes),
+        ccp_alpha=float(columns["alpha"][columns["chosen"]][0]),
+        held_out=estimate(curves, chosen, n_rows, n_folds),
+        table=cast(PruningTable, {name: column.tolist() for name, column in columns.items()}),
+    )
+    if sequence.nodes.class_weights is not None:
+        record["loss"] = "log_loss" if scoring.uses_log_loss else "brier"
+    return record
 
 
-def check_record(record: Record) -> None:
+def checked_record(record: Mapping[str, Any]) -> PruningRecord:
     """Refuses a record from a file unless the functions here can read it."""
     method = record.get("method", "none")
     if not isinstance(method, str) or method not in PRUNING_METHODS:
@@ -93,6 +103,8 @@ def check_record(record: Record) -> None:
         "grown_leaves": whole(1).test,
         "held_out": _is_estimate,
         "table": _is_table,
+        "loss": one_of("brier", "log_loss", "balanced_error").test,
+        "chosen_by": one_of("cv_loss", "cv_error").test,
     }
     for name, value in record.items():
         is_huge = isinstance(value, int) and not _are_sizes([int(value)])
@@ -100,11 +112,18 @@ def check_record(record: Record) -> None:
             raise InputError(f"its pruning record has an invalid {name!r:.40}")
     if method != "none" and "grown_leaves" not in record:
         raise InputError("its pruning record lacks 'grown_leaves'")
+    return cast(PruningRecord, record)
 
 
 def _is_estimate(held_out: Any) -> bool:
-    names = {"rows", "folds", "error", "standard_error"}
-    return isinstance(held_out, dict) and held_out.keys() == names and _are_sizes(held_out.values())
+    if not isinstance(held_out, dict):
+        return False
+    figures = {name: value for name, value in held_out.items() if name != "divided_by"}
+    return (
+        HeldOutRecord.__required_keys__ <= figures.keys() <= HeldOutRecord.__annotations__.keys()
+        and _are_sizes(figures.values())
+        and held_out.get("divided_by", []) in ([], ["groups"], ["time"], ["groups", "time"])
+    )
 
 
 def _is_table(table: Any) -> bool:
@@ -122,30 +141,3 @@ def _is_table(table: Any) -> bool:
 
 def _are_sizes(numbers: Iterable[Any]) -> bool:
     return all(NOT_NEGATIVE.test(number) and number <= sys.float_info.max for number in numbers)
-
-
-def summary_lines(model: Model) -> list[str]:
-    """How the tree was pruned and, if rows were held out, how it did on them."""
-    record = model.pruning
-    method = record.get("method", "none")
-    if method == "none":
-        return [f"Not pruned: {record['reason']}." if "reason" in record else "Not pruned."]
-    settings = ", ".join(
-        f"{name}={record[name]:.4g}" if name != "n_leaves" else f"{name}={record[name]}"
-        for name in ("ccp_alpha", "confidence", "m", "critical_value", "n_leaves")
-        if name in record
-    )
-    lines = [
-        f"Pruned by {method}{f' ({settings})' if settings else ''} "
-        f"from {record['grown_leaves']:,} to {count_stored_leaves(model.nodes):,} non-empty leaves."
-    ]
-    if held_out := record.get("held_out"):
-        error, spread = held_out["error"], held_out["standard_error"]
-        score = f"accuracy {1 - error:.1%} ± {spread:.1%}"
-        if model.schema.is_regression:
-            score = f"{measure_names(model)[0]} {error:.4g} ± {spread:.2g}"
-        source = f"{held_out['folds']}-fold cross-validation"
-        if not held_out["folds"]:
-            source = f"{held_out['rows']:,} validation rows; optimistic, as they guided the pruning"
-        lines.append(f"Held-out estimate: {score} ({source}).")
-    return lines

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._passes import children_sums, outvoted
 
@@ -16,6 +17,13 @@ def training_errors(nodes: Nodes) -> NDArray[np.float64]:
         return outvoted(nodes.class_weights)
     assert nodes.loss is not None
     return nodes.loss
+
+
+def training_costs(model: Model) -> NDArray[np.float64]:
+    """As `training_errors`, but with each mistake at its cost if the model has costs."""
+    if model.error_costs is None or model.nodes.class_weights is None:
+        return training_errors(model.nodes)
+    return (model.nodes.class_weights @ model.error_costs).min(axis=1)
 
 
 def split_gains(nodes: Nodes, risks: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._passes import sums_above, weakest_links
-from fasttree.prune.risk import split_gains, training_errors
+from fasttree.prune.risk import split_gains, training_costs
 from fasttree.prune.tally import HeldOutScores, Tally
 
 # Levels this close, relative to their size, are one level.
@@ -57,6 +57,6 @@ class Sequence:
 def cost_complexity(model: Model, risk: str) -> Sequence:
     """Its levels are alphas, on the "impurity" or the "error" of a unit of weight."""
     nodes = model.nodes
-    risks = model.costs if risk == "impurity" else training_errors(nodes)
+    risks = model.costs if risk == "impurity" else training_costs(model)
     gains = split_gains(nodes, risks) / nodes.weight[0]
     return Sequence(nodes, weakest_links(nodes.parent, nodes.n_children, gains))

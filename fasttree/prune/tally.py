@@ -1,73 +1,65 @@
-"""What held-out rows say about each node of a tree, and about whole pruned trees.
+"""What held-out rows say about each node of a tree, for the classical pruning methods.
 
-Both are plain sums over rows, so the results for parts of a table can be added.
+Everything here is a plain sum over rows, so the results for parts of a table can be added.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.table import Sample, Table
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
-from fasttree.model.routing import arrivals
-from fasttree.prune._held_out import class_losses, regression_losses
+from fasttree.prune._held_out import losses_by_node
 from fasttree.prune._passes import children_sums
+from fasttree.prune.measures import Arrivals, Curve, Curves, Measure, Scoring
+from fasttree.prune.rows import Part, Rows
 
-# The columns of the sums. Each is followed by the sum of its squares. For classes the error is 0
-# or 1 and the loss is the balanced error; for regression both are the criterion's loss.
-ERROR, LOSS = 0, 2
+# The sums have two columns for each of a scoring's measures: the losses, and their squares.
+MINIMISED = 0  # the column of the first measure
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOutScores:
     """The held-out sums of several candidate trees, one row each."""
 
+    scoring: Scoring
     sums: NDArray[np.float64]
     weight: float
     n_rows: int
 
     def __add__(self, other: "HeldOutScores") -> "HeldOutScores":
-        return HeldOutScores(
-            self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows
-        )
+        totals = self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows
+        return HeldOutScores(self.scoring, *totals)
 
-    def mean(self, measure: int) -> NDArray[np.float64]:
-        return np.maximum(self.sums[:, measure] / self.weight, 0)
+    @cached_property
+    def curves(self) -> Curves:
+        """With Breiman's standard error, which treats the rows' losses as independent."""
+        curves, unit = {}, self.scoring.unit
+        for k, measure in enumerate(self.scoring.measures):
+            weight = self.n_rows if measure is Measure.PLAIN_ERROR else self.weight
+            mean, mean_square = np.maximum(self.sums[:, 2 * k : 2 * k + 2].T / weight, 0)
+            variance = np.maximum(mean_square - mean**2, 0)
+            curves[measure] = Curve(unit * mean, unit * np.sqrt(variance / self.n_rows))
+        return curves
 
-    def standard_error(self, measure: int) -> NDArray[np.float64]:
-        variance = self.sums[:, measure + 1] / self.weight - self.mean(measure) ** 2
-        return np.sqrt(np.maximum(variance, 0) / self.n_rows)
-
-    def near_best(self, measure: int, se_rule: float = 0.0) -> NDArray[np.intp]:
-        """The candidates within `se_rule` standard errors of the best, in order."""
-        means = self.mean(measure)
-        best = means.argmin()
-        bound = means[best] + 1e-13 * means.max()  # The sums are running totals, which round.
-        if se_rule:
-            bound += se_rule * self.standard_error(measure)[best]
-        return np.flatnonzero(means <= bound)
-
-    def choose(self, measure: int, se_rule: float = 0.0) -> int:
-        """The first of those. Candidates are listed from small to large."""
-        return int(self.near_best(measure, se_rule)[0])
+    @property
+    def minimised(self) -> Curve:
+        """The cost if there are costs, and otherwise the error."""
+        return self.curves[self.scoring.measures[0]]
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """The held-out sums at each node of one tree. A spread row counts in each by its share."""
+    """The held-out sums at each node. A row that is shared among branches counts by its shares."""
 
     nodes: Nodes
+    scoring: Scoring
     as_leaf: NDArray[np.float64]  # of all the rows that reach the node, if it answers them
     ended: NDArray[np.float64]  # of those that go no further: at a split, by an empty branch
     weight: float
     n_rows: int
-
-    def __add__(self, other: "Tally") -> "Tally":
-        sums = self.as_leaf + other.as_leaf, self.ended + other.ended
-        return Tally(self.nodes, *sums, self.weight + other.weight, self.n_rows + other.n_rows)
 
     @cached_property
     def changes(self) -> NDArray[np.float64]:
@@ -79,19 +71,24 @@ class Tally:
 
     def scores(self, changes: NDArray[np.float64]) -> HeldOutScores:
         """Of candidate trees, given for each the sum of its splits' changes."""
-        return HeldOutScores(self.as_leaf[0] + changes, self.weight, self.n_rows)
+        return HeldOutScores(self.scoring, self.as_leaf[0] + changes, self.weight, self.n_rows)
 
 
-def tally_rows(model: Model, table: Table, sample: Sample) -> Tally:
-    nodes = model.nodes
-    position, ends, weights = arrivals(nodes, table.cells, sample.rows)
-    targets = table.targets[sample.rows[position]]
-    if sample.weights is not None:
-        weights = weights * sample.weights[position]
-    if model.schema.is_regression:
-        sums = regression_losses(
-            nodes.parent, model.answers, model.criterion, ends, targets, weights
+def tally_rows(model: Model, rows: Rows, scoring: Scoring) -> Tally:
+    # A copy of the model leaves behind what it has cached, which a cluster need not be sent.
+    as_leaf, ended = rows.add_up(_sums_by_node, replace(model), scoring)
+    return Tally(model.nodes, scoring, as_leaf, ended, rows.weight, len(rows))
+
+
+def _sums_by_node(part: Part, model: Model, scoring: Scoring) -> NDArray[np.float64]:
+    found, answers = Arrivals.of(part, model), model.answers[:, None]
+    sums = [
+        losses_by_node(
+            scoring.losses(measure, model, answers),
+            model.nodes.parent,
+            found.ends,
+            *scoring.targets_and_weights(measure, found),
         )
-    else:
-        sums = class_losses(nodes.parent, model.answers, model.labels, ends, targets, weights)
-    return Tally(nodes, sums[0], sums[1], sample.weight, len(sample))
+        for measure in scoring.measures
+    ]
+    return np.concatenate(sums, axis=2)

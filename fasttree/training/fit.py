@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 from fasttree.encode.categories import lookalikes
 from fasttree.encode.dataset import Target
-from fasttree.encode.table import Table
 from fasttree.encode.warn import warn_caller
 from fasttree.model.fitted import Model
+from fasttree.prune.rows import Rows
 from fasttree.use.evaluate import Scores, evaluate
-from fasttree.use.predict import Predictor
 from fasttree.use.wording import counted
 
 if TYPE_CHECKING:
@@ -24,14 +23,17 @@ class Fit:
     """A fitted model, and what a summary says of its training."""
 
     model: Model
-    table: Table
-    target: Target  # `.sample` holds the rows used, and `.n_missing` counts those with no target
+    rows: Rows  # that it learned from
+    target: Target
     left_out: dict[str, str]  # the reason, by column name
     reading: "Reading | None" = None  # if the data was a file
-    scores: Scores | None = None  # of a file's training rows, taken while a cluster held them
+    # Of a file's training rows, taken while a cluster still held them.
+    scores: list[Scores] | None = None
 
-    def training_scores(self) -> Scores:
-        return self.scores or evaluate(Predictor(self.model), self.table, self.target.sample)
+    def training_scores(self) -> list[Scores]:
+        """As the rows were weighted in training and, if they were, then with all weighing 1."""
+        weighings = [True, False] if self.rows.is_weighted else [True]
+        return self.scores or [evaluate(self.model, self.rows, weighted) for weighted in weighings]
 
     def merged_spellings(self) -> list[str]:
         """A sentence for each column in which several spellings became one category."""

@@ -19,7 +19,10 @@ from fasttree.encode.values import (
     missing_cells,
     same_values,
 )
+from fasttree.prune.rows import LocalRows, Part
 from fasttree.read.options import Source
+from fasttree.recipe import weighted_for
+from fasttree.threads import thread_count
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
@@ -47,19 +50,21 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
     if isinstance(values, Labels):
         values = target_options.text_reading(LabelStatistics.of(values)).apply(name, values)
     weights = read_weights(arguments.role_columns.get("sample_weight"), frame)
-    target, targets = prepare_target(target_options, values, weights)
+    target, targets, sample = prepare_target(target_options, values, weights)
     options = feature_options(frame, arguments, taken, reading)
     checks_copies = "target" not in taken and arguments.drops_target_copies(frame)
     beside = as_given if checks_copies and _may_be_repeated(as_given, frame) else None
 
     settled = arguments.parameters.settled(regression=target.labels is None)
-    table, left_out = prepare_table(frame, options, target, targets, settled.n_jobs, beside)
+    table, left_out = prepare_table(frame, options, target, targets, sample, settled.n_jobs, beside)
     if len(arguments.role_columns) > 1:
         table = replace(table, **row_arrays(frame, arguments.role_columns, ~missing_cells(values)))
-    held_out = held_out_rows(table, target, arguments)
+    held_out = held_out_rows(table.schema, target.factors, arguments)
     candidates = [frame.names[j] for j in options.candidates]
-    model = fit_model(table, target, candidates, held_out, arguments, settled)
-    return Fit(model, table, target, left_out, reading)
+    weighted = weighted_for(settled.algorithm, sample)
+    rows = LocalRows(Part(table, weighted, n_threads=thread_count(settled.n_jobs)))
+    model = fit_model(rows, target.factors, candidates, held_out, arguments, settled)
+    return Fit(model, rows, target, left_out, reading)
 
 
 def _with_own_columns(frame: Frame, arguments: TrainingArguments) -> TrainingArguments:

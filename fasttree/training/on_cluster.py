@@ -5,18 +5,17 @@ Dask is imported only after connecting, which says how to install it if it is ab
 
 from dataclasses import replace
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from fasttree.cluster.configuration import ClusterConfiguration, refuse_inexact
-from fasttree.encode.dataset import Target
 from fasttree.encode.encoder import data_and_target
 from fasttree.encode.frames import Frame, is_partitioned
-from fasttree.encode.table import Table
+from fasttree.model.schema import Schema
 from fasttree.progress import for_stage
-from fasttree.prune.methods import Rows
+from fasttree.prune.rows import Rows
 from fasttree.read.options import Source
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
-from fasttree.training.encoded import NewGrower, fit_model, held_out_rows
+from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 
 if TYPE_CHECKING:
@@ -42,15 +41,13 @@ def fit_file_on_cluster(
 ) -> Fit:
     refuse_inexact(arguments.parameters)
     with configuration.connected() as workers, TemporaryDirectory() as folder:
-        from fasttree.cluster import files, scoring
-        from fasttree.cluster.table import DistributedSample, DistributedTable
+        from fasttree.cluster import files
 
         source = files.FileSource(workers, folder)
         frame, reading = read_frame(data, arguments, source.new_reader)
         reading = source.settle(reading)
         fit = _fit_source(workers, source, frame, arguments, reading)
-        rows = cast(DistributedTable, fit.table), cast(DistributedSample, fit.target.sample)
-        return replace(fit, reading=reading, scores=scoring.evaluate(fit.model, *rows))
+        return replace(fit, reading=reading, scores=fit.training_scores())
 
 
 def _with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArguments:
@@ -75,10 +72,9 @@ def _fit_source(
 ) -> Fit:
     """`outline` has the source's columns, and no rows."""
     from fasttree.cluster.frames import locate
-    from fasttree.cluster.grower import DistributedGrower
     from fasttree.cluster.inference import SchemaInference
     from fasttree.cluster.parts import Selection
-    from fasttree.cluster.scoring import ON_WORKERS
+    from fasttree.cluster.rows import DistributedRows
     from fasttree.cluster.table import prepare
 
     names, parameters = outline.names, arguments.parameters
@@ -92,27 +88,23 @@ def _fit_source(
     drops_copies = target_at >= len(names) and arguments.drops_target_copies(outline)
     inference = SchemaInference(options, arguments.target_options(name), drops_copies)
     encoding = for_stage(arguments.progress, "Encoding") or (lambda share: None)
-    distributed, target, left_out = prepare(
+    table, sample, target, left_out = prepare(
         workers, source.read(workers, selection), inference, encoding
     )
-
-    # The shared steps leave all reading of rows to the grower and `ON_WORKERS`.
-    table, new_grower = cast(Table, distributed), cast(NewGrower, DistributedGrower)
+    rows = DistributedRows(table, sample)
     settled = parameters.settled(regression=target.labels is None)
-    held_out = _held_out(workers, table, target, arguments)
+    held_out = _held_out(workers, table.schema, target.factors, arguments)
     candidates = [names[j] for j in options.candidates]
-    model = fit_model(
-        table, target, candidates, held_out, arguments, settled, new_grower, ON_WORKERS
-    )
-    return Fit(model, table, target, left_out)
+    model = fit_model(rows, target.factors, candidates, held_out, arguments, settled)
+    return Fit(model, rows, target, left_out)
 
 
 def _held_out(
-    workers: "Workers", table: Table, target: Target, arguments: TrainingArguments
+    workers: "Workers", schema: Schema, factors: tuple[float, ...], arguments: TrainingArguments
 ) -> Rows | None:
     from fasttree.cluster.scoring import held_out_frame
 
     given = arguments.parameters.validation_data
     if is_partitioned(data_and_target(given, None)[0]):
-        return cast(Rows, held_out_frame(workers, table.schema, given, target.factors))
-    return held_out_rows(table, target, arguments)
+        return held_out_frame(workers, schema, given, factors)
+    return held_out_rows(schema, factors, arguments)

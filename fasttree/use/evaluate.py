@@ -1,14 +1,17 @@
 """How well a model predicts rows whose targets are known."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.encode.table import Sample, Table
+from fasttree.encode.table import Sample
+from fasttree.model.fitted import Model
 from fasttree.model.schema import Label
+from fasttree.prune.rows import Part, Rows
 from fasttree.use.predict import Predictor
 from fasttree.use.wording import label_text, number_text
 
@@ -94,13 +97,13 @@ class Confusion:
         )
 
 
-def evaluate(predictor: Predictor, table: Table, sample: Sample) -> Scores:
-    return count_errors(predictor, table, sample).scores()
+def evaluate(model: Model, rows: Rows, weighted: bool = True) -> Scores:
+    return rows.add_up(partial(_count_errors, weighted), replace(model)).scores()
 
 
-def count_errors(
-    predictor: Predictor, table: Table, sample: Sample, n_jobs: int | None = None
-) -> Residuals | Confusion:
+def _count_errors(weighted: bool, part: Part, model: Model) -> Residuals | Confusion:
+    table, predictor, n_jobs = part.table, Predictor(model), part.n_threads
+    sample = part.sample if weighted else Sample(part.sample.rows)
     actual, classes = table.targets[sample.rows], table.schema.classes
     if table.schema.is_regression:
         return _residuals(actual, predictor.predict(table.cells, n_jobs)[sample.rows], sample)

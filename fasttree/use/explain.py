@@ -11,7 +11,7 @@ from fasttree.model.nodes import SPREAD, Test
 from fasttree.model.routing import arrivals, nodes_on_paths
 from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import FEW_CATEGORIES, Branch, Conditions
-from fasttree.use.outcomes import answer_texts, outcome_texts
+from fasttree.use.outcomes import answer_texts, outcome_texts, probability_text
 from fasttree.use.wording import label_text, number_text, share_text, value_text
 
 # A spread row may end in every leaf. The paths to this many, the largest parts, are told.
@@ -69,11 +69,13 @@ def fact_text(conditions: Conditions, node: int, value: float) -> str:
 
 def reason_text(conditions: Conditions, node: int, branch: Branch, value: float) -> str:
     """What follows the row's value, to say why it takes the branch."""
-    if branch.operator == "is":
+    if branch.operator == "is" and (math.isnan(value) or not branch.or_others):
         return "" if math.isnan(value) else ", so it is not missing"
     if branch.operator in ("<=", ">"):
         branch = branch._replace(values=(conditions.threshold(node, also=value),))
-    test = branch._replace(or_missing=False).text(FEW_CATEGORIES)
+    test = branch._replace(or_missing=False, or_others=False).text(FEW_CATEGORIES)
+    if branch.or_others and not math.isnan(value) and int(value) not in branch.codes:
+        return f", which no training row here had, so it goes with {conditions.name(node)} {test}"
     if math.isnan(value):
         company = "training rows that lacked it" if branch.or_missing else "most training rows"
         return f", so the row goes where {company} went: {conditions.name(node)} {test}"
@@ -86,4 +88,6 @@ def prediction_text(model: Model, answer: np.ndarray) -> str:
         return f"Prediction: {target} = {number_text(answer[0])}."
     winner = model.decision.classes(answer[None])[0]
     label = label_text(model.schema.classes[winner])
-    return f"Prediction: {target} = {label}, with probability {share_text(answer[winner])}."
+    plain = model.without_class_weights(answer)[winner] if model.class_factors else None
+    probability = probability_text(answer[winner], plain)
+    return f"Prediction: {target} = {label}, with probability {probability}."

@@ -66,7 +66,7 @@ def test_a_gap_or_a_wrong_length_is_refused(visits, key, name):
     with pytest.raises(fasttree.InputError, match=f"{key} must have a value .* at row 5"):
         fasttree.train(visits, "y", **{key: name})
     visits.loc[5, "y"] = None
-    assert len(fit_data(visits, "y", **{key: name}).target.sample) == 199
+    assert len(fit_data(visits, "y", **{key: name}).rows) == 199
 
 
 def test_an_estimator_takes_a_name_or_an_array(visits):

@@ -6,6 +6,9 @@ import signal
 import threading
 import time
 from concurrent.futures import CancelledError
+from dataclasses import replace
+from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +18,12 @@ from sklearn.model_selection import GroupKFold, KFold
 
 import fasttree
 from fasttree.errors import InputError
-from fasttree.prune import fit, folds
-from fasttree.prune.record import check_record, summary_lines
+from fasttree.prune import cross_validation
+from fasttree.prune.default import CLASS_SMOOTHINGS, REGRESSION_SMOOTHINGS
+from fasttree.prune.folds import Division
+from fasttree.prune.record import checked_record
+from fasttree.prune.rows import LocalRows, Part
+from fasttree.prune.summary import summary_lines
 from tests.support.datasets import example_table
 from tests.support.encoding import engine_input
 from tests.support.random_tables import random_table
@@ -49,7 +56,7 @@ def test_the_table_equals_refitting_at_each_alpha_in_each_fold(n_classes):
     )
     table = tree.pruning_table()
     alphas = table["alpha"].to_numpy()
-    errors, balanced = np.zeros((2, len(table), len(X)))
+    errors, proper = np.zeros((2, len(table), len(X)))
     for train, test in splits:
         rows = X.iloc[train], y.iloc[train]
         grown = fasttree.train(*rows, sample_weight=weights[train], pruning="none", **settings)
@@ -57,16 +64,12 @@ def test_the_table_equals_refitting_at_each_alpha_in_each_fold(n_classes):
             pruned = grown.prune("cost_complexity", ccp_alpha=max(alpha, 1e-300))
             truth, predicted = y.to_numpy()[test], pruned.predict(X.iloc[test])
             if n_classes:
-                shares = grown.model.answers[0]
-                lifts = (pruned.predict_proba(X.iloc[test]) / shares).round(9)
-                classes = np.searchsorted(grown.classes, truth)
+                actual = truth[:, None] == grown.classes
                 errors[j, test] = predicted != truth
-                balanced[j, test] = (lifts.argmax(axis=1) != classes) / (
-                    n_classes * shares[classes]
-                )
+                proper[j, test] = ((pruned.predict_proba(X.iloc[test]) - actual) ** 2).sum(axis=1)
             else:
-                errors[j, test] = balanced[j, test] = (predicted - truth) ** 2
-    for name, losses in ("cv_error", errors), ("cv_loss", balanced):
+                errors[j, test] = proper[j, test] = (predicted - truth) ** 2
+    for name, losses in ("cv_error", errors), ("cv_loss", proper):
         mean = np.average(losses, 1, weights)
         variance = np.average((losses - mean[:, None]) ** 2, 1, weights)
         np.testing.assert_allclose(table[name], mean)
@@ -88,20 +91,80 @@ def test_the_default_is_small_and_beats_the_grown_tree(n_classes):
 
 
 @pytest.mark.parametrize("risk", ["impurity", "error"])
-def test_se_rule_takes_the_smallest_tree_within_its_bounds(risk):
+def test_the_classical_se_rule_takes_the_smallest_tree_within_its_bound(risk):
     X, y = smooth_table(1, 400, 2)
     sizes = []
     for se_rule in 0, 1, 4:
-        tree = fasttree.train(X, y, se_rule=se_rule, ccp_risk=risk)
-        table, smallest = tree.pruning_table(), []
-        for name in ["cv_error", "cv_loss"] if risk == "impurity" else ["cv_error"]:
-            best = table.loc[table[name].idxmin()]
-            allowed = se_rule if name == "cv_error" else max(se_rule, 1)
-            within = table[name] <= best[name] + allowed * best[f"{name}_se"] + 1e-12
-            smallest.append(table["n_leaves"][within].min())
-        assert tree.n_leaves == max(smallest)
+        tree = fasttree.train(X, y, pruning="cost_complexity", se_rule=se_rule, ccp_risk=risk)
+        table = tree.pruning_table()
+        best = table.loc[table["cv_error"].idxmin()]
+        within = table["cv_error"] <= best["cv_error"] + se_rule * best["cv_error_se"] + 1e-12
+        assert tree.n_leaves == table["n_leaves"][within].min()
+        assert tree.nodes.stored_value is None
         sizes.append(tree.n_leaves)
-    assert sizes[0] >= sizes[1] > sizes[2]
+    assert sizes[0] >= sizes[1] >= sizes[2]
+    assert sizes[0] > sizes[2]
+
+
+def test_a_larger_se_rule_gives_a_smaller_default_tree():
+    X, y = smooth_table(1, 2000, 2)
+    trees = [fasttree.train(X, y, se_rule=se_rule) for se_rule in (0, 2, 8)]
+    assert trees[0].n_leaves > trees[1].n_leaves > trees[2].n_leaves
+    table = trees[0].pruning_table()
+    assert table["chosen"][table["cv_loss"].idxmin()]
+
+
+@pytest.mark.parametrize("limit", [{"max_leaf_nodes": 30}, {"max_depth": 5}])
+def test_se_rule_prunes_within_a_limit_on_growth(limit):
+    X, y = smooth_table(1, 600, 2)
+    assert (
+        fasttree.train(X, y, se_rule=1, **limit).n_leaves < fasttree.train(X, y, **limit).n_leaves
+    )
+
+
+def plainly_smoothed(nodes, smoothing):
+    """The formula of the manual, node by node."""
+    plain, rows = nodes.plain_value(), nodes.evidence
+    answers = plain.copy()
+    for node, parent in list(enumerate(nodes.parent))[1:]:
+        share = 1 / (1 + smoothing / rows[parent] + smoothing / (5 * rows[node]))
+        answers[node] = answers[parent] + share * (plain[node] - plain[parent])
+    return answers
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_the_defaults_table_equals_refitting_at_each_alpha_and_smoothing(n_classes):
+    X, y, weights = random_table(3, 120, n_classes, missing=0.05, weights="real")
+    settings = {"task": "classification" if n_classes else "regression", "min_samples_leaf": 4}
+    settings["category_penalty"] = 0
+    splits = list(KFold(4, shuffle=True, random_state=0).split(X))
+    tree = fasttree.train(X, y, sample_weight=weights, cv=splits, **settings)
+    table = tree.pruning_table()
+    alphas = [1e9, *np.sqrt(table["alpha"][1:].to_numpy() * table["alpha"][:-1].to_numpy())]
+    smoothings = CLASS_SMOOTHINGS if n_classes else REGRESSION_SMOOTHINGS
+    losses, errors = np.zeros((2, len(alphas), len(smoothings), len(X)))
+    for (train, test), (m, smoothing) in product(splits, enumerate(smoothings)):
+        rows, truth = (X.iloc[train], y.iloc[train]), y.to_numpy()[test]
+        grown = fasttree.train(
+            *rows, sample_weight=weights[train], pruning="none", smoothing=smoothing, **settings
+        )
+        np.testing.assert_allclose(grown.nodes.value, plainly_smoothed(grown.nodes, smoothing))
+        for j, alpha in enumerate(alphas):
+            pruned = grown.prune("cost_complexity", ccp_alpha=max(alpha, 1e-300))
+            predicted = pruned.predict(X.iloc[test])
+            if n_classes:
+                misses = pruned.predict_proba(X.iloc[test]) - (truth[:, None] == grown.classes)
+                losses[j, m, test], errors[j, m, test] = (misses**2).sum(1), predicted != truth
+            else:
+                losses[j, m, test] = errors[j, m, test] = (predicted - truth) ** 2
+    mean_losses, mean_errors = np.average([losses, errors], 3, weights)
+    best = mean_losses.round(12).argmin(axis=1)
+    np.testing.assert_allclose(table["cv_loss"], mean_losses.min(axis=1))
+    np.testing.assert_allclose(table["cv_error"], mean_errors[range(len(best)), best])
+    chosen = table["chosen"].argmax()
+    assert tree.model.smoothing == smoothings[best[chosen]]
+    plain = errors[chosen, best[chosen]].mean()
+    assert tree.model.pruning["held_out"]["plain_error"] == pytest.approx(plain)
 
 
 def rare_table(seed, strength=1.0):
@@ -175,8 +238,9 @@ def test_categories_that_only_tell_together_are_found():
 def test_the_default_tree_comes_again_from_its_alpha_and_the_penalty():
     X, y, _ = random_table(0, 600, 3, n_categories=30)
     tree = fasttree.train(X, y)
-    again = fasttree.train(X, y, ccp_alpha=tree.model.pruning["ccp_alpha"], category_penalty=2)
-    assert again.to_dict() == tree.to_dict()
+    alpha, smoothing = tree.model.pruning["ccp_alpha"], tree.model.smoothing
+    again = fasttree.train(X, y, ccp_alpha=alpha, category_penalty=2, smoothing=smoothing)
+    np.testing.assert_equal(again.nodes.arrays(), tree.nodes.arrays())
 
 
 def test_a_tiny_table_keeps_its_tree_and_says_why():
@@ -221,9 +285,11 @@ def test_neither_threads_nor_the_order_of_rows_change_the_tree(pruning, n_classe
 def test_folds_and_held_out_rows_take_their_share_of_each_class():
     y = pd.Series(["common"] * 970 + ["rare"] * 30)
     table, sample = engine_input(pd.DataFrame({"x": np.arange(1000) % 7}), y)
-    parts = [fold() for fold in folds.dealt_folds(table, sample, 10, seed=0)]
-    assert sorted(np.concatenate([test.rows for _, test in parts])) == list(range(1000))
-    for train, test in [*parts, folds.hold_out(table, sample, 0.1, seed=0)]:
+    rows = LocalRows(Part(table, sample))
+    pairs = [fold() for fold in Division().folds(rows, 10)] + [Division().hold_out(rows, 0.1)]
+    parts = [(train.part.sample, test.part.sample) for train, test in pairs]
+    assert sorted(np.concatenate([test.rows for _, test in parts[:10]])) == list(range(1000))
+    for train, test in parts:
         assert np.bincount(table.targets[test.rows]).tolist() == [97, 3]
         assert sorted([*train.rows, *test.rows]) == list(range(1000))
 
@@ -270,10 +336,12 @@ def test_ctrl_c_cancels_the_running_folds(request):
         cancelled.wait(20)
         raise CancelledError
 
+    rows = LocalRows(Part(*engine_input(*smooth_table(0, 2000, 0)), n_threads=2))
+    rows = replace(rows, grower=SimpleNamespace(cancel=cancelled.set))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
-        fit._side_by_side(score, list(range(10)), 2, cancelled.set)
+        cross_validation.for_each_fold(rows, list(range(10)), score)
     assert cancelled.is_set()
     assert len(started) < 10
 
@@ -308,7 +376,7 @@ def test_the_summary_labels_its_estimate():
 )
 def test_a_damaged_record_is_refused(damage):
     record = json.loads(json.dumps(fasttree.train(*smooth_table(0, 60, 2)).model.pruning))
-    check_record(record)
+    checked_record(record)
     damage(record)
     with pytest.raises(InputError, match="pruning"):
-        check_record(record)
+        checked_record(record)

@@ -14,9 +14,11 @@ from fasttree.encode.encoder import Encoder
 from fasttree.errors import InputError
 from fasttree.prune import optimal
 from fasttree.prune._optimal import OptimalTrees
+from fasttree.prune.measures import Scoring
 from fasttree.prune.record import count_stored_leaves
+from fasttree.prune.rows import LocalRows, Part
 from fasttree.prune.sequence import cost_complexity
-from fasttree.prune.tally import ERROR, tally_rows
+from fasttree.prune.tally import MINIMISED, tally_rows
 from fasttree.training import fit_data
 from tests.prune import naive
 from tests.support.random_tables import random_table
@@ -63,6 +65,11 @@ def encoded(tree, held_out):
     return table, replace(sample, weights=weights)
 
 
+def tally(model, table, sample):
+    scoring = Scoring.for_model(model, is_weighted=True, with_loss=True)
+    return tally_rows(model, LocalRows(Part(table, sample)), scoring)
+
+
 def assert_same_nodes(actual, expected):
     np.testing.assert_equal(actual.arrays(), expected.arrays())
 
@@ -99,12 +106,12 @@ def test_the_cost_complexity_sequence_and_its_scores(case, risk):
     risks = model.costs if risk == "impurity" else naive.errors(model.nodes)
     found = np.column_stack([sequence.cutoffs, sequence.n_leaves()])[::-1]
     np.testing.assert_allclose(found, naive.weakest_links(model.nodes, risks), rtol=1e-7)
-    scores = sequence.scores(tally_rows(model, *held_out), sequence.middles)
+    scores = sequence.scores(tally(model, *held_out), sequence.middles)
     expected = [
         naive.held_out_errors(model, set(np.flatnonzero(sequence.levels > alpha)), *held_out)
         for alpha in sequence.middles
     ]
-    np.testing.assert_allclose(scores.sums[:, ERROR], expected, atol=1e-9)
+    np.testing.assert_allclose(scores.scoring.unit * scores.sums[:, MINIMISED], expected, atol=1e-9)
 
 
 @given(grown_trees())
@@ -112,11 +119,11 @@ def test_tallies_and_scores_of_parts_add_up(case):
     model, (table, sample) = case[0].model, encoded(*case)
     odd = sample.rows % 2 == 1
     parts = sample, sample.where(odd), sample.where(~odd)
-    whole, first, second = (tally_rows(model, table, part) for part in parts)
-    np.testing.assert_allclose((first + second).changes, whole.changes, atol=1e-7)
+    whole, first, second = (tally(model, table, part) for part in parts)
+    np.testing.assert_allclose(first.changes + second.changes, whole.changes, atol=1e-7)
     sequence = cost_complexity(model, "impurity")
     whole, first, second = (sequence.scores(t, sequence.middles) for t in (whole, first, second))
-    np.testing.assert_allclose((first + second).standard_error(ERROR), whole.standard_error(ERROR))
+    np.testing.assert_allclose((first + second).minimised, whole.minimised, atol=1e-7)
 
 
 @given(grown_trees(n_rows=24))
@@ -150,8 +157,7 @@ def test_a_parameter_chosen_on_held_out_rows_gives_the_tree_again(case, method):
         return naive.held_out_errors(candidate.model, splits, *encoded(*case)) / weights.sum()
 
     assert record["held_out"]["error"] == pytest.approx(error(pruned))
-    if method != "cost_complexity":  # which also heeds the balanced error
-        assert error(pruned) <= error(tree.prune(method, **{name: other_value})) + 1e-9
+    assert error(pruned) <= error(tree.prune(method, **{name: other_value})) + 1e-9
 
 
 def test_held_out_rows_can_choose_an_optimal_tree_beyond_the_sizes_that_are_all_tried(monkeypatch):

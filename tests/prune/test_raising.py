@@ -63,10 +63,13 @@ def test_raised_nodes_describe_the_rows_that_now_reach_them(recipe):
     for seed in range(10):
         X, y, _ = random_table(seed, 600, 2, KINDS, missing=0.01, n_categories=7)
         fit = fit_data(X, y, pruning="error_based", **recipe)
-        nodes, (rows, at) = fit.model.nodes, visits(fit.model.nodes, fit.table.cells)
+        nodes, (rows, at) = (
+            fit.model.nodes,
+            visits(fit.model.nodes, fit.rows.in_memory().table.cells),
+        )
         assert np.bincount(at).tolist() == nodes.n_rows.tolist()
         for node in np.flatnonzero(nodes.n_children):
-            values = fit.table.cells.column(nodes.feature[node])[rows[at == node]]
+            values = fit.rows.in_memory().table.cells.column(nodes.feature[node])[rows[at == node]]
             assert nodes.saw_missing[node] == np.isnan(values).any()
             if nodes.test[node] == Test.THRESHOLD:
                 assert not ((values > nodes.below[node]) & (values < nodes.above[node])).any()

@@ -11,8 +11,9 @@ import fasttree
 from fasttree.prune import marking
 from fasttree.prune._optimal import OptimalTrees
 from fasttree.prune._raising import Estimator
+from fasttree.prune.measures import Measure, Scoring
 from fasttree.prune.risk import training_errors
-from fasttree.prune.tally import ERROR, HeldOutScores
+from fasttree.prune.tally import HeldOutScores
 from tests.support.datasets import example_table
 
 BOOK_COLUMNS = ["脐部", "色泽", "根蒂", "敲声", "纹理", "触感"]
@@ -202,6 +203,6 @@ def test_c45s_error_estimate(n, errors, expected):
 
 def test_the_one_standard_error_rule_on_rparts_table_for_pima():
     errors = np.round(268 * np.array([1, 0.8321, 0.7239, 0.7351, 0.7239, 0.7276, 0.7276]))
-    scores = HeldOutScores(np.column_stack([errors] * 4), 768, 768)
-    assert scores.standard_error(ERROR)[2] * 768 / 268 == pytest.approx(0.0449, abs=1e-4)
-    assert [scores.choose(ERROR, se_rule) for se_rule in (0, 1, 3)] == [2, 2, 1]
+    scores = HeldOutScores(Scoring((Measure.ERROR,)), np.c_[errors, errors], 768, 768).minimised
+    assert scores.standard_error[2] * 768 / 268 == pytest.approx(0.0449, abs=1e-4)
+    assert [scores.choose(se_rule) for se_rule in (0, 1, 3)] == [2, 2, 1]

@@ -169,7 +169,7 @@ class CardWriter:
 def edge_lines(branch: Branch) -> tuple[str, ...]:
     if branch.operator == "not in":  # The edges beside it name the values.
         return ("all others",)
-    start, values = OPERATORS[branch.operator], branch.values
+    start, values = OPERATORS[branch.operator], branch.edge_values
     if len(values) > 1:
         return tuple(LABEL.wrap(values, LIST_ROOM, LIST_LINES))
     room = THRESHOLD_ROOM if branch.operator in ("<=", ">") else CATEGORY_ROOM

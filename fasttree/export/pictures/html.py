@@ -77,7 +77,7 @@ def boxes(conditions: Conditions, texts: dict[str, int]) -> dict[str, list[int]]
             if branch.or_missing:
                 or_missing.append(len(box_nodes))
             box_nodes.append(-1 if branch.empty else branch.node)
-            labels.append(texts[OPERATORS[branch.operator] + ", ".join(branch.values)])
+            labels.append(texts[OPERATORS[branch.operator] + ", ".join(branch.edge_values)])
     return {"node": box_nodes, "label": labels, "nBranches": n_branches, "orMissing": or_missing}
 
 

@@ -126,13 +126,11 @@ class NumberPaint:
         self.places = np.full(len(self.estimates), 0.5)
         if half_span := self.high / 2 - self.low / 2:  # Halves cannot overflow.
             self.places = (self.estimates.clip(self.low, self.high) / 2 - self.low / 2) / half_span
-        mean_loss = (model.costs / model.nodes.weight).clip(0)
         self.centre = "median" if model.criterion == "absolute_error" else "mean"
-        # The Poisson deviance is not in the target's units, so it has no place on the bar.
-        self.spread_name, self.spreads = {
-            "squared_error": ("standard deviation", np.sqrt(mean_loss)),
-            "absolute_error": ("mean absolute deviation", mean_loss),
-        }.get(model.criterion, ("", np.zeros_like(mean_loss)))
+        # A Poisson rate's spread depends on the exposure, so it has no place on the bar.
+        names = {"squared_error": "standard deviation", "absolute_error": "mean absolute deviation"}
+        self.spread_name = names.get(model.criterion, "")
+        self.spreads = model.spreads if self.spread_name else np.zeros(len(model.nodes))
 
     @property
     def keys(self) -> list[Key]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fasttree.export.pictures.canvas import new_figure
 from fasttree.export.pictures.palette import CLASS_COLOURS, INK, TRACK
 from fasttree.model.fitted import Model
-from fasttree.prune.record import measure_names
+from fasttree.prune.summary import measure_names
 from fasttree.prune.table import pruning_table
 from fasttree.use.wording import counted
 

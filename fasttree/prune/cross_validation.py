@@ -1,0 +1,53 @@
+"""Grows a trial tree without each fold, and adds up what the folds say about the trials."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
+from threading import Lock
+from typing import TypeVar
+
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
+from fasttree.progress import Progress
+from fasttree.prune.folds import Fold
+from fasttree.prune.rows import Rows
+from fasttree.threads import thread_map
+
+Scores = TypeVar("Scores")
+
+THREADED_CELLS = 5_000  # the folds of a smaller table are over before threads would help
+
+
+class Growth:
+    """Grows the trees of one fit, from any thread, and reports the share that is done."""
+
+    def __init__(
+        self, as_model: Callable[[Nodes], Model], n_trees: int, progress: Progress | None
+    ) -> None:
+        self._as_model, self.n_trees, self._progress = as_model, n_trees, progress
+        self._n_done, self._lock = 0, Lock()
+
+    def grow(self, rows: Rows, n_threads: int | None = None) -> Model:
+        model = self._as_model(rows.grow(n_threads))
+        if self._progress is not None:
+            with self._lock:
+                self._n_done += 1
+                self._progress(self._n_done / self.n_trees)
+        return model
+
+
+def for_each_fold(
+    rows: Rows, folds: Sequence[Fold], run: Callable[[Fold, int], Scores]
+) -> list[Scores]:
+    """One thread for each fold while there are enough folds; the last few share all the threads."""
+    is_small = len(rows) * len(rows.schema.features) < THREADED_CELLS
+    n_threads = 1 if is_small else rows.n_threads
+    n_last = len(folds) % n_threads
+    threads = [1] * (len(folds) - n_last) + [n_threads // max(n_last, 1)] * n_last
+    jobs = zip(folds, threads, strict=True)
+    return thread_map(lambda job: run(*job), jobs, n_threads, rows.cancel)
+
+
+def total(scores: Sequence[Scores]) -> Scores:
+    """In the order of the folds, so that no sum depends on which thread finished first."""
+    return reduce(add, scores)

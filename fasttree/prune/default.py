@@ -1,0 +1,198 @@
+"""The rule of ``pruning="auto"`` for CART: the size and the smoothing, chosen together.
+
+Held-out rows score each tree of the cost-complexity sequence under each smoothing, by a proper
+score. The error rate would be a flat and noisy guide, and blind to a rare class. The rule takes
+the smallest tree that trails the best pair by no more than chance.
+
+Chance is judged from the *difference* between two trees on the same rows, which varies far less
+than either score. The rows are summed in blocks that keep groups and copies together, and the
+spread of the blocks gives the standard error, so rows that depend on each other do not fool it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model.fitted import Model
+from fasttree.prune._held_out import losses_by_tree
+from fasttree.prune.measures import Arrivals, Curve, Curves, Measure, Scoring
+from fasttree.prune.outliers import NO_LIMITS, Excess, Limits, excess_by_node, with_true_counts
+from fasttree.prune.rows import Part, Rows
+from fasttree.prune.sequence import Sequence, cost_complexity
+from fasttree.prune.shuffle import positions
+from fasttree.prune.smoothing import smoothed, smoothed_answers, with_answers
+
+# Probabilities are always smoothed a little, as no number of rows proves a class impossible.
+CLASS_SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+REGRESSION_SMOOTHINGS = (0.0, 1.0, 3.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+# In standard errors. A regression tree gains a little from every leaf for a long way, so it needs
+# the firmer hand.
+CLASS_SE_RULE, REGRESSION_SE_RULE = 0.75, 1.0
+# Among many pairs, one will beat the single leaf by luck. So a tree must beat it by this much.
+EVIDENCE_FOR_A_SPLIT = 1.0
+# On many rows even a trifling gain is beyond chance, and would be bought with hundreds of leaves.
+# So the standard error is taken to be at least this share of the best score, times the share of the
+# single leaf's score that the best tree saves.
+NEGLIGIBLE = 0.02
+N_BLOCKS = 53  # a prime, so that each fold has rows of every block
+MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
+
+
+class Trial(NamedTuple):
+    """A grown tree, ready to be scored and pruned at any alpha and smoothing."""
+
+    model: Model  # of the capped targets, if there are outliers
+    sequence: Sequence
+    excess: Excess | None  # what the outliers have beyond the cap
+
+    @classmethod
+    def of(cls, model: Model, rows: Rows, limits: Limits, smoothing: float | str) -> "Trial":
+        """`rows` are those that the model was grown on."""
+        excess = None
+        if limits != NO_LIMITS:
+            # Whoever turns smoothing off wants plain means, with every outlier in them.
+            excess = excess_by_node(model, rows, limits, count_all=smoothing == 0)
+        return cls(model, cost_complexity(model, "impurity"), excess)
+
+    @property
+    def true_sequence(self) -> Sequence:
+        if self.excess is None:
+            return self.sequence
+        return Sequence(with_true_counts(self.model.nodes, self.excess), self.sequence.levels)
+
+    def pruned(self, alpha: float, smoothing: float) -> Model:
+        if self.excess is None:
+            nodes = smoothed(self.sequence.tree(alpha), smoothing)
+        else:
+            answers = smoothed_answers(self.model.nodes, [smoothing])[:, 0]
+            nodes = with_answers(self.true_sequence.nodes, answers + self.excess.shift[:, None])
+            nodes = nodes.collapse(self.sequence.levels <= alpha)
+        return replace(self.model, nodes=nodes, smoothing=smoothing)
+
+
+class Choice(NamedTuple):
+    tree: int  # among the candidates
+    smoothing: float
+    curves: Curves  # of each candidate under its own best smoothing
+
+
+@dataclass(frozen=True, eq=False)
+class BlockScores:
+    """Held-out sums, which add up over folds and partitions."""
+
+    sums: NDArray[np.float64]  # by measure, block, candidate and smoothing
+    sizes: NDArray[np.float64]  # each block's weight, and each block's rows
+
+    def __add__(self, other: "BlockScores") -> "BlockScores":
+        return BlockScores(self.sums + other.sums, self.sizes + other.sizes)
+
+    @cached_property
+    def n_rows(self) -> int:
+        return round(self.sizes[1].sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The pairs of a size and a smoothing that are tried."""
+
+    scoring: Scoring
+    alphas: NDArray[np.float64]  # falling, so that the trees grow
+    smoothings: tuple[float, ...]
+
+    @classmethod
+    def of(
+        cls, scoring: Scoring, alphas: NDArray[np.float64], smoothing: float | str, regression: bool
+    ) -> "Candidates":
+        tried = REGRESSION_SMOOTHINGS if regression else CLASS_SMOOTHINGS
+        return cls(scoring, alphas, tried if smoothing == "auto" else (float(smoothing),))
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.alphas)
+
+    def score(self, part: Part, trial: Trial) -> BlockScores:
+        model, scoring = trial.model, self.scoring
+        found = Arrivals.of(part, model)
+        blocks = (positions(part) % N_BLOCKS)[found.position]
+        first_tree = (-self.alphas).searchsorted(-trial.sequence.levels, "right")
+        sums = np.empty((len(scoring.measures), N_BLOCKS, self.n_trees, len(self.smoothings)))
+        step = max(1, MOST_ANSWERS_AT_ONCE // (len(model.nodes) * len(model.schema.classes) + 1))
+        for start in range(0, len(self.smoothings), step):
+            some = slice(start, start + step)
+            answers = smoothed_answers(model.nodes, self.smoothings[some])
+            for k, measure in enumerate(scoring.measures):
+                # The proper score is of the capped targets, without their excess.
+                excess = None if measure is Measure.LOSS else trial.excess
+                sums[k, :, :, some] = losses_by_tree(
+                    scoring.losses(measure, model, _finished(model, answers, excess)),
+                    model.nodes.parent,
+                    first_tree,
+                    self.n_trees,
+                    found.ends,
+                    *scoring.targets_and_weights(measure, found),
+                    blocks,
+                    N_BLOCKS,
+                )
+        sizes = [np.bincount(blocks, each, N_BLOCKS) for each in (found.weights, found.shares)]
+        return BlockScores(sums, np.array(sizes))
+
+    def choose(self, scores: BlockScores, se_rule: float) -> Choice:
+        measures, (weights, n_rows) = self.scoring.measures, scores.sizes
+        proper = Measure.LOSS if Measure.LOSS in measures else Measure.ERROR
+        totals = scores.sums[measures.index(proper)].sum(axis=0)
+        # Of smoothings that only rounding tells apart, the least is taken.
+        is_best = totals <= totals.min(axis=1, keepdims=True) + 1e-12 * totals.max()
+        smoothings = is_best.argmax(axis=1)
+        at_best = scores.sums[:, :, np.arange(self.n_trees), smoothings]
+        by_block = dict(zip(measures, at_best, strict=True))
+        tree = _smallest_near_best(by_block[proper], weights, se_rule)
+        if Measure.COST in measures:
+            # Leaves on either side of the break-even probability may differ too little to move
+            # the proper score. The cost rests on fewer rows, so it has to be clearer.
+            tree = max(tree, _smallest_near_best(by_block[Measure.COST], weights, max(se_rule, 1)))
+        curves = {}
+        for measure, sums in by_block.items():
+            mean, se = _curve(sums, n_rows if measure is Measure.PLAIN_ERROR else weights)
+            curves[measure] = Curve(self.scoring.unit * mean.clip(0), self.scoring.unit * se)
+        return Choice(tree, self.smoothings[smoothings[tree]], curves)
+
+
+def default_se_rule(regression: bool) -> float:
+    return REGRESSION_SE_RULE if regression else CLASS_SE_RULE
+
+
+def _finished(
+    model: Model, answers: NDArray[np.float64], excess: Excess | None
+) -> NDArray[np.float64]:
+    """Smoothed answers as the tree would give them: with outliers, and held to constraints."""
+    if excess is not None:
+        answers = answers + excess.shift[:, None, None]
+    if model.nodes.bounds is None:
+        return answers
+    variants = answers[..., 0] if model.schema.is_regression else answers
+    held = [model.nodes.within_bounds(variants[:, v]) for v in range(answers.shape[1])]
+    return np.stack(held, axis=1).reshape(answers.shape)
+
+
+def _curve(sums: NDArray[np.float64], weights: NDArray[np.float64]) -> Curve:
+    """The mean of each column of sums by block, with the standard error of such a ratio."""
+    n_blocks, total = np.count_nonzero(weights), weights.sum()
+    mean = sums.sum(axis=0) / total
+    deviations = (sums - weights[:, None] * mean) / total
+    return Curve(mean, np.sqrt((deviations**2).sum(axis=0) * n_blocks / max(n_blocks - 1, 1)))
+
+
+def _smallest_near_best(
+    sums: NDArray[np.float64], weights: NDArray[np.float64], se_rule: float
+) -> int:
+    totals = sums.sum(axis=0)
+    behind = _curve(sums - sums[:, totals.argmin(), None], weights)
+    best, root = totals.min() / weights.sum(), totals[0] / weights.sum()
+    negligible = NEGLIGIBLE * best * (1 - best / root) if root > 0 else 0.0
+    allowed = se_rule * np.maximum(behind.standard_error, negligible)
+    allowed[0] = max(se_rule, EVIDENCE_FOR_A_SPLIT) * behind.standard_error[0]
+    rounding = 1e-13 * totals.max() / weights.sum()
+    return int(np.argmax(behind.mean <= allowed + rounding))

@@ -1,0 +1,115 @@
+"""Keeps a few extreme targets from deciding a regression tree.
+
+Under squared error one wild value outweighs all the other rows: it draws the first splits, and on
+held-out rows it makes every split look worse than none. So the default tree is grown and sized on
+targets that are capped far outside their ordinary range. Afterwards the nodes get their true
+counts back. A wild excess over the cap counts in an answer only where several rows bear it out.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.encode.table import Table
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
+from fasttree.prune._passes import subtree_sums
+from fasttree.prune.folds import FEWEST_ROWS_FOR_FOLDS
+from fasttree.prune.measures import Arrivals
+from fasttree.prune.rows import Part, Rows
+
+Limits = tuple[float, float]
+NO_LIMITS: Limits = (-inf, inf)
+
+# The ordinary range leaves out this share of the targets at each end, within these counts.
+TAIL_SHARE, FEWEST_IN_TAIL, MOST_IN_TAIL = 0.005, 2, 10_000
+FENCE = 2.0  # A target is capped this many ordinary ranges beyond that range.
+ROWS_TO_BEAR_OUT = 3
+# A long tail is real even if each leaf has just one row of it. So any excess counts up to this many
+# times the distance between the caps.
+PLAUSIBLE_EXCESS = 1.0
+
+
+@dataclass(frozen=True)
+class Tails:
+    """The lowest and the highest targets, ascending, and how many of all are not zero."""
+
+    size: int
+    targets: NDArray[np.float64]
+    n_nonzero: int
+
+    @classmethod
+    def of(cls, size: int, targets: NDArray[np.float64], n_nonzero: int) -> "Tails":
+        targets = np.sort(targets)
+        if len(targets) > 2 * size:
+            targets = np.concatenate([targets[:size], targets[-size:]])
+        return cls(size, targets, n_nonzero)
+
+    def __add__(self, other: "Tails") -> "Tails":
+        targets = np.concatenate([self.targets, other.targets])
+        return Tails.of(self.size, targets, self.n_nonzero + other.n_nonzero)
+
+
+class Excess(NamedTuple):
+    """For each node, sums over its rows whose targets were capped."""
+
+    amount: NDArray[np.float64]  # weight times (true target less capped target)
+    loss: NDArray[np.float64]  # what the excess adds to the squared error about the root's mean
+    shift: NDArray[np.float64]  # what to add to the node's answer
+
+
+def target_limits(rows: Rows) -> Limits:
+    tails = rows.add_up(partial(_tails, _tail_size(len(rows)) + 1))
+    # Where most targets are zero, as claims are, the others are no outliers for being so few.
+    n_tail = _tail_size(tails.n_nonzero)
+    if tails.n_nonzero < FEWEST_ROWS_FOR_FOLDS:
+        return NO_LIMITS
+    low, high = tails.targets[[n_tail, -1 - n_tail]].tolist()
+    limits = low - FENCE * (high - low), high + FENCE * (high - low)
+    is_passed = tails.targets[0] < limits[0] or tails.targets[-1] > limits[1]
+    return limits if low < high and is_passed else NO_LIMITS
+
+
+def capped(limits: Limits, table: Table) -> Table:
+    return replace(table, targets=table.targets.clip(*limits))
+
+
+def excess_by_node(model: Model, rows: Rows, limits: Limits, count_all: bool) -> Excess:
+    """`model` was grown on the capped targets of these rows."""
+    nodes = model.nodes
+    sums = subtree_sums(nodes.parent, rows.add_up(_excess, model, limits))
+    n_rows, amount, plausible, loss = sums.T
+    borne_out = (n_rows >= ROWS_TO_BEAR_OUT) | count_all
+    return Excess(amount, loss, np.where(borne_out, amount, plausible) / nodes.weight)
+
+
+def with_true_counts(nodes: Nodes, excess: Excess) -> Nodes:
+    assert nodes.estimate is not None
+    assert nodes.loss is not None
+    shift, offset = excess.amount / nodes.weight, nodes.estimate - nodes.estimate[0]
+    loss = nodes.loss + excess.loss - excess.amount * (2 * offset + shift)
+    return replace(nodes, estimate=nodes.estimate + shift, loss=np.maximum(loss, 0))
+
+
+def _tail_size(n_rows: int) -> int:
+    return min(max(int(TAIL_SHARE * n_rows), FEWEST_IN_TAIL), MOST_IN_TAIL)
+
+
+def _tails(size: int, part: Part) -> Tails:
+    return Tails.of(size, part.targets, int(np.count_nonzero(part.targets)))
+
+
+def _excess(part: Part, model: Model, limits: Limits) -> NDArray[np.float64]:
+    beyond = (part.targets < limits[0]) | (part.targets > limits[1])
+    found = Arrivals.of(Part(part.table, part.sample.where(beyond)), model)
+    assert model.nodes.estimate is not None
+    center = model.nodes.estimate[0]
+    true, limited = found.targets - center, found.targets.clip(*limits) - center
+    most = PLAUSIBLE_EXCESS * (limits[1] - limits[0])
+    amounts = true - limited, (true - limited).clip(-most, most), true**2 - limited**2
+    terms = found.shares, *(found.weights * amount for amount in amounts)
+    return np.array([np.bincount(found.ends, term, len(model.nodes)) for term in terms], float).T
