@@ -40,7 +40,11 @@ def _time_of_day(cell: Any) -> float:
 
 def _duration(cell: Any) -> float:
     """Microseconds, or NaN."""
-    return float("nan") if _is_blank(cell) else float(cell // datetime.timedelta(microseconds=1))
+    if _is_blank(cell):
+        return float("nan")
+    if type(cell).__module__ == "numpy":
+        cell = cell.astype("m8[us]").item()
+    return float(cell // datetime.timedelta(microseconds=1))
 
 
 def _category(cell: Any, matcher: Any, results: Any, unknown: Any = None) -> Any:
