@@ -19,7 +19,7 @@ RPART = """
 arguments <- commandArgs(trailingOnly = TRUE)
 table <- read.csv(file("stdin"))
 for (name in arguments) table[[name]] <- factor(table[[name]])
-tree <- rpart::rpart(y ~ ., table, minsplit = 2, minbin = 1, cp = -1, xval = 0)
+tree <- rpart::rpart(y ~ ., table, minsplit = 2, minbucket = 1, cp = -1, xval = 0)
 cat(rownames(tree$frame)[tree$where])
 """
 
