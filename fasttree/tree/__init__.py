@@ -4,41 +4,13 @@ Its methods are in this folder by topic. Each imports what it needs when it is c
 """
 
 import os
-from collections.abc import Sequence
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fasttree.encode.encoder import Encoder, refuse_options
-from fasttree.encode.frames import DataKind, is_partitioned, kind_of
-from fasttree.encode.gaps import Gaps
-from fasttree.encode.table import Sample, Table
-from fasttree.errors import InputError
-from fasttree.model._cells import Cells
-from fasttree.model.fitted import Model
-from fasttree.model.nodes import Nodes, read_only
-from fasttree.model.routing import arrivals
-from fasttree.model.schema import Label
-from fasttree.parameters import DEFAULTS, PRUNING_PARAMETERS, Parameters
-from fasttree.prune.rows import LocalRows, Part
-from fasttree.read.options import take_reading_keywords
-from fasttree.recipe import weighted_for, with_class_weights
-from fasttree.threads import thread_count
 from fasttree.tree.drawing import Drawing
 from fasttree.tree.editing import Editing
 from fasttree.tree.explaining import Explaining
 from fasttree.tree.shipping import Shipping
 from fasttree.tree.validating import Validating
-from fasttree.use.evaluate import Scores, evaluate
-from fasttree.use.predict import Predictor
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from onnx import ModelProto
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 # What tools that expect scikit-learn's `tree_` ask it for.
 SKLEARN_TREE_ATTRIBUTES = frozenset(
