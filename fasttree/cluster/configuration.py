@@ -78,7 +78,8 @@ class ClusterConfiguration:
         from fasttree.cluster.local import local_client
 
         if self.scheduler is not None:
-            if self.scheduler.startswith("tls://") and not Security().tls_client_cert:
+            certificate = Security().get_tls_config_for_role("client")["cert"]
+            if self.scheduler.startswith("tls://") and not certificate:
                 raise InputError(
                     f"{self.scheduler} needs a TLS certificate. Name its files under "
                     "distributed.comm.tls in Dask's configuration."
