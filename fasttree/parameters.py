@@ -118,6 +118,10 @@ def _has_weights_as_values(value: Any) -> bool:
     return isinstance(value, Mapping) and all(map(NOT_NEGATIVE.test, value.values()))
 
 
+def _has_steps_as_values(value: Any) -> bool:
+    return _has_weights_as_values(value) and all(1e-100 < step < 1e100 for step in value.values())
+
+
 NOT_NEGATIVE = number("a number of at least 0", lambda v: 0 <= v < math.inf)
 OPEN_SHARE = number("a share between 0 and 1", lambda v: 0 < v < 1)
 SHARE = number("a share above 0 and up to 1.0", lambda v: not _is_whole(v) and 0 < v <= 1)
@@ -182,6 +186,27 @@ class TreeParameters:
         None,
         Accepts("-1, 0 or 1 for each feature, as a list or a dict by name", _is_constraints),
         "For each feature, 1 if the prediction may only rise with it, -1 if only fall, else 0.",
+    )
+    split_first: Any = _parameter(
+        None,
+        Accepts("a list of column names or numbers", lambda v: isinstance(v, Iterable)),
+        "The columns that the top levels of the tree test, in order. Pruning keeps these splits.",
+    )
+    threshold_step: Any = _parameter(
+        None,
+        Accepts("a dict from column to a step above 0", _has_steps_as_values),
+        "For each of these columns, cut only at multiples of its step.",
+    )
+    search: str = _parameter(
+        "greedy",
+        one_of("greedy", "lookahead"),
+        "CART: take each node's best split (greedy), or the split that leads to the best tree of "
+        "the allowed size (lookahead), which takes longer.",
+    )
+    effort: float = _parameter(
+        1,
+        number("a number above 0 and up to 1000", lambda v: 0 < v <= 1000),
+        "lookahead: how much to search. Twice the effort tries about twice the splits.",
     )
     categorical_features: Any = _parameter(
         None,
@@ -405,6 +430,10 @@ def _check_growth(settled: Parameters, given: set[str], regression: bool) -> Non
         raise InputError("class_weight is not for regression. Use sample_weight.")
     for name in sorted(given & {"positive", "costs", "cutoff"} if regression else ()):
         raise InputError(f"{name} is about classes, so it is not for regression.")
+    if settled.search == "lookahead" and algorithm != "cart":
+        raise InputError(f"search='lookahead' is for CART, not for algorithm={algorithm!r}.")
+    if "effort" in given and settled.search != "lookahead":
+        raise InputError("effort would be ignored: it is for search='lookahead'.")
     if criterion == "absolute_error" and settled.categorical_split != "subset":
         raise InputError("criterion='absolute_error' needs categorical_split='subset'.")
     if algorithm == "c45":

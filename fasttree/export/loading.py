@@ -141,6 +141,8 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
     else:
         shape = (n, len(schema.classes))
         arrays["class_weights"] = number_matrix(saved, "class_weights", shape, 0, MAX_WEIGHT)
+    if "forced" in saved:
+        arrays["forced"] = number_list(saved, "forced", np.bool_, n, 0, 1)
     if "value" in saved:
         arrays["stored_value"] = _values(saved, n, schema)
     if "bounds" in saved:

@@ -12,6 +12,7 @@ from fasttree.model._shape import depths, reachable
 
 SPREAD = -1  # as a branch: every child, in proportion to its weight
 EMPTY = -2  # as a branch: one that no training row took, so the node itself answers
+MOST_REPEATS = 5
 
 
 class Test(IntEnum):
@@ -88,6 +89,8 @@ class Nodes:
     bounds : ndarray of float64, shape (nodes, 2), or None
         With monotonic constraints, the range that the node's answer is held to: its estimate,
         or its probability of the second class.
+    forced : ndarray of bool, or None
+        With `split_first`, the splits that it asked for. `collapse` keeps them.
     value : ndarray of float64, shape (nodes, classes) or (nodes,)
         Each node's answer: its class probabilities, or its estimate. Predictions, pictures and
         exports read this, and never the counts.
@@ -115,6 +118,7 @@ class Nodes:
     stored_value: NDArray[np.float64] | None = None
     n_seen_other: NDArray[np.int32] | None = None
     seen_other: NDArray[np.int32] | None = None
+    forced: NDArray[np.bool_] | None = None
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -137,8 +141,15 @@ class Nodes:
 
     @cached_property
     def evidence(self) -> NDArray[np.float64]:
-        """The rows behind each node. A heavy row is still one, and a light or partial one less."""
-        return read_only(np.minimum(self.n_rows, self.weight * (self.n_rows[0] / self.weight[0])))
+        """How many rows stand behind each node, for smoothing.
+
+        Small weights, such as 1 to 4, mostly count repeats, and are taken so. Weights on another
+        scale, or all alike, are measured against their mean. No row counts as more than a few.
+        """
+        mean = self.weight[0] / self.n_rows[0]
+        are_repeats = 1 < mean < MOST_REPEATS and not np.allclose(self.weight, mean * self.n_rows)
+        rows = self.weight if are_repeats else self.weight / mean
+        return read_only(np.minimum(rows, MOST_REPEATS * self.n_rows).clip(1e-100))
 
     def plain_value(self) -> NDArray[np.float64]:
         """The class shares or the estimate of each node's own training rows, as a new array."""
@@ -196,6 +207,8 @@ class Nodes:
 
     def collapse(self, to_leaf: NDArray[np.bool_]) -> "Nodes":
         """A tree in which the marked nodes are leaves, without what lay below them."""
+        if self.forced is not None:
+            to_leaf = to_leaf & ~self.forced
         kept, whole = reachable(self.parent, to_leaf), self.arrays()
         arrays = {
             name: array[np.repeat(kept & ~to_leaf, whole[RAGGED[name]]) if name in RAGGED else kept]
