@@ -244,8 +244,8 @@ def test_each_partition_has_its_groups_or_times(client, key, field, beside):
     frame = table(0, 300).assign(week=np.arange(300) % 17)
     parts = dd.from_pandas(frame, npartitions=3)
     data, given = (parts.drop(columns="week"), parts["week"]) if beside else (parts, "week")
-    distributed = fit_data(data, "y", **{key: given}).table
-    in_memory = fit_data(frame, "y", **{key: "week"}).table
+    distributed = fit_data(data, "y", **{key: given}).rows.table
+    in_memory = fit_data(frame, "y", **{key: "week"}).rows.part.table
     arrays = distributed.workers.each(attrgetter(field), distributed.tables)
     arrays = distributed.workers.fetch_all(arrays)
     np.testing.assert_array_equal(np.concatenate(arrays), getattr(in_memory, field))

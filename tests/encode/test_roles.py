@@ -29,7 +29,7 @@ def test_a_role_is_the_same_from_a_file_a_name_and_a_series(visits, tmp_path, ke
     visits.to_csv(path := tmp_path / "visits.csv", index=False)
     ways = [(path, name), (visits, name), (visits, visits[name])]
     ways.append((visits.drop(columns=name), visits[name].to_numpy()))
-    tables = [fit_data(data, "y", **{key: given}).table for data, given in ways]
+    tables = [fit_data(data, "y", **{key: given}).rows.part.table for data, given in ways]
     arrays = [table.groups if key == "groups" else table.times for table in tables]
     for table, array in zip(tables, arrays, strict=True):
         assert name not in table.schema.feature_names
