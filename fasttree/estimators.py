@@ -128,10 +128,14 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         -------
         self
         """
-        fit = self._fit(X, given_roles(y, sample_weight=sample_weight, groups=groups, time=time))
+        roles = given_roles(y, sample_weight=sample_weight, groups=groups, time=time)
+        return self._keep(self._fit(X, roles), X, y)
+
+    def _keep(self, fit: Fit, X: Any, y: Any) -> Self:
+        """Sets the fitted attributes."""
         fit.report()
         if fit.target.n_missing:
-            warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=2)
+            warnings.warn(f"{fit.target.n_missing} rows lack y and are left out.", stacklevel=3)
         self.tree_ = Tree(fit.model)
         schema = fit.model.schema
         self.n_features_in_ = len(schema.offered or schema.features)
@@ -341,8 +345,46 @@ class CARTRegressor(RegressorMixin, _TreeEstimator):
 
     __metadata_request__predict: ClassVar[dict[str, Any]] = NOT_METADATA
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        *,
+        exposure: Any = None,
+        check_input: bool = True,
+    ) -> Self:
+        """Grow the tree and prune it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, time, check_input
+            As for `CARTClassifier.fit`.
+        exposure : array-like of shape (n_samples,) or str, optional
+            Each row's time at risk, if y counts events. The criterion is then "poisson", and
+            `predict` gives the rate for one unit. A name works as for `groups`.
+
+        Returns
+        -------
+        self
+        """
+        roles = given_roles(
+            y, sample_weight=sample_weight, groups=groups, time=time, exposure=exposure
+        )
+        is_implied = exposure is not None and self.criterion == CARTRegressor.criterion
+        return self._keep(self._fit(X, roles, **{"criterion": None} if is_implied else {}), X, y)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R². After a fit with `exposure` it is that of the rates, and y holds counts again."""
+        tree = self._fitted_tree()
+        if exposure is None and tree.model.schema.exposure is None:
+            return float(super().score(X, y, sample_weight))
+        return float(tree.evaluate(X, y, sample_weight=sample_weight, exposure=exposure)["r2"])
+
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
-        """Each row's estimate."""
+        """Each row's estimate or, after a fit with `exposure`, its rate."""
         if is_partitioned(X):
             return self._lazily("predict", X)
         cells = self._cells(X)

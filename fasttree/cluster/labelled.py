@@ -10,6 +10,7 @@ from fasttree.cluster.statistics import PartialStatistics
 from fasttree.cluster.table import DistributedSample, DistributedTable, encode
 from fasttree.cluster.workers import Workers
 from fasttree.encode.encoder import Encoder, data_and_target
+from fasttree.encode.exposure import exposure_to_score
 from fasttree.encode.frames import Frame
 from fasttree.encode.gaps import Gaps
 from fasttree.encode.statistics import LabelStatistics
@@ -26,15 +27,17 @@ def labelled(
     target: Any = None,
     sample_weight: Any = None,
     factors: tuple[float, ...] = (),
+    exposure: Any = None,
 ) -> tuple[DistributedTable, DistributedSample]:
     """As `Encoder.labelled`, with its warning and errors. `factors` weigh the rows by class."""
     schema = encoder.schema
     data, target = data_and_target(data, target)
     source, target = FrameSource(data), schema.target.name if target is None else target
     positions = encoder.positions(source.outline)
+    exposure = exposure_to_score(schema, exposure)
     selection = Selection(
         [positions[feature] for feature in encoder.coders],
-        *locate(source, source.outline, target, sample_weight),
+        *locate(source, source.outline, target, sample_weight, exposure=exposure),
         task="regression" if schema.is_regression else "classification",
     )
     parts = source.read(workers, selection)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode.exposure import as_rates
 from fasttree.encode.frames import Frame
 from fasttree.encode.roles import row_arrays
 from fasttree.encode.table import Sample
@@ -70,6 +71,9 @@ class Selection:
         try:
             weights = read_weights(given.get("sample_weight"), by_role)
             arrays = row_arrays(by_role, given, has_target)
+            if "exposures" in arrays:
+                name = frame.names[self.target]
+                target, weights = as_rates(name, target, arrays["exposures"], weights)
         except InputError as error:
             raise InputError(f"In one partition, {error}") from None
         return RawPartition(features, target, has_target, weights, arrays)

@@ -16,10 +16,12 @@ from fasttree.recipe import has_known_target, no_known_class
 
 @contextmanager
 def scored_frame(
-    encoder: Encoder, data: Any, target: Any, sample_weight: Any
+    encoder: Encoder, data: Any, target: Any, sample_weight: Any, exposure: Any = None
 ) -> Iterator[DistributedRows]:
     with ClusterConfiguration().connected() as workers:
-        yield DistributedRows(*labelled(workers, encoder, data, target, sample_weight))
+        yield DistributedRows(
+            *labelled(workers, encoder, data, target, sample_weight, (), exposure)
+        )
 
 
 def held_out_frame(

@@ -153,9 +153,8 @@ def new_schema(
     if options.named and len(set(names)) < len(names):
         Names(names).positions(kept)  # Refuses a name that two columns have.
     offered = () if kept == names else names
-    return Schema(
-        features, target.column, target.tie_order, offered, options.named, options.spelling, shares
-    )
+    layout = offered, options.named, options.spelling
+    return Schema(features, target.column, target.tie_order, *layout, shares, options.exposure)
 
 
 def missing_shares(n_missing: Sequence[int], n_rows: int) -> tuple[float, ...]:

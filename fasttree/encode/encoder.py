@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.coder import Coder, is_blank
+from fasttree.encode.exposure import as_rates, exposure_to_score
 from fasttree.encode.frames import Frame, as_frame, is_instance, is_one_row
 from fasttree.encode.gaps import Gaps, suspect_features
+from fasttree.encode.roles import role_values, row_arrays
 from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
@@ -18,13 +20,11 @@ from fasttree.encode.targets import (
     counted_rows,
     encode_classes,
     encode_quantities,
-    given_values,
     is_column_key,
     read_weights,
-    target_position,
 )
 from fasttree.encode.text import without_unlabelled
-from fasttree.encode.values import plain_label
+from fasttree.encode.values import missing_cells, plain_label
 from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
 from fasttree.model._cells import Cells
@@ -188,14 +188,19 @@ class Encoder:
         )
 
     def labelled(
-        self, data: Any, target: Any = None, sample_weight: Any = None, **options: Any
+        self,
+        data: Any,
+        target: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        **options: Any,
     ) -> tuple[Table, Sample]:
-        """Rows with their targets: by default, the column that was the target in training."""
-        column = self.schema.target
+        """Rows with their targets and exposures: by default, the columns that training had."""
+        column, exposure = self.schema.target, exposure_to_score(self.schema, exposure)
         data, target = data_and_target(data, target)
         target = column.name if target is None else target
         if is_source(data):
-            more = [Column(sample_weight)] if isinstance(sample_weight, str) else []
+            more = [Column(name) for name in (sample_weight, exposure) if isinstance(name, str)]
             if isinstance(target, str):
                 more.append(Column(target, column.kind, column.categories))
             elif is_column_key(target):
@@ -206,10 +211,16 @@ class Encoder:
             refuse_options(options)
             frame = as_frame(data)
             cells = self.frame_cells(frame)
-        if is_column_key(target):
-            values = frame.values(target_position(frame, target))
-        else:
-            values = given_values(target, frame.n_rows, "The target")
+        values, weights = role_values(frame, "target", target), read_weights(sample_weight, frame)
+        arrays = {}
+        if exposure is not None:
+            if exposure is self.schema.exposure and not frame.index.matches(exposure):
+                raise InputError(
+                    f"The tree predicts rates, but the data has no column {exposure!r} with each "
+                    "row's exposure. Add it, or say where it is with exposure."
+                )
+            arrays = row_arrays(frame, {"exposure": exposure}, ~missing_cells(values))
+            values, weights = as_rates(column.name, values, arrays["exposures"], weights)
         targets: NDArray[Any]
         if self.schema.is_regression:
             targets = encode_quantities(column.name, values)
@@ -217,10 +228,10 @@ class Encoder:
         else:
             labels = without_unlabelled(column, class_labels(column.name, values, True))
             targets, has_target = encode_classes(column, labels), labels.codes >= 0
-        sample = counted_rows(column.name, has_target, read_weights(sample_weight, frame))
+        sample = counted_rows(column.name, has_target, weights)
         if not self.schema.is_regression and targets.min() < 0:
             check_classes(column, LabelStatistics.of(labels, sample.rows))
-        return Table(self.schema, cells, targets), sample
+        return Table(self.schema, cells, targets, **arrays), sample
 
     def _as_read(self, column: Column) -> Column:
         """The column that the reader is asked for.

@@ -35,6 +35,7 @@ class FeatureOptions:
     merge_spellings: bool = True
     spelling: Spelling = PLAIN_SPELLING
     typed: frozenset[str] = frozenset()  # the columns whose text a file's reader has typed already
+    exposure: str | None = None  # what the schema calls the exposure, if there is one
 
     def may_leave_out(self, position: int) -> bool:
         return not self.chosen and position not in self.categorical

@@ -1,4 +1,4 @@
-"""Columns with a role in training: the target, the weights, the groups and the time.
+"""Columns with a role in training: the target, the weights, the groups, the time and the exposure.
 
 Each is given as one of the table's columns, which is then no feature, or as an array beside the
 table. To add a role, add it to `ROLES` and give `Table` a field for it.
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.coder import Coder, is_blank
+from fasttree.encode.exposure import exposure_amounts
 from fasttree.encode.frames import Frame
 from fasttree.encode.targets import given_values, is_column_key, target_position
 from fasttree.encode.values import Numbers, Values, missing_cells
@@ -84,6 +85,9 @@ ROLES = {
     "sample_weight": Role("sample_weight", may_be_constant=True),
     "groups": Role("groups", "groups", group_hashes),
     "time": Role("time", "times", time_order, may_be_feature=True),
+    "exposure": Role(
+        "exposure", "exposures", exposure_amounts, may_be_feature=True, may_be_constant=True
+    ),
 }
 
 
@@ -101,6 +105,8 @@ def role_positions(frame: Frame, given: Mapping[str, Any]) -> dict[str, int]:
 def role_values(frame: Frame, key: str, given: Any) -> Values:
     if ROLES[key].names_column(given):
         return frame.values(target_position(frame, given))
+    if ROLES[key].is_constant(given):
+        return Numbers(np.full(frame.n_rows, float(given)))
     return given_values(given, frame.n_rows, ROLES[key].noun)
 
 

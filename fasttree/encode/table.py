@@ -22,6 +22,8 @@ class Table:
     # One per row, if the user gave them, and likewise read only at a sample's rows.
     groups: NDArray[np.uint64] | None = None  # a hash of the row's group; not evenly spread
     times: NDArray[np.float64] | None = None  # larger for a later row
+    # With exposures, the targets are rates, and a sample's weights include the exposure.
+    exposures: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

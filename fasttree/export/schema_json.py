@@ -22,7 +22,8 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
         "named": schema.named,
         "spelling": _spelling_to_json(schema.spelling),
     }
-    return saved | ({"missing_shares": schema.missing_shares} if schema.missing_shares else {})
+    optional = {"missing_shares": schema.missing_shares or None, "exposure": schema.exposure}
+    return saved | {key: value for key, value in optional.items() if value is not None}
 
 
 def _spelling_to_json(spelling: Spelling) -> dict[str, Any]:
@@ -62,8 +63,10 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
     shares = []
     if "missing_shares" in saved:
         shares = number_list(saved, "missing_shares", np.float64, len(features), 0, 1).tolist()
+    exposure = entry(saved, "exposure", str) if "exposure" in saved else None
+    require(exposure is None or target.kind is Kind.NUMBER, "only counts have an 'exposure'")
     return Schema(
-        features, target, tuple(tie_order), tuple(offered), named, spelling, tuple(shares)
+        features, target, tuple(tie_order), tuple(offered), named, spelling, tuple(shares), exposure
     )
 
 

@@ -47,6 +47,9 @@ class Schema:
     spelling: Spelling = PLAIN_SPELLING
     # For each feature, the share of the training rows that lacked it. Empty if it is not known.
     missing_shares: tuple[float, ...] = ()
+    # The name of the exposure's column, if the target counts events. Each node's weight is then
+    # its exposure, and its value a rate for one unit of it.
+    exposure: str | None = None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ def train(
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
+    exposure: Any = None,
     **parameters: Any,
 ) -> Tree:
     """Grow a decision tree and prune it.
@@ -45,7 +46,7 @@ def train(
         "auto" follows the algorithm or the criterion, or else the target's values.
     features : list of str or int, optional
         The columns to learn from, in the order that settles ties. By default all but the target,
-        the weights, the groups, the time and identifiers.
+        the weights, the groups, the time, the exposure and identifiers.
     ignore : list of str or int
         Columns not to learn from.
     sample_weight : str or array, optional
@@ -56,6 +57,9 @@ def train(
     time : str or array, optional
         The column that puts the rows in order of time, or its values. Folds then train on earlier
         rows and test on later ones. The column is a feature only if `features` names it.
+    exposure : str or array, optional
+        For a target that counts events: the column with each row's time at risk, or its values.
+        The criterion is then "poisson", and the tree predicts the rate for one unit of exposure.
     **parameters
         Those of `CARTClassifier` and, for a file, the options of `read_table`. To train on
         a file in parts, give a Dask `scheduler` address, or `workers` and their `memory_limit`.
@@ -79,6 +83,7 @@ def train(
         sample_weight=sample_weight,
         groups=groups,
         time=time,
+        exposure=exposure,
         **parameters,
     )
     fit.report()
@@ -103,8 +108,6 @@ def fit_data(
     if not (isinstance(task, str) and task in TASKS):
         raise InputError(f"task must be one of {', '.join(TASKS)}; got {task!r}.")
     known_task = (parameters.implied_task or "auto") if task == "auto" else task
-    if known_task != "auto":
-        parameters.settled(known_task == "regression")  # Refuse before a long read, not after.
     kind = kind_of(data)
     if kind is not DataKind.FILES:
         refuse_options(read_keywords)
@@ -119,6 +122,9 @@ def fit_data(
         read_keywords=read_keywords,
         progress=progress,
     )
+    if arguments.task != "auto" and kind is not DataKind.IN_MEMORY:
+        # Parameters that do not combine are refused before a long read, not after it.
+        arguments.parameters.settled(arguments.task == "regression")
     if kind is DataKind.DISTRIBUTED:
         return fit_dask_frame(data, arguments, configuration)
     if kind is DataKind.FILES:

@@ -1,7 +1,7 @@
 """The arguments of training, and what they mean for the columns of a frame or a file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from fasttree.encode.dataset import TargetOptions, find_columns
@@ -34,6 +34,22 @@ class TrainingArguments:
     # True for an estimator, whose X holds only features and whose classes are exactly those of y.
     from_estimator: bool = False
 
+    def __post_init__(self) -> None:
+        if "exposure" not in self.role_columns:
+            return
+        parameters = self.parameters
+        conflicts = {
+            "task='classification'": self.task == "classification",
+            f"criterion={parameters.criterion!r}": parameters.criterion not in (None, "poisson"),
+            f"algorithm={parameters.algorithm!r}": parameters.algorithm != "cart",
+        }
+        for given in reversed([words for words, applies in conflicts.items() if applies]):
+            raise InputError(
+                f"exposure is for counts of events, which CART learns by criterion='poisson'. "
+                f"Leave out exposure or {given}."
+            )
+        self.task, self.parameters = "regression", replace(parameters, criterion="poisson")
+
     @property
     def target(self) -> Any:
         return self.role_columns["target"]
@@ -57,15 +73,18 @@ class TrainingArguments:
         )
 
 
-def target_name(target: Any, frame: Frame) -> str:
-    """The name for a target that is given as an array: that of a Series, or else "y".
+def role_name(key: str, frame: Frame, given: Mapping[str, Any], taken: Mapping[str, int]) -> str:
+    """The name under which `evaluate` will look for the target or the exposure.
 
-    It differs from every column's name, or `evaluate` would take that column for the target.
+    An array that was given beside the table keeps its name, if it is a Series. That name is made to
+    differ from every column's, or `evaluate` would take that column for it.
     """
-    name = getattr(target, "name", None)
-    name = name if isinstance(name, str) and name else "y"
+    if key in taken:
+        return frame.names[taken[key]]
+    name = getattr(given[key], "name", None)
+    name = name if isinstance(name, str) and name else {"target": "y"}.get(key, key)
     while name in frame.names:
-        name += "_target"
+        name += f"_{key}"
     return name
 
 
@@ -78,6 +97,8 @@ def feature_options(
     if reading is not None:
         options.spelling, options.typed = reading.spelling, reading.typed
     options.merge_spellings = bool(parameters.merge_spellings)
+    if "exposure" in arguments.role_columns:
+        options.exposure = role_name("exposure", frame, arguments.role_columns, taken)
     barred = set(taken.values())
     if parameters.categorical_features is not None:
         _refuse_names_for_array(frame, parameters.categorical_features)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fasttree.encode.dataset import check_shape, prepare_table, prepare_target
+from fasttree.encode.exposure import as_rates
 from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import may_match_by_chance
 from fasttree.encode.roles import ROLES, role_positions, role_values, row_arrays
@@ -23,7 +24,7 @@ from fasttree.prune.rows import LocalRows, Part
 from fasttree.read.options import Source
 from fasttree.recipe import weighted_for
 from fasttree.threads import thread_count
-from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
+from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, role_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 
@@ -41,15 +42,18 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
     check_shape(frame)
     arguments = _with_own_columns(frame, arguments)
     taken = role_positions(frame, arguments.role_columns)
-    name = (
-        frame.names[taken["target"]] if "target" in taken else target_name(arguments.target, frame)
-    )
+    name = role_name("target", frame, arguments.role_columns, taken)
     values = role_values(frame, "target", arguments.target)
     target_options = arguments.target_options(name)
     as_given = values
     if isinstance(values, Labels):
         values = target_options.text_reading(LabelStatistics.of(values)).apply(name, values)
     weights = read_weights(arguments.role_columns.get("sample_weight"), frame)
+    arrays = {}
+    if len(arguments.role_columns) > 1:
+        arrays = row_arrays(frame, arguments.role_columns, ~missing_cells(values))
+    if "exposures" in arrays:
+        values, weights = as_rates(name, values, arrays["exposures"], weights)
     target, targets, sample = prepare_target(target_options, values, weights)
     options = feature_options(frame, arguments, taken, reading)
     checks_copies = "target" not in taken and arguments.drops_target_copies(frame)
@@ -57,8 +61,8 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
 
     settled = arguments.parameters.settled(regression=target.labels is None)
     table, left_out = prepare_table(frame, options, target, targets, sample, settled.n_jobs, beside)
-    if len(arguments.role_columns) > 1:
-        table = replace(table, **row_arrays(frame, arguments.role_columns, ~missing_cells(values)))
+    if arrays:
+        table = replace(table, **arrays)
     held_out = held_out_rows(table.schema, target.factors, arguments)
     candidates = [frame.names[j] for j in options.candidates]
     weighted = weighted_for(settled.algorithm, sample)

@@ -14,7 +14,7 @@ from fasttree.model.schema import Schema
 from fasttree.progress import for_stage
 from fasttree.prune.rows import Rows
 from fasttree.read.options import Source
-from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, target_name
+from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, role_name
 from fasttree.training.encoded import fit_model, held_out_rows
 from fasttree.training.fit import Fit
 
@@ -79,8 +79,9 @@ def _fit_source(
 
     names, parameters = outline.names, arguments.parameters
     target_at, others = locate(source, outline, **arguments.role_columns)
-    name = names[target_at] if target_at < len(names) else target_name(arguments.target, outline)
-    taken = {"target": target_at} | {key: at for key, at in others.items() if isinstance(at, int)}
+    places = {"target": target_at, **others}
+    taken = {key: at for key, at in places.items() if isinstance(at, int) and at < len(names)}
+    name = role_name("target", outline, arguments.role_columns, taken)
     options = feature_options(outline, arguments, taken, reading)
     selection = Selection(
         options.candidates, target_at, others, options.categorical, arguments.task
