@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
+from fasttree.grow.binning.features import BinnedFeatures
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model.nodes import Nodes
@@ -100,6 +101,7 @@ class LocalRows:
 
     part: Part
     grower: Grower | None = None
+    features: BinnedFeatures | None = None  # bins that other fits of the same cells share
 
     @property
     def schema(self) -> Schema:
@@ -125,10 +127,10 @@ class LocalRows:
 
     def where(self, choose: Callable[[Part], NDArray[np.bool_]]) -> "LocalRows":
         sample = self.part.sample.where(choose(self.part))
-        return LocalRows(self.part._replace(sample=sample), self.grower)
+        return LocalRows(self.part._replace(sample=sample), self.grower, self.features)
 
     def marked(self, mark: Callable[[Part], Any]) -> "LocalRows":
-        return LocalRows(self.part._replace(marks=mark(self.part)), self.grower)
+        return LocalRows(self.part._replace(marks=mark(self.part)), self.grower, self.features)
 
     def marked_by_key(
         self, read: Callable[[Part], Arrays], mark: Callable[..., Arrays], at_once: bool = False
@@ -139,7 +141,9 @@ class LocalRows:
         self, rules: Rules, progress: Progress | None, prepare: Callable[[Table], Table] | None
     ) -> "LocalRows":
         table = self.part.table if prepare is None else prepare(self.part.table)
-        return replace(self, grower=Grower(table, rules, self.part.n_threads, progress))
+        features = self.features if table.cells is self.part.table.cells else None
+        grower = Grower(table, rules, self.part.n_threads, progress, features=features)
+        return replace(self, grower=grower)
 
     def grow(self, n_threads: int | None = None) -> Nodes:
         assert self.grower is not None
