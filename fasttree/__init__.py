@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fasttree.model.nodes import Nodes
     from fasttree.read.table import read_table
     from fasttree.training import train
+    from fasttree.training.cross_validation import cross_validate
+    from fasttree.training.dataset import Dataset
     from fasttree.tree import Tree, load
 
 __version__ = "0.1.0"
@@ -17,10 +19,12 @@ __all__ = [
     "C45Classifier",
     "CARTClassifier",
     "CARTRegressor",
+    "Dataset",
     "ID3Classifier",
     "InputError",
     "Nodes",
     "Tree",
+    "cross_validate",
     "load",
     "read_table",
     "train",
@@ -31,9 +35,11 @@ _MODULES = {
     "C45Classifier": "estimators",
     "CARTClassifier": "estimators",
     "CARTRegressor": "estimators",
+    "Dataset": "training.dataset",
     "ID3Classifier": "estimators",
     "Nodes": "model.nodes",
     "Tree": "tree",
+    "cross_validate": "training.cross_validation",
     "load": "tree",
     "read_table": "read.table",
     "train": "training",

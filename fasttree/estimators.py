@@ -15,8 +15,8 @@ from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED
 
 from fasttree.encode.categories import sorted_labels
-from fasttree.encode.dataset import Target
 from fasttree.encode.frames import as_frame, is_partitioned
+from fasttree.encode.preparation import Target
 from fasttree.encode.roles import given_roles
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
@@ -32,8 +32,8 @@ from fasttree.parameters import (
 from fasttree.recipe import features_tried
 from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
-from fasttree.training.in_memory import fit_frame
-from fasttree.training.on_cluster import fit_dask_frame
+from fasttree.training.in_memory import prepare_table
+from fasttree.training.on_cluster import prepared_dask_frame
 from fasttree.tree import Tree
 from fasttree.use.predict import label_array
 
@@ -221,14 +221,15 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
         parameters = Parameters(algorithm=self._algorithm, **given | overrides)
         arguments = TrainingArguments(role_columns, self._task, parameters, from_estimator=True)
         if is_partitioned(X):
-            return fit_dask_frame(X, arguments)
+            with prepared_dask_frame(X, arguments) as training:
+                return training.fit()
         y = arguments.target
         if is_column_key(y):
             raise InputError(f"y must be one column of values, but its shape is (): {y!r:.60}.")
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return fit_frame(as_frame(X), arguments)
+        return prepare_table(X, arguments).fit()
 
     def _record_target(self, target: Target, y: Any) -> None:
         """Sets the attributes that describe y, of which a regressor has none."""

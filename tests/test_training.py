@@ -302,5 +302,5 @@ def test_a_table_too_small_for_folds_gets_the_plain_tree(examples, name):
 
 
 def test_a_refusal_says_when_the_method_was_only_the_default():
-    with pytest.raises(InputError, match=r"would ignore se_rule.* The default means 'none'"):
-        fasttree.train({"x": [1, 2]}, ["a", "b"], max_depth=2, se_rule=1)
+    with pytest.raises(InputError, match=r"would ignore confidence.* The default means 'none'"):
+        fasttree.train({"x": [1, 2]}, ["a", "b"], max_depth=2, confidence=0.1)

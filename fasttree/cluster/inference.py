@@ -13,13 +13,13 @@ from fasttree.cluster.parts import RawPartition
 from fasttree.cluster.statistics import PartialStatistics
 from fasttree.cluster.workers import Workers
 from fasttree.encode.coder import Coder
-from fasttree.encode.dataset import TargetOptions, empty_table
 from fasttree.encode.infer import (
     FeatureOptions,
     InferredFeatures,
     infer_features,
     may_match_by_chance,
 )
+from fasttree.encode.preparation import TargetOptions, empty_table
 from fasttree.encode.statistics import LabelStatistics, NumberStatistics
 from fasttree.encode.targets import (
     MOST_UNCLEAR_NUMBERS,

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import Future
+from numpy.typing import NDArray
 
 from fasttree.cluster.inference import SchemaInference
 from fasttree.cluster.parts import RawPartition
 from fasttree.cluster.workers import Workers
 from fasttree.encode.coder import Coder
-from fasttree.encode.dataset import Target, missing_shares, new_schema
-from fasttree.encode.gaps import count_all_gaps
+from fasttree.encode.preparation import Target, new_schema
+from fasttree.encode.summary import CellSummary, cell_counts
 from fasttree.encode.table import Sample, Table
 from fasttree.encode.targets import (
     counted_rows,
@@ -79,15 +80,15 @@ def prepare(
 ) -> tuple[DistributedTable, DistributedSample, Target, dict[str, str]]:
     """The table, the rows to learn from, the target, and what was left out."""
     inferred = inference.run(workers, parts, progress)  # It may replace the parts.
-    options = replace(inference.features, spelling=inferred.features.spelling)
-    schema = new_schema(options, tuple(inferred.features.columns.values()), inferred.target)
+    options, features = inference.features, tuple(inferred.features.columns.values())
+    schema = new_schema(options, features, inferred.target, inferred.features.spelling)
     index_of = {position: index for index, position in enumerate(options.candidates)}
     kept = [index_of[position] for position in inferred.features.columns]
     factors = inferred.target.factors
     table, sample = encode(workers, parts, schema, kept, factors)
-    n_missing = workers.fetch_all(workers.each(_count_missing, table.tables, sample.samples))
-    shares = missing_shares(np.sum(n_missing, axis=0).tolist(), len(sample))
-    table = replace(table, schema=replace(schema, missing_shares=shares))
+    counts = workers.fetch_all(workers.each(_count_cells, table.tables, sample.samples))
+    summary = CellSummary.of(features, np.sum(counts, axis=0), len(sample))
+    table = replace(table, schema=replace(schema, **summary._asdict()))
     target = Target(inferred.target, inferred.n_missing, inferred.labels)
     return table, sample, target, inferred.features.left_out
 
@@ -137,8 +138,8 @@ def _weigh(factors: tuple[float, ...], part: RawPartition, table: Table) -> Samp
     return part.sample(np.array([*factors, 1.0])[table.targets] if factors else None)
 
 
-def _count_missing(table: Table, sample: Sample) -> list[int]:
-    return count_all_gaps(table.cells, sample.rows_unless_all(len(table.cells)))
+def _count_cells(table: Table, sample: Sample) -> NDArray[np.int64]:
+    return cell_counts(table.cells, sample.rows_unless_all(len(table.cells)))
 
 
 def _measure(table: Table, sample: Sample) -> tuple[Measures, int, int, bool]:

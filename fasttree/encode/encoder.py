@@ -214,7 +214,7 @@ class Encoder:
         values, weights = role_values(frame, "target", target), read_weights(sample_weight, frame)
         arrays = {}
         if exposure is not None:
-            if exposure is self.schema.exposure and not frame.index.matches(exposure):
+            if exposure is self.schema.exposure and not frame.index.matches(str(exposure)):
                 raise InputError(
                     f"The tree predicts rates, but the data has no column {exposure!r} with each "
                     "row's exposure. Add it, or say where it is with exposure."

@@ -54,6 +54,12 @@ class Frame:
         return self._names
 
 
+class HeldTable:
+    """A table of our own, which keeps its frame. `fasttree.Dataset` is one."""
+
+    _frame: Frame
+
+
 def find_column(names: Names, key: object) -> int:
     """The position of a column that the user gave by name, or by number from 0."""
     if isinstance(key, bool) or not isinstance(key, int | np.integer):
@@ -106,6 +112,8 @@ def is_named_tuple(row: object) -> bool:
 def as_frame(data: Any) -> Frame:
     if isinstance(data, np.ndarray):
         return _array_frame(data)
+    if isinstance(data, HeldTable):
+        return data._frame
     if is_instance(data, "pandas", "DataFrame"):
         return _pandas_frame(data)
     if is_instance(data, "scipy.sparse", "sparray", "spmatrix"):
@@ -122,8 +130,8 @@ def as_frame(data: Any) -> Frame:
         return _rows_frame(data)
     if is_partitioned(data):
         raise InputError(
-            "Only training, predict, predict_proba, apply and evaluate take Dask data. Pass a part "
-            "that fits in memory, such as data.head(1000)."
+            "Only training, predicting and scoring take Dask data. Pass a part that fits in "
+            "memory, such as data.head(1000)."
         )
     if (array := np.asarray(data)).ndim == 0:
         raise InputError(

@@ -25,7 +25,6 @@ NEARLY_ALL = 0.95
 LABELS_KEPT = 1000  # of a column's unseen labels, so that memory does not grow with a file
 COLUMNS_REPORTED = 20
 FEWEST_PROBES, MOST_PROBES = 32, 1024
-BLOCK_CELLS = 1 << 18
 
 
 def count_gaps(
@@ -37,8 +36,7 @@ def count_gaps(
     for j in features:
         array: Any = arrays[:, j] if isinstance(arrays, np.ndarray) else arrays[j]
         if isinstance(array, tuple):  # A sparse column, whose cells that are not stored are 0.
-            has_nan = np.isnan(array[1]).any()
-            array = cells.column(j) if has_nan else None
+            array = cells.column(j) if has_nan(array[1]) else None
         if array is not None and array.dtype.kind == "f":
             counts.append(int(np.count_nonzero(np.isnan(array[chosen]))))
         elif array is not None and cells.features[j].kind in CODED_KINDS:
@@ -48,21 +46,7 @@ def count_gaps(
     return counts
 
 
-def count_all_gaps(cells: Cells, rows: NDArray[np.uint32] | None) -> list[int]:
-    """`count_gaps` for every feature. A matrix is read once, in the order of its memory."""
-    matrix, width = cells.arrays, cells.n_columns
-    if not isinstance(matrix, np.ndarray):
-        return count_gaps(cells, range(width), rows)
-    if not _has_nan(matrix):
-        return [0] * width
-    counts, step = np.zeros(width, np.intp), max(BLOCK_CELLS // width, 1)
-    for start in range(0, len(matrix if rows is None else rows), step):
-        block = matrix[start : start + step] if rows is None else matrix[rows[start : start + step]]
-        counts += np.count_nonzero(np.isnan(block), axis=0)
-    return counts.tolist()
-
-
-def _has_nan(numbers: NDArray[Any]) -> bool:
+def has_nan(numbers: NDArray[Any]) -> bool:
     return numbers.dtype.kind == "f" and numbers.size > 0 and math.isnan(numbers.min())
 
 
@@ -178,7 +162,7 @@ def suspect_features(cells: Cells, features: Iterable[int], schema: Schema) -> l
         return []
     n_wanted = min(max(n_rows // 64, FEWEST_PROBES), MOST_PROBES)
     step = n_rows // n_wanted | 1  # An odd step does not keep to every other row.
-    if isinstance(cells.arrays, np.ndarray) and not _has_nan(cells.arrays[::step]):
+    if isinstance(cells.arrays, np.ndarray) and not has_nan(cells.arrays[::step]):
         return []
     features, shares = list(features), schema.missing_shares
     counts, n_probes = count_gaps(cells, features, slice(None, None, step)), -(-n_rows // step)

@@ -12,6 +12,8 @@ from fasttree.limits import MAX_CLASSES
 from fasttree.model.schema import CODED_KINDS, Column, Kind, Schema
 from fasttree.model.spelling import Spelling
 
+CELL_FACTS = ("missing_shares", "whole_features", "flag_features")  # saved unless empty
+
 
 def schema_to_json(schema: Schema) -> dict[str, Any]:
     saved = {
@@ -22,8 +24,8 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
         "named": schema.named,
         "spelling": _spelling_to_json(schema.spelling),
     }
-    optional = {"missing_shares": schema.missing_shares or None, "exposure": schema.exposure}
-    return saved | {key: value for key, value in optional.items() if value is not None}
+    saved |= {name: getattr(schema, name) for name in CELL_FACTS if getattr(schema, name)}
+    return saved if schema.exposure is None else saved | {"exposure": schema.exposure}
 
 
 def _spelling_to_json(spelling: Spelling) -> dict[str, Any]:
@@ -65,9 +67,20 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
         shares = number_list(saved, "missing_shares", np.float64, len(features), 0, 1).tolist()
     exposure = entry(saved, "exposure", str) if "exposure" in saved else None
     require(exposure is None or target.kind is Kind.NUMBER, "only counts have an 'exposure'")
+    whole, flags = (_number_features(saved, name, features) for name in CELL_FACTS[1:])
+    layout = tuple(offered), named, spelling
     return Schema(
-        features, target, tuple(tie_order), tuple(offered), named, spelling, tuple(shares), exposure
+        features, target, tuple(tie_order), *layout, tuple(shares), whole, flags, exposure
     )
+
+
+def _number_features(
+    saved: dict[str, Any], name: str, features: tuple[Column, ...]
+) -> tuple[int, ...]:
+    listed = entry(saved, name, list, (int,)) if name in saved else []
+    numeric = all(0 <= j < len(features) and features[j].kind is Kind.NUMBER for j in listed)
+    require(numeric, f"{name!r} lists something that is no feature of numbers")
+    return tuple(listed)
 
 
 def _column_from_json(saved: Any) -> Column:

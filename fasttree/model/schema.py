@@ -47,6 +47,10 @@ class Schema:
     spelling: Spelling = PLAIN_SPELLING
     # For each feature, the share of the training rows that lacked it. Empty if it is not known.
     missing_shares: tuple[float, ...] = ()
+    # The features of numbers whose training values were all whole, and those of them that held
+    # only 0 and 1. Empty if it is not known.
+    whole_features: tuple[int, ...] = ()
+    flag_features: tuple[int, ...] = ()
     # The name of the exposure's column, if the target counts events. Each node's weight is then
     # its exposure, and its value a rate for one unit of it.
     exposure: str | None = None

@@ -36,6 +36,10 @@ class Reading:
     def n_rows(self) -> int:
         return self.table.num_rows + self.n_rows_elsewhere
 
+    def without_rows(self) -> "Reading":
+        """For a caller that keeps the cells elsewhere, so that the table's memory is freed."""
+        return replace(self, table=self.table.schema.empty_table(), n_rows_elsewhere=self.n_rows)
+
 
 class TableReader:
     """Reads files by the types that their first rows suggest, and checks these against the rest.

@@ -1,10 +1,11 @@
 """The one way from data to a fitted tree. `train`, the estimators and the command line take it."""
 
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.encode.encoder import refuse_options
-from fasttree.encode.frames import DataKind, as_frame, kind_of
+from fasttree.encode.frames import DataKind, kind_of
 from fasttree.encode.roles import ROLES, given_roles
 from fasttree.encode.targets import TASKS
 from fasttree.errors import InputError
@@ -12,9 +13,10 @@ from fasttree.parameters import Parameters
 from fasttree.progress import StagedProgress
 from fasttree.read.options import take_reading_keywords
 from fasttree.training.arguments import TrainingArguments
+from fasttree.training.encoded import Training
 from fasttree.training.fit import Fit
-from fasttree.training.in_memory import fit_file, fit_frame
-from fasttree.training.on_cluster import fit_dask_frame, fit_file_on_cluster
+from fasttree.training.in_memory import prepare_file, prepare_table
+from fasttree.training.on_cluster import prepared_dask_frame, prepared_file_on_cluster
 from fasttree.tree import Tree
 
 
@@ -38,7 +40,7 @@ def train(
     ----------
     data : path, table or 2-D array
         A CSV, Parquet or Excel file, a pandas, polars or Arrow table, a dict of columns, a list
-        of rows, a dense or sparse array, or a Dask data frame.
+        of rows, a dense or sparse array, a `Dataset`, or a Dask data frame.
     target : str or array
         The column to predict, or its values. Rows that lack one are left out.
     algorithm : {"cart", "c45", "id3"}
@@ -90,7 +92,24 @@ def train(
     return Tree(fit.model)
 
 
-def fit_data(
+def fit_data(data: Any, target: Any, **keywords: Any) -> Fit:
+    """As `train`, but it returns the facts for a summary and does not warn of them."""
+    with prepared(data, *checked_arguments(data, target, **keywords)) as training:
+        return training.fit()
+
+
+class Place(NamedTuple):
+    """Where the rows are, and the cluster that the user asked for, if any."""
+
+    kind: DataKind
+    configuration: ClusterConfiguration | None
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.kind is DataKind.DISTRIBUTED or self.configuration is not None
+
+
+def checked_arguments(
     data: Any,
     target: Any,
     *,
@@ -99,8 +118,8 @@ def fit_data(
     ignore: Any = (),
     progress: StagedProgress | None = None,
     **keywords: Any,
-) -> Fit:
-    """As `train`, but it returns the facts for a summary and does not warn of them."""
+) -> tuple[TrainingArguments, Place]:
+    """Sorts and checks the keywords of `train`, without reading any data."""
     role_columns = given_roles(target, **{k: keywords.pop(k) for k in ROLES if k in keywords})
     configuration = ClusterConfiguration.take(keywords) if keywords else None
     read_keywords = take_reading_keywords(keywords)
@@ -125,12 +144,20 @@ def fit_data(
     if arguments.task != "auto" and kind is not DataKind.IN_MEMORY:
         # Parameters that do not combine are refused before a long read, not after it.
         arguments.parameters.settled(arguments.task == "regression")
-    if kind is DataKind.DISTRIBUTED:
-        return fit_dask_frame(data, arguments, configuration)
-    if kind is DataKind.FILES:
-        if configuration is None:
-            return fit_file(data, arguments)
-        return fit_file_on_cluster(data, arguments, configuration)
-    if configuration is not None:
+    if kind is DataKind.IN_MEMORY and configuration is not None:
         raise InputError("scheduler and workers are for a file or a Dask data frame.")
-    return fit_frame(as_frame(data), arguments)
+    return arguments, Place(kind, configuration)
+
+
+def prepared(
+    data: Any, arguments: TrainingArguments, place: Place
+) -> AbstractContextManager[Training]:
+    """The encoded rows. A cluster holds them until the context ends."""
+    kind, configuration = place
+    if kind is DataKind.IN_MEMORY:
+        return nullcontext(prepare_table(data, arguments))
+    if kind is DataKind.DISTRIBUTED:
+        return prepared_dask_frame(data, arguments, configuration)
+    if configuration is None:
+        return nullcontext(prepare_file(data, arguments))
+    return prepared_file_on_cluster(data, arguments, configuration)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from fasttree.encode.dataset import TargetOptions, find_columns
 from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import FeatureOptions
+from fasttree.encode.preparation import TargetOptions, find_columns
 from fasttree.encode.roles import ROLES
 from fasttree.encode.targets import is_column_key
 from fasttree.errors import InputError
@@ -33,6 +33,7 @@ class TrainingArguments:
     progress: StagedProgress | None = None
     # True for an estimator, whose X holds only features and whose classes are exactly those of y.
     from_estimator: bool = False
+    weighs_classes: bool = True  # False if `class_weight` is applied later, fold by fold
 
     def __post_init__(self) -> None:
         if "exposure" not in self.role_columns:
@@ -66,7 +67,7 @@ class TrainingArguments:
             name,
             self.task,
             self.allow_fractions,
-            parameters.class_weight,
+            parameters.class_weight if self.weighs_classes else None,
             parameters.criterion,
             merges,
             as_given=self.from_estimator,

@@ -1,9 +1,13 @@
 """From encoded rows to a model, wherever the rows are held."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from fasttree.encode.decision import decision_fields
 from fasttree.encode.encoder import Encoder, data_and_target
+from fasttree.encode.preparation import Target
 from fasttree.errors import InputError
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Schema
@@ -13,40 +17,76 @@ from fasttree.prune.fit import Plan, grow_and_prune
 from fasttree.prune.folds import Division
 from fasttree.prune.rows import LocalRows, Part, Rows
 from fasttree.read.options import is_source
-from fasttree.recipe import growth_rules, min_leaf_rows, with_class_weights
+from fasttree.recipe import growth_rules, min_leaf_rows, weighted_for, with_class_weights
 from fasttree.training.arguments import TrainingArguments
+from fasttree.training.fit import Fit
+
+if TYPE_CHECKING:
+    from fasttree.read.table import Reading
 
 
-def fit_model(
-    rows: Rows,
-    class_factors: tuple[float, ...],
-    candidates: list[str],
-    held_out: Rows | None,
-    arguments: TrainingArguments,
-    settled: Parameters,
-) -> Model:
-    """`candidates` are the features before any was left out."""
-    decision = decision_fields(rows.schema, settled.positive, settled.costs, settled.cutoff)
-    rules = growth_rules(settled, rows, candidates, decision["positive"])
-    as_model = partial(
-        Model,
-        rows.schema,
-        algorithm=settled.algorithm,
-        criterion=rules.criterion,
-        categorical_split=rules.categorical_split,
-        missing=rules.missing,
-        min_samples_leaf=min_leaf_rows(settled, rows),
-        class_factors=class_factors,
-        **decision,
-    )
-    roles = arguments.role_columns
-    division = Division(settled.seed, "groups" in roles, "time" in roles)
-    progress = for_stage(arguments.progress, "Growing")
-    return grow_and_prune(rows, held_out, Plan(settled, rules, as_model, division, progress))
+@dataclass(slots=True)
+class Training:
+    """Encoded rows, and all else that it takes to fit a tree on them or on some of them."""
+
+    rows: Rows
+    target: Target
+    left_out: dict[str, str]  # the reason, by column name
+    candidates: list[str]  # the features before any was left out
+    arguments: TrainingArguments
+    settled: Parameters
+    held_out: Callable[[tuple[float, ...]], Rows | None]  # `validation_data`, given class factors
+    reading: "Reading | None" = None  # if the data was a file
+    positive: int | None = None  # the class of interest, unless the user named one
+
+    @property
+    def division(self) -> Division:
+        roles = self.arguments.role_columns
+        return Division(self.settled.seed, "groups" in roles, "time" in roles)
+
+    def fit(self) -> Fit:
+        """Fits a tree on all the rows."""
+        fit = self.result(self.model(self.rows, self.target.factors))
+        if self.reading is not None and not isinstance(self.rows, LocalRows):
+            fit.scores = fit.training_scores()
+        return fit
+
+    def result(self, model: Model) -> Fit:
+        return Fit(model, self._counted(self.rows), self.target, self.left_out, self.reading)
+
+    def model(self, rows: Rows, class_factors: tuple[float, ...]) -> Model:
+        """The weights of `rows` include the `class_factors` already."""
+        settled, rows, held_out = self.settled, self._counted(rows), self.held_out(class_factors)
+        decision = decision_fields(rows.schema, settled.positive, settled.costs, settled.cutoff)
+        rules = growth_rules(settled, rows, self.candidates, decision["positive"])
+        if decision["positive"] is None:
+            decision["positive"] = self.positive
+        as_model = partial(
+            Model,
+            rows.schema,
+            algorithm=settled.algorithm,
+            criterion=rules.criterion,
+            categorical_split=rules.categorical_split,
+            missing=rules.missing,
+            min_samples_leaf=min_leaf_rows(settled, rows),
+            class_factors=class_factors,
+            **decision,
+        )
+        progress = for_stage(self.arguments.progress, "Growing")
+        plan = Plan(settled, rules, as_model, self.division, progress)
+        return grow_and_prune(rows, held_out, plan)
+
+    def _counted(self, rows: Rows) -> Rows:
+        """With the weights that the algorithm reads. Only C4.5, in memory, changes them."""
+        if not isinstance(rows, LocalRows):
+            return rows
+        part = rows.part
+        sample = weighted_for(self.settled.algorithm, part.sample)
+        return rows if sample is part.sample else replace(rows, part=part._replace(sample=sample))
 
 
 def held_out_rows(
-    schema: Schema, class_factors: tuple[float, ...], arguments: TrainingArguments
+    schema: Schema, arguments: TrainingArguments, class_factors: tuple[float, ...]
 ) -> Rows | None:
     """From `validation_data`: a pair (X, y), or a table or file that has the target's column."""
     if (given := arguments.parameters.validation_data) is None:

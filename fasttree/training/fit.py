@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fasttree.encode.categories import lookalikes
-from fasttree.encode.dataset import Target
+from fasttree.encode.preparation import Target
 from fasttree.encode.warn import warn_caller
 from fasttree.model.fitted import Model
 from fasttree.prune.rows import Rows

@@ -1,16 +1,18 @@
 """Training on a table that this process holds whole."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fasttree.encode.dataset import check_shape, prepare_table, prepare_target
 from fasttree.encode.exposure import as_rates
 from fasttree.encode.frames import Frame, as_frame
 from fasttree.encode.infer import may_match_by_chance
+from fasttree.encode.preparation import check_shape, encode_features, new_schema, prepare_target
 from fasttree.encode.roles import ROLES, role_positions, role_values, row_arrays
 from fasttree.encode.statistics import LabelStatistics
+from fasttree.encode.table import Table
 from fasttree.encode.targets import given_values, read_weights
 from fasttree.encode.values import (
     Labels,
@@ -20,24 +22,35 @@ from fasttree.encode.values import (
     missing_cells,
     same_values,
 )
+from fasttree.grow.binning.features import BinnedFeatures
 from fasttree.prune.rows import LocalRows, Part
 from fasttree.read.options import Source
-from fasttree.recipe import weighted_for
 from fasttree.threads import thread_count
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, role_name
-from fasttree.training.encoded import fit_model, held_out_rows
-from fasttree.training.fit import Fit
+from fasttree.training.dataset import Dataset
+from fasttree.training.encoded import Training, held_out_rows
 
 if TYPE_CHECKING:
     from fasttree.read.table import Reading
 
 
-def fit_file(source: Source, arguments: TrainingArguments) -> Fit:
+def prepare_file(source: Source, arguments: TrainingArguments) -> Training:
     frame, reading = read_frame(source, arguments)
-    return fit_frame(frame, arguments, reading)
+    return _prepare(frame, arguments, reading)
 
 
-def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | None" = None) -> Fit:
+def prepare_table(data: Any, arguments: TrainingArguments) -> Training:
+    if isinstance(data, Dataset):
+        return _prepare(as_frame(data), data._with_choices(arguments), data._reading, data)
+    return _prepare(as_frame(data), arguments)
+
+
+def _prepare(
+    frame: Frame,
+    arguments: TrainingArguments,
+    reading: "Reading | None" = None,
+    dataset: Dataset | None = None,
+) -> Training:
     """`reading` says how the frame was read, if it came from a file."""
     check_shape(frame)
     arguments = _with_own_columns(frame, arguments)
@@ -60,15 +73,21 @@ def fit_frame(frame: Frame, arguments: TrainingArguments, reading: "Reading | No
     beside = as_given if checks_copies and _may_be_repeated(as_given, frame) else None
 
     settled = arguments.parameters.settled(regression=target.labels is None)
-    table, left_out = prepare_table(frame, options, target, targets, sample, settled.n_jobs, beside)
-    if arrays:
-        table = replace(table, **arrays)
-    held_out = held_out_rows(table.schema, target.factors, arguments)
+    counted = sample.rows_unless_all(frame.n_rows)
+    if dataset is None:
+        encoded = encode_features(frame, options, counted, settled.n_jobs, beside)
+        binned = BinnedFeatures(encoded.cells)
+    else:
+        encoded, binned = dataset._encoded(options, counted, settled.n_jobs, beside)
+    cells, features = encoded.cells, tuple(encoded.cells.features)
+    schema = new_schema(options, features, target.inferred, encoded.spelling, encoded.summary)
+    table = Table(schema, cells, targets, **arrays)
+    rows = LocalRows(Part(table, sample, n_threads=thread_count(settled.n_jobs)), features=binned)
     candidates = [frame.names[j] for j in options.candidates]
-    weighted = weighted_for(settled.algorithm, sample)
-    rows = LocalRows(Part(table, weighted, n_threads=thread_count(settled.n_jobs)))
-    model = fit_model(rows, target.factors, candidates, held_out, arguments, settled)
-    return Fit(model, rows, target, left_out, reading)
+    held_out = partial(held_out_rows, schema, arguments)
+    return Training(
+        rows, target, encoded.left_out, candidates, arguments, settled, held_out, reading
+    )
 
 
 def _with_own_columns(frame: Frame, arguments: TrainingArguments) -> TrainingArguments:

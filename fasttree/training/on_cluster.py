@@ -3,7 +3,10 @@
 Dask is imported only after connecting, which says how to install it if it is absent.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +18,7 @@ from fasttree.progress import for_stage
 from fasttree.prune.rows import Rows
 from fasttree.read.options import Source
 from fasttree.training.arguments import TrainingArguments, feature_options, read_frame, role_name
-from fasttree.training.encoded import fit_model, held_out_rows
-from fasttree.training.fit import Fit
+from fasttree.training.encoded import Training, held_out_rows
 
 if TYPE_CHECKING:
     from fasttree.cluster.files import FileSource
@@ -25,29 +27,29 @@ if TYPE_CHECKING:
     from fasttree.read.table import Reading
 
 
-def fit_dask_frame(
+@contextmanager
+def prepared_dask_frame(
     data: Any, arguments: TrainingArguments, configuration: ClusterConfiguration | None = None
-) -> Fit:
+) -> Iterator[Training]:
     refuse_inexact(arguments.parameters)
     with (configuration or ClusterConfiguration()).connected() as workers:
         from fasttree.cluster.frames import FrameSource
 
         source = FrameSource(data)
-        return _fit_source(workers, source, source.outline, _with_own_columns(data, arguments))
+        yield _prepare(workers, source, source.outline, _with_own_columns(data, arguments))
 
 
-def fit_file_on_cluster(
+@contextmanager
+def prepared_file_on_cluster(
     data: Source, arguments: TrainingArguments, configuration: ClusterConfiguration
-) -> Fit:
+) -> Iterator[Training]:
     refuse_inexact(arguments.parameters)
     with configuration.connected() as workers, TemporaryDirectory() as folder:
         from fasttree.cluster import files
 
         source = files.FileSource(workers, folder)
         frame, reading = read_frame(data, arguments, source.new_reader)
-        reading = source.settle(reading)
-        fit = _fit_source(workers, source, frame, arguments, reading)
-        return replace(fit, reading=reading, scores=fit.training_scores())
+        yield _prepare(workers, source, frame, arguments, source.settle(reading))
 
 
 def _with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArguments:
@@ -63,13 +65,13 @@ def _with_own_columns(data: Any, arguments: TrainingArguments) -> TrainingArgume
     return replace(arguments, role_columns=columns)
 
 
-def _fit_source(
+def _prepare(
     workers: "Workers",
     source: "FileSource | FrameSource",
     outline: Frame,
     arguments: TrainingArguments,
     reading: "Reading | None" = None,
-) -> Fit:
+) -> Training:
     """`outline` has the source's columns, and no rows."""
     from fasttree.cluster.frames import locate
     from fasttree.cluster.inference import SchemaInference
@@ -94,18 +96,17 @@ def _fit_source(
     )
     rows = DistributedRows(table, sample)
     settled = parameters.settled(regression=target.labels is None)
-    held_out = _held_out(workers, table.schema, target.factors, arguments)
+    held_out = cache(partial(_held_out, workers, table.schema, arguments))
     candidates = [names[j] for j in options.candidates]
-    model = fit_model(rows, target.factors, candidates, held_out, arguments, settled)
-    return Fit(model, rows, target, left_out)
+    return Training(rows, target, left_out, candidates, arguments, settled, held_out, reading)
 
 
 def _held_out(
-    workers: "Workers", schema: Schema, factors: tuple[float, ...], arguments: TrainingArguments
+    workers: "Workers", schema: Schema, arguments: TrainingArguments, factors: tuple[float, ...]
 ) -> Rows | None:
     from fasttree.cluster.scoring import held_out_frame
 
     given = arguments.parameters.validation_data
     if is_partitioned(data_and_target(given, None)[0]):
         return held_out_frame(workers, schema, given, factors)
-    return held_out_rows(schema, factors, arguments)
+    return held_out_rows(schema, arguments, factors)

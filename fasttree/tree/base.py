@@ -1,7 +1,7 @@
 """The facts and predictions of a `Tree`, on which its other methods build."""
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,8 @@ from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes, read_only
-from fasttree.recipe import with_class_weights
 from fasttree.use import facts
 from fasttree.use.predict import Predictor
-
-if TYPE_CHECKING:
-    pass
 
 
 class TreeBase:
@@ -119,6 +115,8 @@ class TreeBase:
     def _weighted(
         self, encoder: Encoder, data: Any, target: Any, sample_weight: Any, options: dict[str, Any]
     ) -> tuple[Table, Sample]:
+        from fasttree.recipe import with_class_weights
+
         rows = encoder.labelled(data, target, sample_weight, **options)
         return with_class_weights(rows, self.model.class_factors)
 

@@ -295,3 +295,25 @@ def test_further_rows_need_only_tested_columns_and_get_one_warning():
         assert (len(warned), len(sample)) == (1, 299)
         with pytest.raises(InputError, match=r"'Q\.' in 150 of its rows where training had 'Q'"):
             labelled(workers, encoder, spread(frame.replace({"y": {"Q": "Q."}})))
+
+
+def test_exposure_gives_the_same_rates_and_scores(client):
+    frame = table(0, 900).drop(columns="y")
+    rng = np.random.default_rng(0)
+    frame["years"] = rng.integers(0, 8, 900) / 4
+    frame["claims"] = rng.poisson(frame["years"] * 3)
+    parts = dd.from_pandas(frame, npartitions=3)
+    expected = fasttree.train(frame, "claims", exposure="years", max_depth=2)
+    tree = fasttree.train(parts, "claims", exposure=parts["years"], max_depth=2)
+    assert tree.model.schema == expected.model.schema
+    np.testing.assert_allclose(tree.predict(frame), expected.predict(frame))
+    assert tree.evaluate(parts)["rmse"] == pytest.approx(expected.evaluate(frame)["rmse"])
+
+
+def test_cross_validate_gives_the_same_scores(client):
+    frame = table(0, 600).assign(week=np.arange(600) % 17)
+    parts, given = dd.from_pandas(frame, npartitions=2), {"groups": "week", "max_depth": 2}
+    expected = fasttree.cross_validate(frame, "y", 2, **given)
+    pd.testing.assert_frame_equal(fasttree.cross_validate(parts, "y", 2, **given), expected)
+    with pytest.raises(fasttree.InputError, match="class_weight on a cluster"):
+        fasttree.cross_validate(parts, "y", class_weight="balanced")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fasttree.encode.coder import Coder
 from fasttree.encode.encoder import check_length, map_columns, matrix_column
 from fasttree.encode.frames import Frame, find_column
-from fasttree.encode.gaps import count_all_gaps
 from fasttree.encode.identifiers import may_hold_identifier
 from fasttree.encode.infer import FeatureOptions, InferredFeatures, infer_features
 from fasttree.encode.statistics import LabelStatistics, NumberStatistics, Statistics
-from fasttree.encode.table import Sample, Table
+from fasttree.encode.summary import CellSummary, cell_counts
+from fasttree.encode.table import Sample
 from fasttree.encode.targets import (
     InferredTarget,
     check_counts,
@@ -32,6 +32,7 @@ from fasttree.encode.values import Labels, Numbers, Values, as_labels, same_valu
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Schema
+from fasttree.model.spelling import Spelling
 from fasttree.read.names import Names
 
 
@@ -117,50 +118,51 @@ def prepare_target(
     return Target(inferred, _n_false(has_target), given), codes, sample
 
 
-def prepare_table(
+class EncodedFeatures(NamedTuple):
+    cells: Cells
+    positions: Sequence[int]  # of the features, in the frame
+    spelling: Spelling
+    left_out: dict[str, str]  # the reason, by column name
+    summary: CellSummary
+
+
+def encode_features(
     frame: Frame,
     options: FeatureOptions,
-    target: Target,
-    targets: NDArray[Any],
-    sample: Sample,
+    rows: NDArray[np.uint32] | None,
     n_jobs: int | None,
     target_beside: Values | None = None,
-) -> tuple[Table, dict[str, str]]:
-    """The encoded table, and the reason for each column that was left out.
+) -> EncodedFeatures:
+    """Infers what each column is from the `rows` that are learned from, and encodes all rows.
 
     `target_beside` is a target that was given as an array. No feature may repeat it.
     """
-    rows = sample.rows_unless_all(frame.n_rows)
     arrays: Any
     if target_beside is None and _is_ready(frame, options, rows):
         features, arrays, left_out = _number_columns(frame.names), frame.matrix, {}
+        positions, spelling = options.candidates, options.spelling
     else:
-        inferred, arrays = _encode_features(frame, options, rows, n_jobs, target_beside)
+        inferred, arrays = _encode_columns(frame, options, rows, n_jobs, target_beside)
         features, left_out = tuple(inferred.columns.values()), inferred.left_out
-        options = replace(options, spelling=inferred.spelling)
+        positions, spelling = list(inferred.columns), inferred.spelling
     cells = Cells(arrays, features, frame.n_rows)
-    shares = missing_shares(count_all_gaps(cells, rows), len(sample))
-    return Table(new_schema(options, features, target.inferred, shares), cells, targets), left_out
+    counts, n_rows = cell_counts(cells, rows, n_jobs), len(cells if rows is None else rows)
+    summary = CellSummary.of(features, counts, n_rows)
+    return EncodedFeatures(cells, positions, spelling, left_out, summary)
 
 
 def new_schema(
     options: FeatureOptions,
     features: tuple[Column, ...],
     target: InferredTarget,
-    shares: tuple[float, ...] = (),
+    spelling: Spelling,
+    summary: CellSummary = CellSummary(),  # noqa: B008 (it is immutable)
 ) -> Schema:
     names, kept = options.names, tuple([column.name for column in features])
     if options.named and len(set(names)) < len(names):
         Names(names).positions(kept)  # Refuses a name that two columns have.
-    offered = () if kept == names else names
-    layout = offered, options.named, options.spelling
-    return Schema(features, target.column, target.tie_order, *layout, shares, options.exposure)
-
-
-def missing_shares(n_missing: Sequence[int], n_rows: int) -> tuple[float, ...]:
-    if not any(n_missing):
-        return (0.0,) * len(n_missing)
-    return tuple([count / n_rows for count in n_missing])
+    layout = () if kept == names else names, options.named, spelling
+    return Schema(features, target.column, target.tie_order, *layout, *summary, options.exposure)
 
 
 def _is_ready(frame: Frame, options: FeatureOptions, rows: NDArray[np.uint32] | None) -> bool:
@@ -180,7 +182,7 @@ def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
     return tuple(map(Column, names))
 
 
-def _encode_features(
+def _encode_columns(
     frame: Frame,
     options: FeatureOptions,
     rows: NDArray[np.uint32] | None,
