@@ -143,7 +143,8 @@ class TreeParameters:
     criterion: str | None = _parameter(
         None,
         one_of(*CLASS_CRITERIA, *REGRESSION_CRITERIA),
-        "How splits are scored. CART: gini or squared_error. ID3: entropy. C4.5: gain_ratio.",
+        "How splits are scored. CART: gini (under pruning=auto, entropy if one class has nine "
+        "tenths of the rows) or squared_error. ID3: entropy. C4.5: gain_ratio.",
     )
     categorical_split: str | None = _parameter(
         None,
@@ -377,7 +378,7 @@ class Parameters(ClassifierParameters):
         """With the recipe's defaults, a pruning method and a seed. Refuses what does not combine.
 
         What depends on the table stays None: `cv`, `se_rule`, `validation_fraction`,
-        `category_penalty` and the default tree's `min_samples_leaf`.
+        `category_penalty` and the default tree's `min_samples_leaf` and class `criterion`.
         """
         given = {
             name
@@ -399,7 +400,9 @@ class Parameters(ClassifierParameters):
             if is_cart and chosen.get("pruning", "cost_complexity") == "cost_complexity":
                 chosen["sizes_by_score"] = not given & {"ccp_alpha", "ccp_risk"}
         if chosen.get("sizes_by_score"):
-            chosen.pop("min_samples_leaf", None)  # It depends on the table.
+            chosen.pop("min_samples_leaf", None)  # These depend on the table.
+            if not regression and self.criterion is None:
+                del chosen["criterion"]
         settled = object.__new__(Parameters)  # Checking each value again would slow small fits.
         vars(settled).update(vars(self), **chosen, random_state=self.seed)
         _check_growth(settled, given, regression)

@@ -17,7 +17,10 @@ from fasttree.limits import MAX_ROWS
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
-from fasttree.prune.fit import cross_validates, has_rows_for_folds
+from fasttree.progress import Progress
+from fasttree.prune.fit import Plan, cross_validates, has_rows_for_folds
+from fasttree.prune.folds import Division
+from fasttree.prune.measures import DOMINANT_SHARE
 from fasttree.prune.rows import Part, Rows
 from fasttree.read.names import Names
 
@@ -27,18 +30,45 @@ MANY_ROWS = 20_000
 MOST_CLASS_WEIGHTS = 8_000_000
 
 
+def plan_for(
+    settled: Parameters,
+    rows: Rows,
+    candidates: Sequence[str],
+    class_factors: tuple[float, ...],
+    decision: Mapping[str, Any],
+    division: Division,
+    progress: Progress | None = None,
+) -> Plan:
+    """`candidates` are the features before any was left out. `decision` holds fields of `Model`."""
+    rules = growth_rules(settled, rows, candidates, decision.get("positive"))
+    steps = _steps(settled.threshold_step, rows.schema, candidates)
+    as_model = partial(
+        Model,
+        rows.schema,
+        algorithm=settled.algorithm,
+        criterion=rules.criterion,
+        categorical_split=rules.categorical_split,
+        missing=rules.missing,
+        min_samples_leaf=min_leaf_rows(settled, rows),
+        class_factors=class_factors,
+        monotonic_cst=rules.monotonic_cst or (),
+        threshold_steps=steps,
+        **decision,
+    )
+    return Plan(settled, rules, as_model, division, progress, steps)
+
+
 def growth_rules(
     settled: Parameters, rows: Rows, candidates: Sequence[str], positive: int | None = None
 ) -> Rules:
-    """`candidates` are the features before any was left out, which `monotonic_cst` lists."""
-    assert settled.criterion and settled.categorical_split and settled.missing  # noqa: PT018
+    assert settled.categorical_split and settled.missing  # noqa: PT018
     schema, n_rows, share = rows.schema, len(rows), float(settled.min_weight_fraction_leaf)
     penalty = _category_penalty(settled, n_rows)
     # The engine's constraints are on the second class's probability.
     direction = -1 if positive == 0 else 1
     constraints = _constraints(settled.monotonic_cst, schema, candidates)
     return Rules(
-        criterion=settled.criterion,
+        criterion=settled.criterion or _default_criterion(settled, rows),
         categorical_split=settled.categorical_split,
         missing=settled.missing,
         max_depth=_capped(settled.max_depth),
@@ -153,6 +183,36 @@ def _squared_residuals(mean: NDArray[np.float64], unit: float, part: Part) -> ND
         squares = (1 - 2 * mean + np.square(mean).sum())[part.targets]
     weights = part.weights / unit
     return np.array([(weights * squares).sum(), (weights * weights * squares).sum()])
+
+
+def _default_criterion(settled: Parameters, rows: Rows) -> str:
+    """For a rare class, Gini prefers to cut off a few extreme rows, time after time. Entropy finds
+    the broad segments, with a third of the leaves and a better ranking.
+    """
+    if not has_rows_for_folds(settled, len(rows)):
+        return "gini"
+    commonest = rows.add_up(_target_sums).max()
+    return "entropy" if commonest >= DOMINANT_SHARE * rows.weight else "gini"
+
+
+def _feature_named(key: Any, parameter: str, schema: Schema, candidates: Sequence[str]) -> int:
+    name = candidates[find_column(Names(candidates, "the features"), key)]
+    if name not in schema.feature_names:
+        raise InputError(f"{parameter} names {name!r}, which is left out. Name it in features.")
+    return schema.feature_names.index(name)
+
+
+def _steps(given: Any, schema: Schema, candidates: Sequence[str]) -> tuple[float, ...]:
+    if not given:
+        return ()
+    steps = [0.0] * len(schema.features)
+    for key, step in given.items():
+        feature = _feature_named(key, "threshold_step", schema, candidates)
+        if schema.features[feature].kind is not Kind.NUMBER:
+            name = schema.feature_names[feature]
+            raise InputError(f"threshold_step is for columns of numbers, and {name!r} is not one.")
+        steps[feature] = float(step)
+    return tuple(steps)
 
 
 def _category_penalty(settled: Parameters, n_rows: int) -> float:

@@ -50,7 +50,8 @@ def _refuse_constant(name: str) -> None:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Version 1 answered with the plain shares or means, and chose the most probable class."""
-    training = entry(document, "training", dict) | {"smoothing": 0}
+    training = entry(document, "training", dict) | {"smoothing": 0, "caps_outliers": False}
+    training |= {"monotonic_cst": [], "threshold_steps": []}
     pruning = entry(document, "pruning", dict)
     if "table" in pruning and "class_weights" in entry(document, "nodes", dict):
         pruning = pruning | {"loss": "balanced_error"}
@@ -77,9 +78,20 @@ def _model(document: dict[str, Any]) -> Model:
         residual_quantiles=_residual_quantiles(document, schema),
         class_factors=tuple(factors.tolist()),
         smoothing=one_number(training, "smoothing", 0, sys.float_info.max),
+        caps_outliers=entry(training, "caps_outliers", bool) and schema.is_regression,
+        monotonic_cst=_by_feature(training, "monotonic_cst", np.int64, schema, -1, 1),
+        threshold_steps=_by_feature(training, "threshold_steps", np.float64, schema, 0, 1e100),
         **_decision(entry(document, "decision", dict), len(schema.classes)),
         **chosen,
     )
+
+
+def _by_feature(
+    training: dict[str, Any], key: str, dtype: Any, schema: Schema, low: float, high: float
+) -> tuple[Any, ...]:
+    numbers = number_list(training, key, dtype, None, low, high)
+    require(len(numbers) in (0, len(schema.features)), f"{key!r} has the wrong length")
+    return tuple(numbers.tolist())
 
 
 def _residual_quantiles(document: dict[str, Any], schema: Schema) -> tuple[float, ...]:
@@ -129,7 +141,7 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
         if counts in arrays:
             length = int(arrays[counts].sum(dtype=np.int64))
             arrays[name] = number_list(saved, name, np.int32, length, 0, MAX_ROWS)
-    arrays["n_rows"] = number_list(saved, "n_rows", np.int64, n, 1, MAX_ROWS)
+    arrays["n_rows"] = number_list(saved, "n_rows", np.int64, n, 0, MAX_ROWS)
     arrays["weight"] = number_list(saved, "weight", np.float64, n, math.ulp(0), MAX_WEIGHT)
     if schema.is_regression:
         arrays["estimate"] = number_list(
@@ -205,6 +217,7 @@ def _check_totals(nodes: Nodes) -> None:
     if nodes.class_weights is not None:
         totals = nodes.class_weights.sum(axis=1)
         require(np.abs(totals - nodes.weight) <= 1e-6 * totals, "class weights do not add up")
+    require(nodes.n_rows[0] > 0, "the root has no rows")
     splits = nodes.n_children > 0
     beneath = np.bincount(nodes.parent[1:], nodes.weight[1:], len(nodes))[splits]
     require(np.abs(beneath - nodes.weight[splits]) <= 1e-6 * beneath, "weights do not add up")

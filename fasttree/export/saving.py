@@ -39,6 +39,9 @@ def to_json(model: Model) -> bytes:
             "min_samples_leaf": model.min_samples_leaf,
             "class_factors": model.class_factors,
             "smoothing": model.smoothing,
+            "caps_outliers": model.caps_outliers,
+            "monotonic_cst": model.monotonic_cst,
+            "threshold_steps": model.threshold_steps,
         },
         "decision": {
             "positive": model.positive,

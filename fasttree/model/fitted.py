@@ -30,6 +30,10 @@ class Model:
     min_samples_leaf: int = 1
     class_factors: tuple[float, ...] = ()  # what `class_weight` came to, if it was given
     smoothing: float = 0.0  # how far the nodes' values were drawn toward their ancestors'
+    # What edits must keep to. The tuples are empty, or have an entry for each feature.
+    caps_outliers: bool = False  # see `prune/outliers.py`
+    monotonic_cst: tuple[int, ...] = ()  # on the estimate, or on the second class
+    threshold_steps: tuple[float, ...] = ()  # 0 for a feature that has none
     # How probabilities become a class; see `Decision`.
     positive: int | None = None
     error_costs: NDArray[np.float64] | None = None

@@ -30,7 +30,8 @@ class PruningTable(TypedDict):
 
 class PruningRecord(TypedDict, total=False):
     method: str  # as `pruning=` takes it
-    reason: str  # why the tree was not pruned, or why it has no held-out estimate any more
+    reason: str  # why the tree was not pruned
+    edited: bool  # whether it was changed after training, which voids all the rest
     grown_leaves: int  # before pruning
     held_out: HeldOutRecord
     table: PruningTable  # if held-out rows chose an alpha

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
 from fasttree.prune._held_out import losses_by_tree
 from fasttree.prune.measures import Arrivals, Curve, Curves, Measure, Scoring
 from fasttree.prune.outliers import NO_LIMITS, Excess, Limits, excess_by_node, with_true_counts
@@ -67,10 +68,14 @@ class Trial(NamedTuple):
         if self.excess is None:
             nodes = smoothed(self.sequence.tree(alpha), smoothing)
         else:
-            answers = smoothed_answers(self.model.nodes, [smoothing])[:, 0]
-            nodes = with_answers(self.true_sequence.nodes, answers + self.excess.shift[:, None])
-            nodes = nodes.collapse(self.sequence.levels <= alpha)
+            nodes = self.with_answers(smoothing).collapse(self.sequence.levels <= alpha)
         return replace(self.model, nodes=nodes, smoothing=smoothing)
+
+    def with_answers(self, smoothing: float) -> Nodes:
+        """The whole tree of a table with outliers, with its true counts."""
+        assert self.excess is not None
+        answers = smoothed_answers(self.model.nodes, [smoothing])[:, 0]
+        return with_answers(self.true_sequence.nodes, answers + self.excess.shift[:, None])
 
 
 class Choice(NamedTuple):
@@ -162,6 +167,13 @@ class Candidates:
 
 def default_se_rule(regression: bool) -> float:
     return REGRESSION_SE_RULE if regression else CLASS_SE_RULE
+
+
+def is_exact(nodes: Nodes) -> bool:
+    """Whether a regression's leaves fit their rows exactly. Smoothing would only blur that."""
+    if nodes.loss is None:
+        return False
+    return bool(nodes.loss[nodes.n_children == 0].sum() <= 1e-12 * nodes.loss[0])
 
 
 def _finished(

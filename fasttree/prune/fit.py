@@ -7,14 +7,16 @@ from math import ceil
 
 import numpy as np
 
+from fasttree.encode.table import Table
 from fasttree.grow.rules import Rules
+from fasttree.grow.steps import Steps, in_steps, on_multiples
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.parameters import Parameters
 from fasttree.progress import Progress
 from fasttree.prune import methods, outliers
 from fasttree.prune.cross_validation import Growth, for_each_fold, total
-from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule
+from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule, is_exact
 from fasttree.prune.folds import FEWEST_ROWS_FOR_FOLDS, Division, Fold
 from fasttree.prune.intervals import with_residuals
 from fasttree.prune.measures import Scoring
@@ -40,11 +42,26 @@ class Plan:
     as_model: Callable[[Nodes], Model]  # adds the schema, the recipe and the decision
     division: Division
     progress: Progress | None = None
+    steps: Steps = ()  # of thresholds
+
+    def preparation(self, limits: Limits) -> Callable[[Table], Table] | None:
+        """What is to be done to a table before a grower sees it."""
+        return partial(_prepared, self.steps, limits) if self.steps or limits != NO_LIMITS else None
+
+    def plain_model(self, grown: Nodes) -> Model:
+        return self.as_model(on_multiples(self.steps, grown) if self.steps else grown)
 
     def smoothed_model(self, nodes: Nodes) -> Model:
         """With the smoothing that the user set, if any."""
         smoothing = 0.0 if self.parameters.smoothing == "auto" else float(self.parameters.smoothing)
-        return replace(self.as_model(smoothed(nodes, smoothing)), smoothing=smoothing)
+        if smoothing == 0:
+            return self.plain_model(nodes)
+        return replace(self.plain_model(smoothed(nodes, smoothing)), smoothing=smoothing)
+
+
+def _prepared(steps: Steps, limits: Limits, table: Table) -> Table:
+    table = in_steps(steps, table) if steps else table
+    return table if limits == NO_LIMITS else outliers.capped(limits, table)
 
 
 def cross_validates(parameters: Parameters) -> bool:
@@ -62,19 +79,18 @@ def grow_and_prune(rows: Rows, held_out: Rows | None, plan: Plan) -> Model:
     limits = NO_LIMITS
     if parameters.sizes_by_score and parameters.criterion == "squared_error":
         limits = outliers.target_limits(rows)
-    cap = None if limits == NO_LIMITS else partial(outliers.capped, limits)
 
     if cross_validates(parameters):
-        growing = rows.with_grower(plan.rules, None, cap)
+        growing = rows.with_grower(plan.rules, None, plan.preparation(limits))
         if folds := division.folds(growing, parameters.cv):
             if parameters.sizes_by_score:
                 return _size_by_score(growing, folds, None, limits, plan)
             return _size_by_error(growing, folds, plan)
-        nodes = rows.with_grower(plan.rules, plan.progress, None).grow()
+        nodes = rows.with_grower(plan.rules, plan.progress, plan.preparation(NO_LIMITS)).grow()
         reason = f"fewer than {FEWEST_ROWS_FOR_FOLDS} rows are too few to cross-validate"
         return replace(plan.smoothed_model(nodes), pruning={"method": "none", "reason": reason})
 
-    rows = rows.with_grower(plan.rules, plan.progress, cap)
+    rows = rows.with_grower(plan.rules, plan.progress, plan.preparation(limits))
     if held_out is None and methods.needs_held_out(parameters):
         fraction = parameters.validation_fraction or DEFAULT_VALIDATION_FRACTION
         rows, held_out = division.hold_out(rows, fraction)
@@ -125,7 +141,7 @@ def _size_by_score(
 ) -> Model:
     """The default rule, on folds or else on one set of held-out rows; see `default.py`."""
     parameters, regression = plan.parameters, rows.schema.is_regression
-    growth = Growth(plan.as_model, len(folds) + 1, plan.progress if folds else None)
+    growth = Growth(plan.plain_model, len(folds) + 1, plan.progress if folds else None)
     grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
     sequence = grown.sequence
     listed = sizes_to_list(sequence.n_leaves())
@@ -152,6 +168,8 @@ def _size_by_score(
     se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
     chosen, smoothing, curves = candidates.choose(summed, float(se_rule))
     pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
+    if parameters.smoothing == "auto" and is_exact(pruned.nodes):
+        pruned, smoothing = grown.pruned(sequence.cutoffs[listed[chosen]], 0.0), 0.0
     record = sequence_record(
         grown.true_sequence, scoring, curves, chosen, summed.n_rows, len(folds), listed=listed
     )
@@ -160,7 +178,8 @@ def _size_by_score(
     tested = (
         (trial.pruned(alphas[chosen], smoothing), test) for trial, test in filter(None, trials)
     )
-    return with_residuals(replace(pruned, pruning=record), tested)
+    caps_outliers = parameters.criterion == "squared_error" and parameters.smoothing != 0
+    return with_residuals(replace(pruned, pruning=record, caps_outliers=caps_outliers), tested)
 
 
 def _deciding_as(model: Model, trial: Model) -> Model:

@@ -57,6 +57,8 @@ def split_statistics(nodes: Nodes) -> NDArray[np.float64]:
 
 def critical_values(nodes: Nodes, scores: NDArray[np.float64]) -> Sequence:
     """A split stays while it, or any split below it, has a high enough score."""
+    if nodes.forced is not None:
+        scores = np.where(nodes.forced, np.inf, scores)
     return Sequence(
         nodes, subtree_maxima(nodes.parent, np.where(nodes.n_children, scores, -np.inf))
     )

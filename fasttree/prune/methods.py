@@ -113,6 +113,8 @@ def _error_based(model: Model, parameters: Parameters) -> Pruned:
 
 def _with_raising(model: Model, parameters: Parameters, rows: Rows, n_threads: int) -> Pruned:
     """Raising changes the counts, so the answers are smoothed anew."""
+    if model.nodes.forced is not None and model.nodes.forced.any():
+        return _error_based(model, parameters)  # A raised subtree would replace a forced split.
     table, sample, *_ = rows.in_memory()
     plain = smoothed(model.nodes, 0)
     nodes = error_based.with_raising(plain, parameters.confidence, table, sample, n_threads)
@@ -167,6 +169,8 @@ def _best_marking(
 ) -> Pruned:
     """The smallest tree with the fewest held-out errors, and the settings that gave it."""
     nodes = tally.nodes
+    if nodes.forced is not None:
+        markings = [marks & ~nodes.forced for marks in markings]
     splits = [np.flatnonzero(reachable(nodes.parent, marks) & ~marks) for marks in markings]
     by_size = np.argsort([nodes.n_children[kept].sum() for kept in splits], kind="stable")
     scores = tally.scores(np.array([tally.changes.take(splits[i], 0).sum(axis=0) for i in by_size]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.errors import InputError
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._optimal import OptimalTrees
@@ -24,7 +25,20 @@ def within_budget(model: Model, n_leaves: int) -> Nodes:
     well. All the trees then tie in their errors, and the one with the least impurity is taken.
     """
     fewest_errors = _least_risk(model, n_leaves, "error")
-    return fewest_errors if len(fewest_errors) > 1 else _least_risk(model, n_leaves, "impurity")
+    has_own_split = np.count_nonzero(fewest_errors.n_children) > _count_forced(fewest_errors)
+    return fewest_errors if has_own_split else _least_risk(model, n_leaves, "impurity")
+
+
+def _count_forced(nodes: Nodes) -> int:
+    return 0 if nodes.forced is None else int(np.count_nonzero(nodes.forced))
+
+
+def _optimal_trees(nodes: Nodes, risks: NDArray[np.float64], n_leaves: int) -> OptimalTrees:
+    if nodes.forced is None:
+        return OptimalTrees(nodes, risks, n_leaves)
+    if n_leaves < (fewest := 1 + (nodes.n_children[nodes.forced] - 1).sum()):
+        raise InputError(f"split_first makes {fewest} leaves, more than n_leaves={n_leaves}.")
+    return OptimalTrees(nodes, np.where(nodes.forced, np.inf, risks), n_leaves)
 
 
 def _least_risk(model: Model, n_leaves: int, risk: str) -> Nodes:
@@ -34,14 +48,14 @@ def _least_risk(model: Model, n_leaves: int, risk: str) -> Nodes:
         if n_leaves >= sequence.n_leaves()[-1]:
             return sequence.tree(0)
     risks = model.costs if risk == "impurity" else training_costs(model)
-    trees = OptimalTrees(nodes, risks, min(n_leaves, len(nodes)))
+    trees = _optimal_trees(nodes, risks, min(n_leaves, len(nodes)))
     return _keeping(nodes, trees.splits(_useful_sizes(trees)[-1]))
 
 
 def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, HeldOutScores, int]:
     """The tree, the scores of all the candidates, and its place among them."""
     nodes = model.nodes
-    trees = OptimalTrees(nodes, training_costs(model), EVERY_SIZE_UP_TO)
+    trees = _optimal_trees(nodes, training_costs(model), EVERY_SIZE_UP_TO)
     candidates = [trees.splits(size) for size in _useful_sizes(trees)]
     small = tally.scores(np.array([tally.changes[splits].sum(axis=0) for splits in candidates]))
     sequence = cost_complexity(model, "error")
@@ -57,8 +71,8 @@ def chosen_by(model: Model, tally: Tally) -> tuple[Nodes, HeldOutScores, int]:
 def _useful_sizes(trees: OptimalTrees) -> list[int]:
     """The numbers of leaves at which the best tree beats every smaller one."""
     costs = trees.costs
-    better = costs[1:] < np.minimum.accumulate(costs)[:-1] * (1 - 1e-12)
-    return [1, *(np.flatnonzero(better) + 2).tolist()]
+    better = costs < np.minimum.accumulate(np.append(np.inf, costs[:-1])) * (1 - 1e-12)
+    return (np.flatnonzero(better) + 1).tolist()
 
 
 def _keeping(nodes: Nodes, splits: NDArray[np.intp]) -> Nodes:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fasttree.errors import InputError
 from fasttree.model.nodes import Nodes
 from fasttree.model.record import HeldOutRecord, PruningRecord, PruningTable
-from fasttree.parameters import ACCEPTS, NOT_NEGATIVE, PRUNING_METHODS, one_of, whole
+from fasttree.parameters import ACCEPTS, FLAG, NOT_NEGATIVE, PRUNING_METHODS, one_of, whole
 from fasttree.prune.measures import Curves, Measure, Scoring
 from fasttree.prune.risk import training_errors
 from fasttree.prune.sequence import Sequence
@@ -100,6 +100,7 @@ def checked_record(record: Mapping[str, Any]) -> PruningRecord:
     tests = {name: ACCEPTS[name].test for name in PRUNING_METHODS[method]} | {
         "method": lambda _: True,
         "reason": lambda reason: isinstance(reason, str) and reason.isprintable(),
+        "edited": FLAG.test,
         "grown_leaves": whole(1).test,
         "held_out": _is_estimate,
         "table": _is_table,

@@ -21,12 +21,14 @@ class Sequence:
     """A split stays while its level is above the cutoff. No level exceeds its parent's."""
 
     nodes: Nodes
-    levels: NDArray[np.float64]  # -inf at a leaf
+    levels: NDArray[np.float64]  # -inf at a leaf, and inf at a split that was forced
 
     @cached_property
     def cutoffs(self) -> NDArray[np.float64]:
         """The least cutoff that gives each tree, from the root alone down to a cutoff of 0."""
-        levels = np.append(np.sort(self.levels[self.levels > 0])[::-1], 0.0)
+        levels = np.append(
+            np.sort(self.levels[(self.levels > 0) & (self.levels < np.inf)])[::-1], 0.0
+        )
         is_new = np.append(True, levels[1:] < levels[:-1] * (1 - SAME_LEVEL))
         return levels[is_new]
 
@@ -34,7 +36,7 @@ class Sequence:
     def middles(self) -> NDArray[np.float64]:
         """A typical cutoff for each tree: the geometric mean of its range."""
         roots = np.sqrt(self.cutoffs)
-        return np.append(np.inf, roots[1:] * roots[:-1])
+        return np.append(np.finfo(np.float64).max, roots[1:] * roots[:-1])
 
     def tree(self, cutoff: float) -> Nodes:
         return self.nodes.collapse(self.levels <= cutoff)
@@ -59,4 +61,6 @@ def cost_complexity(model: Model, risk: str) -> Sequence:
     nodes = model.nodes
     risks = model.costs if risk == "impurity" else training_costs(model)
     gains = split_gains(nodes, risks) / nodes.weight[0]
+    if nodes.forced is not None:
+        gains[nodes.forced] = np.inf
     return Sequence(nodes, weakest_links(nodes.parent, nodes.n_children, gains))

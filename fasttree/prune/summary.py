@@ -26,6 +26,8 @@ def summary_lines(model: Model) -> list[str]:
     """A line on the pruning and, if rows were held out, a line on how it did on them."""
     record = model.pruning
     method = record.get("method", "none")
+    if record.get("edited"):
+        return ["Edited after training, so it has no held-out estimate."]
     if method == "none":
         return [f"Not pruned: {record['reason']}." if "reason" in record else "Not pruned."]
     settings = {name: value for name, value in record.items() if name in SETTINGS_SHOWN}

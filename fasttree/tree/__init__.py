@@ -32,6 +32,19 @@ class Tree(Validating, Explaining, Editing, Drawing, Shipping):
     a lazy one, or a series, with the same index.
     """
 
+    def predict_interval(
+        self, data: Any, level: float = 0.9, *, n_jobs: int | None = None, **options: Any
+    ) -> Any:
+        """For regression, each row's low and high end, between which its target lies at that level.
+
+        The ends come from the residuals of rows that did not grow the tree. The default tree has
+        them from its folds, and `with_intervals` gives them to any other.
+        """
+        from fasttree.use.intervals import interval_model
+
+        ends = Tree(interval_model(self.model, level))._answer("answers", data, n_jobs, options)
+        return ends.rename(columns={0: "low", 1: "high"}) if hasattr(ends, "rename") else ends
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Tree is immutable, so {name} cannot be set.")
 
