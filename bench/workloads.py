@@ -59,6 +59,34 @@ def dense(n_rows: int = 1_000_000, n_columns: int = 28, regression: bool = False
     return Workload(*arrays)
 
 
+@lru_cache(maxsize=1)
+def mixed(n_rows: int = 1_000_000, target: str = "two classes", seed: int = 0) -> Workload:
+    """20 float64 columns as tables have them: some skewed, offset, rounded or sorted.
+
+    The target is "two classes", "10 classes", "regression" or "coin flips".
+    """
+    rng, n_held_out = np.random.default_rng(seed), 200_000
+    X = rng.standard_normal((n_rows + n_held_out, 20))
+    X[:n_rows, 7].sort()
+    signal = dense_signal(X, rng)
+    y = {
+        "two classes": lambda: (signal > 0).astype(np.int64),
+        "10 classes": lambda: np.quantile(signal, np.arange(1, 10) / 10).searchsorted(signal),
+        "regression": lambda: signal,
+        "coin flips": lambda: rng.integers(2, size=len(X)),
+    }[target]()
+    X[:, 2::6] = np.exp(2 * X[:, 2::6])
+    X[:, 3::6] = 1.7e9 + 1e6 * X[:, 3::6]
+    X[:, 4::6] = X[:, 4::6].round(1)
+    return Workload(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def hourly(n_rows: int) -> Workload:
+    """An index of hours, and whether each is in a weekend. A split can only peel off one run."""
+    hours = np.arange(n_rows)
+    return Workload(hours[:, None].astype(np.float64), (hours // 24 % 7 >= 5).astype(np.int64))
+
+
 @cache
 def flights(n_rows: int = 327_346, text: bool = False) -> Workload:
     """New York's flights of 2013, and whether each arrived over 15 minutes late.

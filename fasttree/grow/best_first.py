@@ -13,10 +13,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.grow.rules import Rules
+from fasttree.model._shape import reachable
 from fasttree.model.nodes import Nodes, Test
 from fasttree.model.schema import Schema
 
 Growth = Callable[[Rules], tuple[Nodes, NDArray[np.float64]]]  # the nodes, and each split's gain
+
+
+def grow_tree(grow: Growth, rules: Rules, schema: Schema) -> Nodes:
+    """The tree of these rules, within `max_leaf_nodes` and with its forced splits marked."""
+
+    def grow_marked(rules: Rules) -> tuple[Nodes, NDArray[np.float64]]:
+        nodes, gains = grow(rules)
+        return with_forced(nodes, rules.split_first), gains
+
+    if rules.max_leaf_nodes is None:
+        return grow_marked(rules)[0]
+    return grow_best_first(grow_marked, rules, schema)
+
+
+def with_forced(nodes: Nodes, split_first: tuple[int, ...]) -> Nodes:
+    """Marks the splits that `split_first` asked for. Those below a node that had to test another
+    feature are not marked, because pruning is free to remove that node with all below it.
+    """
+    if not split_first:
+        return nodes
+    wanted = np.array([*split_first, -2])[np.minimum(nodes.depth, len(split_first))]
+    as_asked = nodes.feature == wanted
+    return replace(nodes, forced=as_asked & reachable(nodes.parent, ~as_asked))
 
 
 def grow_best_first(grow: Growth, rules: Rules, schema: Schema) -> Nodes:
@@ -37,6 +61,9 @@ def grow_best_first(grow: Growth, rules: Rules, schema: Schema) -> Nodes:
             decrease = max(decrease, least_gain / nodes.weight[0] * (1 - 1e-9))
         nodes, gains = grow(replace(rules, max_depth=deepest, min_impurity_decrease=decrease))
         split, _ = best_splits(nodes, gains, n_leaves, schema)
+    forced = nodes.forced
+    if forced is not None:  # There may be no room even for some of these.
+        nodes = replace(nodes, forced=forced & split)
     return nodes.collapse(~split)
 
 
@@ -46,6 +73,8 @@ def best_splits(
     """Which nodes are split, and the least gain among them. Empty branches count as leaves."""
     n_categories = np.array([len(column.categories) for column in schema.features] + [0])
     n_branches = np.where(nodes.test == Test.MULTIWAY, n_categories[nodes.feature], 2).tolist()
+    if nodes.forced is not None:  # These come first, and level by level, since ties go by number.
+        gains = np.where(nodes.forced, inf, gains)
     gain_of, can_split = gains.tolist(), (nodes.test != Test.LEAF).tolist()
     split = np.zeros(len(nodes), np.bool_)
     leaves = [(-gain_of[0], 0)] if can_split[0] else []

@@ -34,7 +34,9 @@ def candidate_splits(
     """One for each column that can split `sample`. C4.5 takes its thresholds from `training`."""
     if len(sample) == 0:
         return []
-    rules = replace(rules, max_depth=1, max_features=None, min_impurity_decrease=0.0)
+    rules = replace(
+        rules, max_depth=1, max_features=None, min_impurity_decrease=0.0, split_first=()
+    )
     grower = Grower(table, rules)
     found = [_scored(grower, sample, split, training) for split in grower.best_splits(sample)]
     return [each for each in found if rules.c45_min_weight is None or each.ratio > C45_EPSILON]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
-from fasttree.grow.best_first import grow_best_first
+from fasttree.grow.best_first import grow_tree
 from fasttree.grow.binning._data import TrainingData
 from fasttree.grow.binning.features import BinnedFeatures
 from fasttree.grow.building._builder import Builder
@@ -83,10 +83,7 @@ class Grower:
         n_threads = self._threads_for(len(sample), n_threads)
         root = Task(sample.rows, sample.weights, None, root_context(rules.seed), split=first_split)
         grow = partial(self.grow_tasks, [root], sample.weight, n_threads)
-        if rules.max_leaf_nodes is None:
-            nodes, _ = grow(rules)
-        else:
-            nodes = grow_best_first(grow, rules, self.table.schema)
+        nodes = grow_tree(grow, rules, self.table.schema)
         if rules.c45_min_weight is not None:
             nodes = finish_c45(nodes, self.table.cells, sample, n_threads)
         self._progress(1.0)

@@ -20,6 +20,12 @@ class Rules:
     # A node stays a leaf if its whole cost, over the root's weight, is below this. Pruning at an
     # alpha of at least this much would remove any subtree there, so it need not be grown.
     min_impurity_split: float = 0.0
+    # If set, a branch stops after a run of splits whose gain chance could explain. The run may be
+    # longer by this many splits for each doubling of the node's rows; see splitting/_patience.pxd.
+    patience: float | None = None
+    # A node at depth d searches only the d-th of these features, and takes its best allowed split
+    # however little that gains. If there is none, the node is searched as usual.
+    split_first: tuple[int, ...] = ()
     # One per feature: 1 if the estimate, or the second class's share, may only rise with it,
     # -1 if it may only fall, else 0.
     monotonic_cst: tuple[int, ...] | None = None

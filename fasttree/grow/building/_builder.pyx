@@ -263,6 +263,9 @@ cdef class Builder:
             )
             unpack_rows(self.fetched.data, n_batch, &part)
             self.histogram_search.refine(n_batch, &part, 1)
+        if self.splitter.release(&node.context, self.summary):
+            node.counted = True
+            return self.split_by_bins(node, sample)
         cdef const SplitInfo* info = self.chosen_split()
         if info == NULL:
             return 0
@@ -311,11 +314,9 @@ cdef class Builder:
         self.presorted.summarise_items(&node, self.summary)
         if not self.open(&node.context):
             return node.n
-        if self.sparse is None:
-            self.parallel.find(&node, self.summary)
-            self.n_merged += self.index.n_unknown() < self.index.n_items
-        else:
-            self.sparse.find(&node, self.summary)
+        self.search_presorted(&node)
+        if self.splitter.release(&node.context, self.summary):
+            self.search_presorted(&node)
         cdef const SplitInfo* info = self.chosen_split()
         if info == NULL:
             return node.n
@@ -326,6 +327,13 @@ cdef class Builder:
             self.leave_presorted(&node, &parent)
             self.stack.push_children(&parent, info, first)
         return node.n
+
+    cdef int search_presorted(self, PresortedNode* node) except -1 nogil:
+        if self.sparse is not None:
+            return self.sparse.find(node, self.summary)
+        self.parallel.find(node, self.summary)
+        self.n_merged += self.index.n_unknown() < self.index.n_items
+        return 0
 
     cdef int split_presorted(
         self, PresortedNode* node, const SplitInfo* info, int64_t first

@@ -201,6 +201,11 @@ cdef class ShardedNode:
                 own.below = own.below if isnan(info.below) else info.below
                 own.above = own.above if isnan(info.above) else info.above
 
+    def release(self):
+        """The context with which to search again, if the forced feature gave no split; or None."""
+        cdef NodeContext context = self.splitter.node.context
+        return context if self.splitter.release(&context, &self.summary[0]) else None
+
     def decide(self):
         """The node's split and each child's context, or None if it is a leaf."""
         cdef const SplitInfo* info = choose(self.splitter)

@@ -5,7 +5,7 @@ added in shard order, so the sums do not depend on which finishes first.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
 from typing import Protocol
@@ -175,10 +175,14 @@ def split(
     shards: Shards, searches: Searches, max_depth: float, uncounted_rows: int
 ) -> list[OpenNode]:
     """Splits the nodes and returns their children. Of two children only the lighter gets its
-    histogram counted, and the other's is the parent's less that.
+    histogram counted, and the other's is the parent's less that. A node that its feature of
+    `split_first` could not split is returned itself, to be searched again.
     """
-    visits, families = {}, []
+    visits, families, level = {}, [], []
     for node, search in searches:
+        if (released := search.release()) is not None:
+            level.append(replace(node, context=released))
+            continue
         if (outcome := search.decide()) is None:
             shards.close(node)
             continue
@@ -192,7 +196,7 @@ def split(
         indices = [context["node_id"] for context in contexts]
         visits[node.node_id] = Visit(indices, chosen, counted, node.basis["center"])
         families.append((node, contexts, counted))
-    level, answers = [], shards.visit(visits)
+    answers = shards.visit(visits)
     for parent, contexts, counted in families:
         stats = answers[parent.node_id]
         children = list(map(OpenNode, contexts, stats.summaries))

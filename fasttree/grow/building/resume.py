@@ -37,6 +37,8 @@ def tasks_at(
                 lower=lower,
                 upper=upper,
                 has_fractions=bool(has_fractions[leaf]),
+                released=False,
+                n_weak=0,
             )
             weighted = has_fractions[leaf] or sample.weights is not None
             own_weights = weights[start:stop] if weighted else None

@@ -30,6 +30,8 @@ class NodeContext(TypedDict):
     lower: float
     upper: float
     has_fractions: bool
+    released: bool
+    n_weak: int
 
 
 class Basis(TypedDict):
@@ -51,5 +53,12 @@ class Task(NamedTuple):
 
 def root_context(seed: int) -> NodeContext:
     return NodeContext(
-        node_id=0, depth=0, seed=seed % 2**64, lower=-inf, upper=inf, has_fractions=False
+        node_id=0,
+        depth=0,
+        seed=seed % 2**64,
+        lower=-inf,
+        upper=inf,
+        has_fractions=False,
+        released=False,
+        n_weak=0,
     )

@@ -8,7 +8,7 @@ from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.common._signals cimport check_cancelled
 from fasttree.grow.presorted._index cimport CONSTANT, SortedList
 from fasttree.grow.splitting._categories cimport add_group
-from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo
+from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo, is_searched
 from fasttree.grow.splitting._statistics cimport (
     CLASSES, ESTIMATE, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT, stats_clear, stats_copy,
 )
@@ -55,7 +55,7 @@ cdef class PresortedSearch:
             self.sort_lists(first, end)
         self.prepare(node, summary)
         for i in range(end - first):
-            if columns[i].feature == CONSTANT:
+            if columns[i].feature == CONSTANT or not is_searched(self.splitter, columns[i].feature):
                 continue
             if not self.search_column(columns[i].feature, columns[i].start, node.n):
                 columns[i].feature = CONSTANT
@@ -169,7 +169,7 @@ cdef class PresortedSearch:
             stats_copy(self.left, scans[i].start, width)
             if self.medians is not None:
                 self.medians.sweep(&scans[i], run)
-            elif self.splitter.rules.choice == BY_C45:
+            elif self.splitter.rules.choice == BY_C45 and self.splitter.node.forced_feature < 0:
                 sweep_with_mdl(self.splitter, &scans[i], run, self.left, self.scratch)
             else:
                 sweep(self.splitter, &scans[i], run, self.left, self.scratch)

@@ -37,7 +37,10 @@ cdef class SparseIndex:
         if node.list_top == 0:
             self.load(node)
         self.presorted.prepare_targets(self.index.items_of(node), summary)
-        if self.splitter.rules.max_features == self.splitter.rules.n_features:
+        if (
+            self.splitter.rules.max_features == self.splitter.rules.n_features
+            and self.splitter.node.forced_feature < 0
+        ):
             for i in range(node.n_lists):
                 self.search_list(self.index.lists[node.first_list + i], node.n)
             return 0

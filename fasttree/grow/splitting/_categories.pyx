@@ -63,6 +63,7 @@ cdef class CategorySplitter:
         if (
             self.splitter.rules.category_penalty > 0
             and self.splitter.rules.grouping != AS_ONE_VS_REST
+            and self.splitter.node.forced_feature < 0
         ):
             if self.n > 2:
                 self.scan.credit = self.credit()

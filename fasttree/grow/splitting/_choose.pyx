@@ -2,7 +2,9 @@
 
 from libc.math cimport INFINITY, nextafter
 
-from fasttree.grow.splitting._splitter cimport BY_C45, BY_GAIN, branch_weights_of, c45_epsilon
+from fasttree.grow.splitting._splitter cimport (
+    BY_C45, BY_GAIN, best_so_far, branch_weights_of, c45_epsilon,
+)
 from fasttree.grow.splitting._statistics cimport WEIGHT
 from fasttree.model._branch cimport THRESHOLD
 from fasttree.model._logarithm cimport x_log2_x
@@ -10,12 +12,15 @@ from fasttree.model._logarithm cimport x_log2_x
 
 cdef SplitInfo* choose(Splitter splitter) noexcept nogil:
     """The split of the open node, or NULL if it stays a leaf."""
-    cdef SplitInfo* info = splitter.best_splits if splitter.rules.choice == BY_GAIN else best_ratio(
-        splitter
-    )
+    cdef SplitInfo* info = splitter.best_splits
+    cdef double min_gain = splitter.rules.min_gain
+    if splitter.node.forced_feature >= 0:
+        info, min_gain = best_so_far(splitter, splitter.node.forced_feature), 0
+    elif splitter.rules.choice != BY_GAIN:
+        info = best_ratio(splitter)
     if info == NULL or info.split.feature < 0:
         return NULL
-    if splitter.rules.min_gain > 0 and info.gain < splitter.rules.min_gain - splitter.node.margin:
+    if min_gain > 0 and info.gain < min_gain - splitter.node.margin:
         return NULL
     place_threshold(info)
     return info

@@ -3,6 +3,9 @@
 #
 # For each node the builder calls `open`. A search then calls `set_total` once, and for each feature
 # `scans` and many times `offer`. `choose` in _choose.pyx gives the result.
+#
+# A "cost" is an impurity times a weight, and a "gain" is the cost that a split takes off. The
+# layout of "statistics" and of a "summary" is in _statistics.pxd.
 
 cimport cython
 from libc.math cimport fabs
@@ -35,6 +38,8 @@ cdef struct SplitRules:
     bint constrained  # some feature has a monotonic constraint
     int8_t* monotonic  # by feature: 1 if the prediction may only rise, -1 if only fall, else 0
     int32_t* n_categories  # by feature; 0 if it is split by thresholds
+    int32_t* split_first  # by depth: the only feature that a node there searches at first
+    Py_ssize_t n_split_first  # the length of that array
     Py_ssize_t n_features
     Py_ssize_t n_classes  # 0 for regression
     Py_ssize_t summary_width  # the number of doubles in a node's summary
@@ -45,11 +50,14 @@ cdef struct SplitRules:
     double min_weight_leaf  # the least weight that a branch may have
     double min_gain  # a node whose best split gains less is a leaf
     double min_cost  # a node whose whole cost is less is a leaf
+    double patience  # how long a run of weak splits may be, see _patience.pxd; 0 for no limit
     double c45_min_weight  # C4.5's M: the weight that two branches must reach
     double category_penalty  # standard deviations by which a categorical gain must beat chance
     double design_effect  # the factor by which uneven weights raise that chance gain
     double root_weight  # the weight of all training rows
-    double row_weight  # the weight of one whole row, which limits splitting of fractions; or 0
+    # The weight of a typical whole row, or 0 for no limit. Below a fractional split, a lighter node
+    # is a leaf, and a branch needs a tenth of it.
+    double row_weight
 
 # What a node inherits from its parent.
 cdef struct NodeContext:
@@ -58,15 +66,21 @@ cdef struct NodeContext:
     uint64_t seed  # for drawing features; it depends only on the path from the root
     double lower, upper  # the range that monotonic constraints allow its prediction
     bint has_fractions  # some split above it sent rows down every branch
+    bint released  # its feature of `split_first` could not split it, so it searches as usual
+    int32_t n_weak  # how many splits in a row, just above it, gained no more than chance would
 
 # The node that is being searched.
 cdef struct NodeState:
     NodeContext context
+    int32_t forced_feature  # the only feature to search, by `split_first`; or -1
+    double chance_gain  # a split that gains no more is weak; 0 without `patience`
     StatsKind kind  # what its statistics hold
     Py_ssize_t width  # their length; a presorted search leaves out the classes that the node lacks
     double* total  # the statistics of all its rows
     double cost  # its impurity times its weight
-    double total_cost  # the cost of `total`; for regression it lacks a term that no split changes
+    # The cost that the criterion computes from `total`, from which gains are measured. For classes
+    # it equals `cost`. For regression it lacks a term that no split changes, and may be negative.
+    double total_cost
     double center  # the number that was subtracted from each regression target in the statistics
     double margin  # gains that differ by no more than this are tied
     double floor  # the gain that a threshold needs while no split has been found
@@ -98,7 +112,7 @@ cdef struct SplitInfo:
     double below, above  # the node's two neighbouring values that the threshold lies between
     double sides[2]  # the weights of the left and the right branch
     double* branch_weights  # the weights of a multiway split's branches; NULL for other splits
-    double middle  # halfway between the two sides' predictions, which bounds each child's
+    double middle  # under monotonic constraints: the bound between the two children's predictions
     bint saw_missing  # some of the node's rows lack the tested value
     int32_t bin  # for a threshold on a boundary between bins, the bin before it; else -1
     int32_t n_seen_other  # the node's categories that a subset split does not list; they follow
@@ -126,6 +140,7 @@ cdef class Splitter:
     cdef double* new_stats(self) except NULL
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil
     cdef bint open(self, const NodeContext* context, const double* summary) noexcept nogil
+    cdef bint release(self, NodeContext* context, const double* summary) noexcept nogil
     cdef void set_total(
         self, const double* total, Py_ssize_t width, double center, double scale
     ) noexcept nogil
@@ -155,6 +170,11 @@ cdef inline Py_ssize_t n_best_splits(Splitter splitter) noexcept nogil:
 cdef inline SplitInfo* best_so_far(Splitter splitter, int32_t feature) noexcept nogil:
     """The split that a candidate of this feature has to beat."""
     return &splitter.best_splits[feature if splitter.rules.per_feature else 0]
+
+
+cdef inline bint is_searched(Splitter splitter, int32_t feature) noexcept nogil:
+    """False for the features that `split_first` rules out at the open node."""
+    return splitter.node.forced_feature < 0 or splitter.node.forced_feature == feature
 
 
 cdef inline double gain_needed(Splitter splitter, int32_t feature) noexcept nogil:

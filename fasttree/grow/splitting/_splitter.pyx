@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY
 
+from fasttree.grow.splitting._patience cimport chance_gain, is_out_of_patience
 from fasttree.grow.splitting._statistics cimport (
     CLASSES, ESTIMATE, LOSS, WEIGHT, stats_combine, stats_copy, stats_kind,
 )
@@ -58,6 +59,15 @@ cdef class Splitter:
         self.rules.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
         self.rules.min_gain = rules.min_impurity_decrease * root_weight
         self.rules.min_cost = max(self.rules.min_gain, rules.min_impurity_split * root_weight)
+        self.rules.patience = rules.patience or 0
+        self.rules.n_split_first = len(rules.split_first)
+        self.rules.split_first = <int32_t*>self.arena.zeros(
+            (self.rules.n_split_first + 1) * sizeof(int32_t)
+        )
+        for j, feature in enumerate(rules.split_first):
+            if not 0 <= feature < n:
+                raise ValueError(f"split_first names feature {feature}, but there are {n}")
+            self.rules.split_first[j] = feature
         self.rules.category_penalty = rules.category_penalty
         self.rules.design_effect = rules.design_effect
         self.rules.row_weight = rules.row_weight * (1 - 1e-9) if rules.limits_slivers else 0
@@ -79,7 +89,11 @@ cdef class Splitter:
         return <double*>self.arena.zeros(self.rules.summary_width * sizeof(double))
 
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil:
-        """Whether depth and row count allow a split, which is known before a node is summarised."""
+        """Whether its path and row count allow a split, which is known before a node is summarised.
+        """
+        if self.rules.patience > 0 and context.depth >= self.rules.n_split_first:
+            if is_out_of_patience(self.rules.patience, context.n_weak, n_rows):
+                return False
         return context.depth < self.rules.max_depth and n_rows >= self.rules.min_rows_split
 
     cdef bint open(self, const NodeContext* context, const double* summary) noexcept nogil:
@@ -87,7 +101,9 @@ cdef class Splitter:
         cdef const Criterion* criterion = self.rules.criterion
         cdef double weight = summary[WEIGHT], largest_term, majority = 0
         cdef Py_ssize_t k
+        cdef bint is_forced = context.depth < self.rules.n_split_first and not context.released
         self.node.context = context[0]
+        self.node.forced_feature = self.rules.split_first[context.depth] if is_forced else -1
         if not self.may_split(context, summary[ROWS]) or weight < 2 * self.rules.min_weight_leaf:
             return False
         if context.has_fractions and weight < self.rules.row_weight:
@@ -106,18 +122,20 @@ cdef class Splitter:
         if criterion.largest_term != NULL:
             largest_term = criterion.largest_term(weight, summary[ESTIMATE])
         self.node.margin = TIE * self.node.cost + rounding() * largest_term
-        if (
-            self.node.cost <= self.node.margin
-            or self.node.cost < self.rules.min_cost - self.node.margin
-        ):
+        if self.node.cost <= self.node.margin:
             return False
+        if self.node.cost < self.rules.min_cost - self.node.margin and not is_forced:
+            return False
+        if self.rules.patience > 0:
+            self.node.chance_gain = chance_gain(&self.rules, summary, self.node.cost)
         self.node.floor = -self.node.margin
         if self.rules.choice == BY_C45:
             if weight < 2 * self.rules.c45_min_weight - c45_epsilon():
                 return False
             if weight - majority < c45_epsilon():
                 return False
-            self.node.floor = self.node.margin = c45_epsilon() * weight
+            self.node.margin = c45_epsilon() * weight
+            self.node.floor = -self.node.margin if is_forced else self.node.margin
         for k in range(n_best_splits(self)):
             self.best_splits[k].split.feature = -1
         for k in range(self.drawn.n):
@@ -125,6 +143,16 @@ cdef class Splitter:
             self.drawn.shuffled[self.drawn.swapped[k]] = self.drawn.swapped[k]
         self.drawn.n, self.drawn.random_state = 0, context.seed
         return True
+
+    cdef bint release(self, NodeContext* context, const double* summary) noexcept nogil:
+        """Follows a search. If that was of a forced feature which could not split the node, opens
+        the node again for all features. Returns whether it has to be searched again.
+        """
+        cdef int32_t feature = self.node.forced_feature
+        if feature < 0 or best_so_far(self, feature).split.feature >= 0:
+            return False
+        context.released = True
+        return self.open(context, summary)
 
     cdef void set_total(
         self, const double* total, Py_ssize_t width, double center, double scale
@@ -146,11 +174,15 @@ cdef class Splitter:
         cdef Py_ssize_t k, n = self.drawn.n, other = n
         if n == self.rules.n_features:
             return -1
-        if n >= self.rules.max_features:
+        if self.node.forced_feature >= 0:
+            if n > 0:
+                return -1
+            other = self.node.forced_feature
+        elif n >= self.rules.max_features:
             for k in range(n if self.rules.per_feature else 1):
                 if best_so_far(self, shuffled[k]).split.feature >= 0:
                     return -1
-        if self.rules.max_features < self.rules.n_features:
+        if self.rules.max_features < self.rules.n_features and self.node.forced_feature < 0:
             self.drawn.random_state = split_mix(self.drawn.random_state)
             other += self.drawn.random_state % <uint64_t>(self.rules.n_features - n)
         shuffled[n], shuffled[other] = shuffled[other], shuffled[n]
@@ -308,6 +340,9 @@ cdef class Splitter:
         child.node_id, child.depth = first + branch, child.depth + 1
         child.seed = child_seed(child.seed, branch)
         child.has_fractions |= self.rules.fractional and info.saw_missing
+        child.released = False
+        if self.node.forced_feature < 0 and self.rules.patience > 0:
+            child.n_weak = child.n_weak + 1 if info.gain <= self.node.chance_gain else 0
         if direction != 0:
             if (direction > 0) == (branch == 0):
                 child.upper = middle
