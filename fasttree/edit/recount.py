@@ -37,7 +37,7 @@ def recount(model: Model, table: Table, sample: Sample) -> Nodes:
     waiting = deque([Waiting(0, False, sample.rows, Part(table, sample).weights, {})])
     while waiting:
         node, is_new_leaf, rows, weights, parent = waiting.popleft()
-        record = AT_LEAF | {"listed": [], "seen_other": []}
+        record: Record = AT_LEAF | {"listed": [], "seen_other": []}
         record |= _counts(model, table.targets[rows], weights) if len(rows) else _vanishing(parent)
         record |= {"origin": node, "forced": False}
         records.append(record)
