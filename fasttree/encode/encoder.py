@@ -1,30 +1,19 @@
 """Encodes tables against a schema that is already fixed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree.encode.coder import Coder, is_blank
-from fasttree.encode.exposure import as_rates, exposure_to_score
+from fasttree.encode.exposure import exposure_to_score
 from fasttree.encode.frames import Frame, as_frame, is_instance, is_one_row
 from fasttree.encode.gaps import Gaps, suspect_features
-from fasttree.encode.roles import role_values, row_arrays
-from fasttree.encode.statistics import LabelStatistics
+from fasttree.encode.labelled import Labeller
 from fasttree.encode.table import Sample, Table
-from fasttree.encode.targets import (
-    check_classes,
-    class_labels,
-    counted_rows,
-    encode_classes,
-    encode_quantities,
-    is_column_key,
-    read_weights,
-)
-from fasttree.encode.text import without_unlabelled
-from fasttree.encode.values import missing_cells, plain_label
+from fasttree.encode.values import plain_label
 from fasttree.errors import InputError
 from fasttree.limits import MAX_ROWS
 from fasttree.model._cells import Cells
@@ -196,42 +185,47 @@ class Encoder:
         **options: Any,
     ) -> tuple[Table, Sample]:
         """Rows with their targets and exposures: by default, the columns that training had."""
-        column, exposure = self.schema.target, exposure_to_score(self.schema, exposure)
-        data, target = data_and_target(data, target)
-        target = column.name if target is None else target
+        data, labeller = self._labeller(data, target, sample_weight, exposure)
         if is_source(data):
-            more = [Column(name) for name in (sample_weight, exposure) if isinstance(name, str)]
-            if isinstance(target, str):
-                more.append(Column(target, column.kind, column.categories))
-            elif is_column_key(target):
-                raise InputError("Give the target's column in a file by its name, not its number.")
-            table = self._read(data, options, more)
+            table = self._read(data, options, labeller.file_columns())
             frame, cells = as_frame(table), self.read_cells(table)
         else:
             refuse_options(options)
             frame = as_frame(data)
             cells = self.frame_cells(frame)
-        values, weights = role_values(frame, "target", target), read_weights(sample_weight, frame)
-        arrays = {}
-        if exposure is not None:
-            if exposure is self.schema.exposure and not frame.index.matches(str(exposure)):
-                raise InputError(
-                    f"The tree predicts rates, but the data has no column {exposure!r} with each "
-                    "row's exposure. Add it, or say where it is with exposure."
-                )
-            arrays = row_arrays(frame, {"exposure": exposure}, ~missing_cells(values))
-            values, weights = as_rates(column.name, values, arrays["exposures"], weights)
-        targets: NDArray[Any]
-        if self.schema.is_regression:
-            targets = encode_quantities(column.name, values)
-            has_target = targets == targets
-        else:
-            labels = without_unlabelled(column, class_labels(column.name, values, True))
-            targets, has_target = encode_classes(column, labels), labels.codes >= 0
-        sample = counted_rows(column.name, has_target, weights)
-        if not self.schema.is_regression and targets.min() < 0:
-            check_classes(column, LabelStatistics.of(labels, sample.rows))
-        return Table(self.schema, cells, targets, **arrays), sample
+        rows = labeller.label(frame, cells)
+        labeller.finish()
+        assert rows is not None
+        return rows
+
+    def labelled_batches(
+        self,
+        data: Any,
+        target: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        **options: Any,
+    ) -> Iterator[tuple[Table, Sample]]:
+        """As `labelled`, but a file comes in pieces. Some checks are made only after the last."""
+        source, labeller = self._labeller(data, target, sample_weight, exposure)
+        if not (is_source(source) and labeller.is_in_table):
+            yield self.labelled(data, target, sample_weight, exposure, **options)
+            return
+        gaps = Gaps()
+        for batch in self.batches(source, options, labeller.file_columns()):
+            frame = replace(as_frame(batch), first_row=gaps.n_rows)
+            if rows := labeller.label(frame, self.read_cells(batch, gaps=gaps)):
+                yield rows
+        gaps.warn(self.schema)
+        labeller.finish()
+
+    def _labeller(
+        self, data: Any, target: Any, sample_weight: Any, exposure: Any
+    ) -> tuple[Any, Labeller]:
+        """Also the data, without the target if they came as a pair."""
+        schema, (data, target) = self.schema, data_and_target(data, target)
+        target = schema.target.name if target is None else target
+        return data, Labeller(schema, target, sample_weight, exposure_to_score(schema, exposure))
 
     def _as_read(self, column: Column) -> Column:
         """The column that the reader is asked for.

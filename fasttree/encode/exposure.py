@@ -22,7 +22,11 @@ def exposure_amounts(values: Values) -> NDArray[np.float64]:
 
 
 def as_rates(
-    name: str, target: Values, exposures: NDArray[np.float64], weights: NDArray[np.float64] | None
+    name: str,
+    target: Values,
+    exposures: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+    first_row: int = 0,
 ) -> tuple[Numbers, NDArray[np.float64]]:
     """Each row's rate and weight. A row with no exposure and no events gets no weight."""
     counts = encode_quantities(name, target)
@@ -36,8 +40,8 @@ def as_rates(
         if is_broken.any():
             row = int(is_broken.argmax())
             raise InputError(
-                f"{rule}, but row {row:,}, counted from 0, has {counts[row]:g} in {name!r} and an "
-                f"exposure of {exposures[row]:g}. Correct it, or leave such rows out."
+                f"{rule}, but row {first_row + row:,}, counted from 0, has {counts[row]:g} in "
+                f"{name!r} and an exposure of {exposures[row]:g}. Correct it, or leave it out."
             )
     with np.errstate(over="ignore"):  # An infinite rate or weight is refused with the others.
         rates = counts / np.where(exposures > 0, exposures, 1.0)

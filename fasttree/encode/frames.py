@@ -39,6 +39,7 @@ class Frame:
     named: bool = True  # False if the names are made up: x0, x1, ...
     # All the cells, if they are plain numbers: a 2-D array, or a SciPy CSC matrix.
     matrix: Any = None
+    first_row: int = 0  # the number of its first row, if it is one batch of a file
     _names: Names | None = field(default=None, repr=False)
 
     def values(self, position: int) -> Values:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode._summary import may_lack_values
 from fasttree.encode.warn import warn_caller
 from fasttree.model._cells import Cells
 from fasttree.model.schema import CODED_KINDS, Label, Schema
@@ -36,7 +37,7 @@ def count_gaps(
     for j in features:
         array: Any = arrays[:, j] if isinstance(arrays, np.ndarray) else arrays[j]
         if isinstance(array, tuple):  # A sparse column, whose cells that are not stored are 0.
-            array = cells.column(j) if has_nan(array[1]) else None
+            array = cells.column(j) if np.isnan(array[1]).any() else None
         if array is not None and array.dtype.kind == "f":
             counts.append(int(np.count_nonzero(np.isnan(array[chosen]))))
         elif array is not None and cells.features[j].kind in CODED_KINDS:
@@ -44,10 +45,6 @@ def count_gaps(
         else:
             counts.append(0)
     return counts
-
-
-def has_nan(numbers: NDArray[Any]) -> bool:
-    return numbers.dtype.kind == "f" and numbers.size > 0 and math.isnan(numbers.min())
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +159,7 @@ def suspect_features(cells: Cells, features: Iterable[int], schema: Schema) -> l
         return []
     n_wanted = min(max(n_rows // 64, FEWEST_PROBES), MOST_PROBES)
     step = n_rows // n_wanted | 1  # An odd step does not keep to every other row.
-    if isinstance(cells.arrays, np.ndarray) and not has_nan(cells.arrays[::step]):
+    if not may_lack_values(cells, step):
         return []
     features, shares = list(features), schema.missing_shares
     counts, n_probes = count_gaps(cells, features, slice(None, None, step)), -(-n_rows // step)

@@ -95,8 +95,11 @@ def prepare_target(
 ) -> tuple[Target, NDArray[Any], Sample]:
     """The target, and its encoded values as `Table` holds them."""
     name, task = options.name, options.task
+    labels = given = None
     if task == "auto" and isinstance(values, Numbers):
-        task = task_of_numbers(name, few_numbers(values))
+        labels = few_numbers(values)
+        given = None if labels is None else LabelStatistics.of(labels)
+        task = task_of_numbers(name, given)
     if task == "regression":
         numbers = encode_quantities(name, values)
         has_target = numbers == numbers
@@ -105,10 +108,11 @@ def prepare_target(
             check_counts(name, numbers[sample.rows])
         return Target(InferredTarget(Column(name)), _n_false(has_target)), numbers, sample
 
-    labels = class_labels(name, values, options.allow_fractions)
+    if labels is None or given is None or not all(type(label) is int for label in labels.labels):
+        labels = class_labels(name, values, options.allow_fractions)  # It checks other numbers.
+        given = LabelStatistics.of(labels)
     has_target = labels.codes >= 0
     sample = counted_rows(name, has_target, weights)
-    given = LabelStatistics.of(labels)
     weighed = given if len(sample) == len(labels) else LabelStatistics.of(labels, sample.rows)
     inferred = infer_classes(name, weighed, options.class_weight, options.merge_spellings)
     codes = encode_classes(inferred.column, labels)

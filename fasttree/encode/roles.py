@@ -120,7 +120,7 @@ def row_arrays(
         if role.field is not None and role.encode is not None:
             values = role_values(frame, key, column)
             arrays[role.field] = array = role.encode(values)
-            _refuse_gaps(role, (_blank_cells(values) | (array != array)) & has_target)
+            _refuse_gaps(role, (_blank_cells(values) | (array != array)) & has_target, frame)
     return arrays
 
 
@@ -130,9 +130,9 @@ def _blank_cells(values: Values) -> NDArray[np.bool_]:
     return np.array([*map(is_blank, values.labels), True])[values.codes]
 
 
-def _refuse_gaps(role: Role, gaps: NDArray[np.bool_]) -> None:
+def _refuse_gaps(role: Role, gaps: NDArray[np.bool_], frame: Frame) -> None:
     if gaps.any():
         raise InputError(
             f"{role.noun} must have a value in every row, but it is missing at row "
-            f"{gaps.argmax():,}, counted from 0. Fill it in, or leave such rows out."
+            f"{frame.first_row + gaps.argmax():,}, counted from 0. Fill it in, or leave it out."
         )

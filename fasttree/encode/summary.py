@@ -1,18 +1,17 @@
 """What the schema records of the training cells: their gaps, and which columns are whole."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode._summary import count_cells
-from fasttree.encode.gaps import has_nan
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Kind
 from fasttree.threads import thread_count, thread_map
 
-BLOCK_CELLS, LEAST_BLOCK_ROWS = 1 << 19, 4096
-THREADED_BLOCKS = 4
+CELLS_PER_THREAD = 1 << 20  # Fewer are counted sooner than a thread starts.
 
 
 class CellSummary(NamedTuple):
@@ -38,21 +37,9 @@ def cell_counts(
 ) -> NDArray[np.int64]:
     """For each feature: its missing cells, and whether any is not whole, or is not 0 or 1."""
     n_rows = len(cells if rows is None else rows)
-    matrix, step = cells.arrays, max(BLOCK_CELLS // cells.n_columns, LEAST_BLOCK_ROWS)
-    if n_rows <= step:
-        return count_cells(cells, rows, 0, n_rows, True)
-
-    def count_block(start: int) -> NDArray[np.int64]:
-        end = min(start + step, n_rows)
-        span = slice(start, end) if rows is None else slice(rows[start], rows[end - 1] + 1)
-        # A matrix is read much faster in the order of its memory than column by column.
-        may_have_nan = not isinstance(matrix, np.ndarray) or has_nan(matrix[span])
-        return count_cells(cells, rows, start, end, may_have_nan)
-
-    def count_blocks(starts: range) -> NDArray[np.int64]:
-        return sum(map(count_block, starts[1:]), count_block(starts[0]))
-
-    starts = range(0, n_rows, step)
-    n_threads = max(min(thread_count(n_jobs), len(starts) // THREADED_BLOCKS), 1)
-    jobs = [starts[thread::n_threads] for thread in range(n_threads)]
-    return np.sum(thread_map(count_blocks, jobs, n_threads), axis=0)
+    n_cells = n_rows * cells.n_columns
+    if n_cells < 2 * CELLS_PER_THREAD:
+        return count_cells(cells, rows, 0, n_rows)
+    n_threads = min(thread_count(n_jobs), n_cells // CELLS_PER_THREAD, n_rows)
+    spans = pairwise([n_rows * k // n_threads for k in range(n_threads + 1)])
+    return np.sum(thread_map(lambda span: count_cells(cells, rows, *span), spans, n_threads), 0)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode._distinct import close_whole_numbers
 from fasttree.encode.categories import categorical_column, sorted_labels
 from fasttree.encode.coder import Coder
 from fasttree.encode.frames import Frame, as_frame, column_values, find_column
@@ -63,12 +64,14 @@ def given_values(given: Any, n_rows: int, role: str) -> Values:
     return column_values(given) if len(shape) == 1 else as_frame(given).values(0)
 
 
-def few_numbers(values: Numbers) -> LabelStatistics | None:
-    """How often each value occurs, unless the first cells show too many to be classes."""
-    head = values.with_nan()[: 10 * MOST_UNCLEAR_NUMBERS]
-    if len(np.unique(head[head == head])) > MOST_UNCLEAR_NUMBERS:
-        return None
-    return LabelStatistics.of(as_labels(values))
+def few_numbers(values: Numbers) -> Labels | None:
+    """The numbers as labels, unless the first cells show too many to be classes."""
+    if len(values) > MOST_UNCLEAR_NUMBERS:
+        head = values.with_nan()[: 10 * MOST_UNCLEAR_NUMBERS]
+        close = close_whole_numbers(head)
+        if len(close[0] if close else np.unique(head[head == head])) > MOST_UNCLEAR_NUMBERS:
+            return None
+    return as_labels(values)
 
 
 def task_of_numbers(name: str, statistics: LabelStatistics | None) -> str:
@@ -198,7 +201,7 @@ def encode_quantities(name: str, values: Values) -> NDArray[np.float64]:
         numbers = np.ascontiguousarray(Coder(Column(name)).encode(values), np.float64)
     except InputError as error:
         raise InputError(f"Regression needs a numeric target. {error}") from None
-    if (np.abs(numbers) > MAX_TARGET).any():
+    if (numbers > MAX_TARGET).any() or (numbers < -MAX_TARGET).any():
         raise InputError(
             f"The target {name!r} holds infinity or a number beyond {MAX_TARGET:g}. Correct it, "
             "rescale the target, or make it missing."
@@ -231,7 +234,7 @@ def read_weights(given: Any, frame: Frame) -> NDArray[np.float64] | None:
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         raise InputError(
             f"sample_weight must be finite and not negative, but it is {weights[row]} at row "
-            f"{row}, counted from 0."
+            f"{frame.first_row + row}, counted from 0."
         )
     return weights
 

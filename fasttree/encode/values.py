@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.encode._distinct import close_whole_numbers
 from fasttree.errors import InputError
 from fasttree.model.schema import Kind, Label
 from fasttree.model.time_labels import EPOCH, MICROSECOND, time_label
 
-COUNTED_RANGE = 4096  # Whole numbers this close together are counted instead of sorted.
 GLIMPSE = 32  # How many first cells a quick test reads. Most columns that fail do so in these.
 FEW_LABELS = 3  # Up to this many, comparing the codes with each is quicker than `np.bincount`.
 
@@ -154,20 +154,8 @@ def as_labels(values: Values) -> Labels:
 
 def _distinct(array: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
     """The sorted distinct numbers, and each cell's index among them."""
-    if len(array) == 0:
-        return [], np.empty(0, np.intp)
-    low, high = array.min().item(), array.max().item()
-    if high - low < COUNTED_RANGE and abs(low) < 2**31:
-        whole = array.astype(np.intp, copy=False)
-        if array.dtype.kind != "f" or (whole == array).all():
-            low = int(low)
-            offsets = whole - low if low else whole
-            present = np.bincount(offsets).nonzero()[0]
-            if len(present) <= high - low:
-                ranks = np.zeros(present[-1] + 1, np.int32)
-                ranks[present] = np.arange(len(present))
-                offsets = ranks[offsets]
-            return [low + offset for offset in present.tolist()], offsets
+    if close := close_whole_numbers(array):
+        return close
     distinct, codes = np.unique(array, return_inverse=True)
     return distinct.tolist(), codes
 

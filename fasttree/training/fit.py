@@ -32,7 +32,8 @@ class Fit:
 
     def training_scores(self) -> list[Scores]:
         """As the rows were weighted in training and, if they were, then with all weighing 1."""
-        weighings = [True, False] if self.rows.is_weighted else [True]
+        is_weighted = self.rows.is_weighted and self.model.schema.exposure is None
+        weighings = [True, False] if is_weighted else [True]
         return self.scores or [evaluate(self.model, self.rows, weighted) for weighted in weighings]
 
     def merged_spellings(self) -> list[str]:

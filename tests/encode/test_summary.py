@@ -8,6 +8,7 @@ from scipy import sparse
 
 import fasttree
 from fasttree.encode import summary
+from fasttree.encode.values import Numbers, as_labels
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -19,11 +20,10 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("block_rows", [100, 10**6])
+@pytest.mark.parametrize("cells", [100, 10**6])
 @pytest.mark.parametrize("has_idle_rows", [False, True])
-def test_one_cell_anywhere_counts(monkeypatch, tmp_path, layout, block_rows, has_idle_rows):
-    monkeypatch.setattr(summary, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(summary, "LEAST_BLOCK_ROWS", block_rows)
+def test_one_cell_anywhere_counts(monkeypatch, tmp_path, layout, cells, has_idle_rows):
+    monkeypatch.setattr(summary, "CELLS_PER_THREAD", cells)
     rng, n = np.random.default_rng(0), 1500
     X = rng.integers(0, 2, (n, 7)).astype(float)
     X[n - 1, 1], X[700, 2], X[1, 3], X[998, 4] = 0.5, 2, -1, np.nan
@@ -47,3 +47,17 @@ def test_only_features_of_numbers_are_whole(tmp_path, listed):
     path.write_text(json.dumps(saved))
     with pytest.raises(fasttree.InputError, match="whole_features"):
         fasttree.load(path)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int64, np.uint64, np.float32, ">f8"])
+@pytest.mark.parametrize("odd_one", [3, 0.5, 1e-300, 4095, 4096, 4200, -1, 2**31, 2**62, np.inf])
+@pytest.mark.parametrize("place", [0, 2500])
+def test_numbers_become_the_labels_that_sorting_gives(dtype, odd_one, place):
+    numbers = np.arange(3000.0) % 3 * 7
+    numbers[place] = odd_one
+    with np.errstate(invalid="ignore"):
+        numbers = numbers.astype(dtype)
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    found = as_labels(Numbers(numbers))
+    assert list(map(float, found.labels)) == list(map(float, distinct))
+    np.testing.assert_array_equal(found.codes, codes)
