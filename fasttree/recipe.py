@@ -77,6 +77,7 @@ def growth_rules(
         min_samples_split=max(2, row_count(settled.min_samples_split, n_rows)),
         min_impurity_decrease=float(settled.min_impurity_decrease),
         monotonic_cst=constraints and tuple(direction * sign for sign in constraints),
+        split_first=_split_first(settled, schema, candidates),
         category_penalty=penalty,
         design_effect=design_effect(rows) if penalty else 1.0,
         seed=settled.seed,
@@ -200,6 +201,17 @@ def _feature_named(key: Any, parameter: str, schema: Schema, candidates: Sequenc
     if name not in schema.feature_names:
         raise InputError(f"{parameter} names {name!r}, which is left out. Name it in features.")
     return schema.feature_names.index(name)
+
+
+def _split_first(settled: Parameters, schema: Schema, candidates: Sequence[str]) -> tuple[int, ...]:
+    if (given := settled.split_first) is None:
+        return ()
+    keys = [given] if isinstance(given, str) else list(given)
+    if settled.max_depth is not None and len(keys) > settled.max_depth:
+        raise InputError(
+            f"split_first names {len(keys)} levels, more than max_depth={settled.max_depth}."
+        )
+    return tuple(_feature_named(key, "split_first", schema, candidates) for key in keys)
 
 
 def _steps(given: Any, schema: Schema, candidates: Sequence[str]) -> tuple[float, ...]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import fasttree
 from fasttree.errors import InputError
+from fasttree.parameters import PRUNING_METHODS
 from fasttree.prune.summary import summary_lines
 from tests.support.grown import RECIPES, grown
 from tests.support.random_tables import random_table
@@ -161,6 +162,29 @@ def test_edits_keep_monotonic_constraints(table):
         tree.split(0, "tenure", other, at=70),
     ):
         assert (np.diff(edited.predict_proba(grid)[:, 0].reshape(40, 72)) >= -1e-12).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"algorithm": "c45"},
+        {"ccp_alpha": 0.5},
+        {"max_leaf_nodes": 5},
+        {"pruning": "optimal", "n_leaves": 4},
+        *({"pruning": method} for method in PRUNING_METHODS),
+    ],
+)
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_forced_splits_come_first_and_survive_pruning(table, settings, is_noise):
+    if is_noise:
+        table = table.assign(churn=np.random.default_rng(0).permutation(table.churn))
+    tree = fasttree.train(table, "churn", split_first=["region", "charges"], **settings)
+    for kept in tree, pickle.loads(pickle.dumps(tree)).prune("cost_complexity", ccp_alpha=1):
+        tested = np.array([*kept.feature_names, "nothing"])[kept.nodes.feature]
+        assert [set(tested[kept.nodes.depth == d]) for d in (0, 1)] == [{"region"}, {"charges"}]
+    assert tree.pruning_table()["n_leaves"].min() >= 4
+    assert tree.collapse(0).n_leaves == 1
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
