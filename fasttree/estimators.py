@@ -85,7 +85,7 @@ class _TreeEstimator(BaseEstimator, TreeParameters):
     _algorithm: ClassVar[str] = "cart"
     _task: ClassVar[str]
 
-    criterion: str = "gini"
+    criterion: str | None = None
     splitter: str = "best"
     categorical_split: str = "subset"
     missing: str = "learned"

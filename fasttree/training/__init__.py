@@ -9,7 +9,7 @@ from fasttree.encode.frames import DataKind, kind_of
 from fasttree.encode.roles import ROLES, given_roles
 from fasttree.encode.targets import TASKS
 from fasttree.errors import InputError
-from fasttree.parameters import Parameters
+from fasttree.parameters import DEFAULTS, Parameters
 from fasttree.progress import StagedProgress
 from fasttree.read.options import take_reading_keywords
 from fasttree.training.arguments import TrainingArguments
@@ -121,8 +121,10 @@ def checked_arguments(
 ) -> tuple[TrainingArguments, Place]:
     """Sorts and checks the keywords of `train`, without reading any data."""
     role_columns = given_roles(target, **{k: keywords.pop(k) for k in ROLES if k in keywords})
-    configuration = ClusterConfiguration.take(keywords) if keywords else None
-    read_keywords = take_reading_keywords(keywords)
+    configuration, read_keywords = None, {}
+    if not keywords.keys() <= DEFAULTS.keys():  # Looking for the others would slow a small fit.
+        configuration = ClusterConfiguration.take(keywords)
+        read_keywords = take_reading_keywords(keywords)
     parameters = Parameters.named(keywords)
     if not (isinstance(task, str) and task in TASKS):
         raise InputError(f"task must be one of {', '.join(TASKS)}; got {task!r}.")

@@ -13,11 +13,11 @@ from fasttree.model.fitted import Model
 from fasttree.model.schema import Schema
 from fasttree.parameters import Parameters
 from fasttree.progress import for_stage
-from fasttree.prune.fit import Plan, grow_and_prune
+from fasttree.prune.fit import grow_and_prune
 from fasttree.prune.folds import Division
 from fasttree.prune.rows import LocalRows, Part, Rows
 from fasttree.read.options import is_source
-from fasttree.recipe import growth_rules, min_leaf_rows, weighted_for, with_class_weights
+from fasttree.recipe import plan_for, weighted_for, with_class_weights
 from fasttree.training.arguments import TrainingArguments
 from fasttree.training.fit import Fit
 
@@ -58,22 +58,10 @@ class Training:
         """The weights of `rows` include the `class_factors` already."""
         settled, rows, held_out = self.settled, self._counted(rows), self.held_out(class_factors)
         decision = decision_fields(rows.schema, settled.positive, settled.costs, settled.cutoff)
-        rules = growth_rules(settled, rows, self.candidates, decision["positive"])
-        if decision["positive"] is None:
-            decision["positive"] = self.positive
-        as_model = partial(
-            Model,
-            rows.schema,
-            algorithm=settled.algorithm,
-            criterion=rules.criterion,
-            categorical_split=rules.categorical_split,
-            missing=rules.missing,
-            min_samples_leaf=min_leaf_rows(settled, rows),
-            class_factors=class_factors,
-            **decision,
-        )
-        progress = for_stage(self.arguments.progress, "Growing")
-        plan = Plan(settled, rules, as_model, self.division, progress)
+        progress, division = for_stage(self.arguments.progress, "Growing"), self.division
+        plan = plan_for(settled, rows, self.candidates, class_factors, decision, division, progress)
+        if decision["positive"] is None and self.positive is not None:
+            plan = replace(plan, as_model=partial(plan.as_model, positive=self.positive))
         return grow_and_prune(rows, held_out, plan)
 
     def _counted(self, rows: Rows) -> Rows:
