@@ -39,6 +39,7 @@ def test_the_main_job(kind, tmp_path):
         "train flights.csv --target late --pruning none --max-depth 10 -o late.json",
         "predict late.json flights.csv -o predictions.csv",
         "show late.json --format html -o late.html",  # needs the package's data files
+        "benchmark flights.csv --target late --max-depth 4",  # needs the reference implementation
     ]:
         run(scripts / "fasttree-cli", *command.split(), cwd=tmp_path)
     predicted = pd.read_csv(tmp_path / "predictions.csv").iloc[:, 0]

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from fasttree import reference
 from fasttree.encode.table import Sample, Table
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Column, Kind, Schema
-from tests import reference
 
 
 def coded(series):

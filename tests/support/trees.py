@@ -3,7 +3,7 @@
 import numpy as np
 
 from fasttree.model.nodes import EMPTY, SPREAD, Test
-from tests.reference import Node, Split
+from fasttree.reference import Node, Split
 
 
 def nested(nodes, schema):

@@ -1,17 +1,22 @@
 """ID3 and CART: take the best split of the node, and do the same in each branch."""
 
+from collections.abc import Callable
 from statistics import geometric_mean
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from tests.reference import splits
-from tests.reference.impurity import cost, estimate, information
-from tests.reference.tree import Node, Split, class_weights, partition, weight_of
+from fasttree.reference import splits
+from fasttree.reference.impurity import cost, estimate, information
+from fasttree.reference.tree import Data, Node, Row, Split, class_weights, partition, weight_of
+
+T = TypeVar("T")
 
 TIE = 1e-12  # Gains this close, as a share of the node's cost, differ by rounding alone.
 SLIVER = 0.1  # The least part of a typical row that is worth a branch.
 
 
 class Recipe(NamedTuple):
+    """The parameters of the same names. ID3 and CART differ only in the first three."""
+
     criterion: str = "gini"
     categorical_split: str = "subset"
     missing: str = "learned"
@@ -32,8 +37,14 @@ class Scored(NamedTuple):
     ratio: float  # the gain over the information in the weights of the branches
 
 
-def grow(data, recipe, rows=None, depth=0, one_row=0.0):
-    """`one_row` is a typical row's weight below a split that parted some row, and 0 elsewhere."""
+def grow(
+    data: Data, recipe: Recipe, rows: list[Row] | None = None, depth: int = 0, one_row: float = 0.0
+) -> Node:
+    """The tree of these rows, by default all of them.
+
+    A row with a missing value may be shared among branches, and its parts could be divided without
+    end. Below such a split, `one_row` is a typical row's weight, and lighter nodes are leaves.
+    """
     rows = data.rows if rows is None else rows
     if not rows:
         return Node(0.0, [], 0)
@@ -57,13 +68,14 @@ def grow(data, recipe, rows=None, depth=0, one_row=0.0):
     return node
 
 
-def row_weight(rows):
+def row_weight(rows: list[Row]) -> float:
     """The lightest row's weight, unless that is far below the typical one."""
     weights = [row.weight for row in rows]
     return min(weights) if geometric_mean(weights) < 3 * min(weights) else geometric_mean(weights)
 
 
-def choose_split(data, recipe, rows, sliver):
+def choose_split(data: Data, recipe: Recipe, rows: list[Row], sliver: float) -> Split | None:
+    """The best of the columns' best splits, or None if the node is to be a leaf."""
     margin = TIE * cost(rows, recipe.criterion, data.n_classes)
     candidates = column_scores(data, recipe, rows, sliver)
     if not candidates:
@@ -78,7 +90,7 @@ def choose_split(data, recipe, rows, sliver):
     return best.split if enough else None
 
 
-def column_scores(data, recipe, rows, sliver=0.0):
+def column_scores(data: Data, recipe: Recipe, rows: list[Row], sliver: float = 0.0) -> list[Scored]:
     """The split of highest gain in each column that can be split."""
     margin = TIE * cost(rows, recipe.criterion, data.n_classes)
     least_weight = recipe.min_weight_fraction_leaf * weight_of(data.rows) * (1 - TIE)
@@ -102,7 +114,9 @@ def column_scores(data, recipe, rows, sliver=0.0):
     return best_by_column
 
 
-def column_splits(data, recipe, column, known, missing):
+def column_splits(
+    data: Data, recipe: Recipe, column: int, known: list[Row], missing: list[Row]
+) -> splits.Candidates:
     n_categories = data.n_categories[column]
     if n_categories == 0:
         return splits.threshold_splits(column, known, missing)
@@ -115,13 +129,14 @@ def column_splits(data, recipe, column, known, missing):
     )
 
 
-def can_be_leaf(rows, recipe, least_weight):
+def can_be_leaf(rows: list[Row], recipe: Recipe, least_weight: float) -> bool:
     if recipe.criterion == "poisson" and not any(row.y > 0 for row in rows):
         return False  # It would predict a rate of 0.
     heavy_enough = least_weight == 0 or weight_of(rows) >= least_weight
     return heavy_enough and len(rows) >= recipe.min_samples_leaf
 
 
-def first_best(candidates, score, margin):
+def first_best(candidates: list[T], score: Callable[[T], float], margin: float) -> T:
+    """The first candidate whose score is within the margin of the highest."""
     best = max(map(score, candidates))
     return next(candidate for candidate in candidates if score(candidate) >= best - margin)

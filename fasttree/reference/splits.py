@@ -4,16 +4,20 @@ Each function takes the rows that have a value, and the missing rows for which i
 a branch. It yields the split and the rows of each branch.
 """
 
+from collections.abc import Iterator
 from math import inf, nextafter
 
-from tests.reference.impurity import estimate
-from tests.reference.tree import Split, class_weights, weight_of
+from fasttree.reference.impurity import estimate
+from fasttree.reference.tree import Parts, Row, Split, class_weights, weight_of
+
+Candidates = Iterator[tuple[Split, Parts]]
 
 MOST_GROUPS_TRIED_IN_FULL = 12
 MOST_CLASSES_ORDERED_BY = 8
 
 
-def threshold_splits(column, known, missing):
+def threshold_splits(column: int, known: list[Row], missing: list[Row]) -> Candidates:
+    """A cut between each two neighbouring values, with the missing rows on either side."""
     known = sorted(known, key=lambda row: row.x[column])
     for i in range(1, len(known)):
         low, high = known[i - 1].x[column], known[i].x[column]
@@ -28,7 +32,8 @@ def threshold_splits(column, known, missing):
         yield Split(column, inf, missing=1), [known, missing]
 
 
-def midpoint(low, high):
+def midpoint(low: float, high: float) -> float:
+    """A threshold that parts two values, even infinite ones or adjacent floats."""
     if high == inf:
         return 0.0 if low == -inf else low
     if low == -inf:
@@ -37,7 +42,10 @@ def midpoint(low, high):
     return middle if low <= middle < high else low
 
 
-def multiway_splits(column, known, missing, n_categories):
+def multiway_splits(
+    column: int, known: list[Row], missing: list[Row], n_categories: int
+) -> Candidates:
+    """A branch for each category, as in ID3 and C4.5."""
     categories = tuple(frozenset({code}) for code in range(n_categories))
     parts = [[row for row in known if row.x[column] == code] for code in range(n_categories)]
     if not missing:
@@ -52,7 +60,10 @@ def multiway_splits(column, known, missing, n_categories):
             yield Split(column, None, categories, b), [*parts[:b], part + missing, *parts[b + 1 :]]
 
 
-def one_vs_rest_splits(column, known, missing, n_categories):
+def one_vs_rest_splits(
+    column: int, known: list[Row], missing: list[Row], n_categories: int
+) -> Candidates:
+    """One category against all the others."""
     every = frozenset(range(n_categories))
     for code in sorted({int(row.x[column]) for row in known}):
         one = [row for row in known if row.x[column] == code]
@@ -63,15 +74,26 @@ def one_vs_rest_splits(column, known, missing, n_categories):
         yield Split(column, None, (every, frozenset()), 1), [known, missing]
 
 
-def subset_splits(column, known, missing, n_categories, n_classes, criterion):
-    """A group is the rows of one category. The missing rows are one more, the last."""
+def subset_splits(
+    column: int,
+    known: list[Row],
+    missing: list[Row],
+    n_categories: int,
+    n_classes: int,
+    criterion: str,
+) -> Candidates:
+    """Two sets of categories, as in CART.
+
+    The rows of each category form a group, and the missing rows form one more, the last.
+    """
     codes = sorted({int(row.x[column]) for row in known})
     groups = [[row for row in known if row.x[column] == code] for code in codes]
     groups += [missing] if missing else []
     absent = frozenset(range(n_categories)).difference(codes)
     for chosen in group_subsets(groups, n_classes, criterion) if len(groups) > 1 else ():
         branches = [int((g in chosen) != (0 in chosen)) for g in range(len(groups))]
-        parts, sides = [[], []], [frozenset(), frozenset()]
+        parts: Parts = [[], []]
+        sides = [frozenset[int](), frozenset[int]()]
         for g, branch in enumerate(branches):
             parts[branch] += groups[g]
             sides[branch] |= set(codes[g : g + 1])
@@ -79,7 +101,12 @@ def subset_splits(column, known, missing, n_categories, n_classes, criterion):
         yield Split(column, None, tuple(sides), branches[-1] if missing else None), parts
 
 
-def group_subsets(groups, n_classes, criterion):
+def group_subsets(groups: Parts, n_classes: int, criterion: str) -> list[set[int]]:
+    """The sets of groups that are worth trying as one branch.
+
+    For regression or two classes, the best set is a prefix of the groups in the order of their
+    mean targets. With more classes no such order is known, so all sets are tried if they are few.
+    """
     if n_classes == 0:
         return prefixes([estimate(group, criterion) for group in groups])
     totals = class_weights([row for group in groups for row in group], n_classes)
@@ -95,12 +122,13 @@ def group_subsets(groups, n_classes, criterion):
     return [subset for k in by_classes for subset in prefixes([round(s[k], 11) for s in shares])]
 
 
-def prefixes(keys):
+def prefixes(keys: list[float]) -> list[set[int]]:
+    """The groups in the order of their keys: the first one, the first two, and so on."""
     order = sorted(range(len(keys)), key=lambda g: keys[g])
     return [set(order[:size]) for size in range(1, len(order))]
 
 
-def heaviest(parts):
-    """The last among equals."""
+def heaviest(parts: Parts) -> int:
+    """The branch of greatest weight, and the last of them if several tie."""
     weights = [weight_of(part) for part in parts]
     return max(b for b, weight in enumerate(weights) if weight >= max(weights) * (1 - 1e-12))

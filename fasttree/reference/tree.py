@@ -1,13 +1,16 @@
 """Rows, splits and nodes, and how a row goes down a tree."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Row(NamedTuple):
-    x: list  # numbers and category codes; None where missing
-    y: float  # a class index, or the number to predict
+    x: list[Any]  # numbers and category codes; None where missing
+    y: Any  # a class index, or the number to predict
     weight: float
+
+
+Parts = list[list[Row]]  # the rows of each branch
 
 
 class Data(NamedTuple):
@@ -19,17 +22,19 @@ class Data(NamedTuple):
 class Split(NamedTuple):
     column: int
     threshold: float | None = None
-    categories: tuple[frozenset, ...] | None = None  # those of each branch
+    categories: tuple[frozenset[int], ...] | None = None  # those of each branch
     missing: int | None = None  # the branch of a missing value; None for all, by their weights
 
     @property
-    def n_branches(self):
+    def n_branches(self) -> int:
         return 2 if self.categories is None else len(self.categories)
 
-    def branch(self, value):
+    def branch(self, value: float | None) -> int | None:
+        """The branch that a value takes, or None if it takes all of them."""
         if value is None:
             return self.missing
         if self.categories is None:
+            assert self.threshold is not None
             return 0 if value <= self.threshold else 1
         return next(b for b, codes in enumerate(self.categories) if value in codes)
 
@@ -42,24 +47,24 @@ class Node:
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)  # an empty branch has weight 0
 
-    def leaves(self):
+    def leaves(self) -> list["Node"]:
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
 
 
-def weight_of(rows):
+def weight_of(rows: list[Row]) -> float:
     return sum(row.weight for row in rows)
 
 
-def class_weights(rows, n_classes):
+def class_weights(rows: list[Row], n_classes: int) -> list[float]:
     weights = [0.0] * n_classes
     for row in rows:
         weights[row.y] += row.weight
     return weights
 
 
-def whole_rows(rows, split):
-    """The rows of each branch, without those that the split spreads over all."""
-    parts = [[] for _ in range(split.n_branches)]
+def whole_rows(rows: list[Row], split: Split) -> Parts:
+    """The rows of each branch, without those that go down all of them."""
+    parts: Parts = [[] for _ in range(split.n_branches)]
     for row in rows:
         branch = split.branch(row.x[split.column])
         if branch is not None:
@@ -67,29 +72,30 @@ def whole_rows(rows, split):
     return parts
 
 
-def partition(rows, split):
-    """The rows of each branch. A spread row enters each with a part of its weight."""
+def partition(rows: list[Row], split: Split) -> Parts:
+    """The rows of each branch. A row that takes every branch shares its weight among them."""
     parts = whole_rows(rows, split)
     if split.missing is None:
-        spread = [row for row in rows if row.x[split.column] is None]
-        weights = [weight_of(part) for part in parts] if any(parts) else [1] * len(parts)
+        missing = [row for row in rows if row.x[split.column] is None]
+        weights = [weight_of(part) for part in parts] if any(parts) else [1.0] * len(parts)
         for part, weight in zip(parts, weights, strict=True):
             if weight > 0:
-                part += [row._replace(weight=row.weight * weight / sum(weights)) for row in spread]
+                total = sum(weights)
+                part += [row._replace(weight=row.weight * weight / total) for row in missing]
     return parts
 
 
-def predict(node, x):
-    """The probability of each class."""
+def predict(node: Node, x: list[Any], regression: bool = False) -> list[float]:
+    """The probability of each class or, for regression, the estimate alone."""
     if node.split is not None:
         branch = node.split.branch(x[node.split.column])
         if branch is None:
             answers = [
-                [p * child.weight / node.weight for p in predict(child, x)]
+                [p * child.weight / node.weight for p in predict(child, x, regression)]
                 for child in node.children
                 if child.weight > 0
             ]
             return [sum(shares) for shares in zip(*answers, strict=True)]
         if node.children[branch].weight > 0:
-            return predict(node.children[branch], x)
-    return [weight / node.weight for weight in node.value]
+            return predict(node.children[branch], x, regression)
+    return node.value if regression else [weight / node.weight for weight in node.value]
