@@ -202,9 +202,12 @@ def test_class_weights_do_not_let_a_noise_column_in():
     changes = [
         held_out_auc(X.assign(noise=noise), y, 5000, class_weight="balanced")
         - held_out_auc(X, y, 5000, class_weight="balanced")
-        for X, y in map(rare_table, range(16))
+        for X, y in map(rare_table, range(32))  # One more column deals the folds anew, which adds noise.
     ]
     assert np.mean(changes) > -0.01
+    for X, y in map(rare_table, range(8)):
+        tree = fasttree.train(X.assign(noise=noise)[:5000], y[:5000], class_weight="balanced")
+        assert tree.feature_importances[tree.feature_names.index("noise")] == 0
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 5])
