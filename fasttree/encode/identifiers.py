@@ -29,9 +29,13 @@ IDENTIFIES_ROWS = "most rows hold a value of their own"
 SMALL_TABLE, TINY_TABLE = 20, 5
 # A column named as an identifier is one even if its values repeat a little, as copied rows do.
 MANY_VALUES, MOST_ROWS_PER_VALUE = 100, 4
-# Numbering that starts this high is no measurement, whatever its name, unless it is years.
-HIGH_START, YEARS = 1000, (1200, 2200)
+# Numbering that starts this high is no measurement, whatever its name, unless it is years, or
+# dates such as 20240131.
+HIGH_START, CALENDAR_RANGES = 1000, ((1200, 2200), (1900_01_01, 2200_12_31))
 FILLED_SHARE = 0.8  # A row counter has this share of the numbers in its range; rows get deleted.
+# A thinner numbering, down to one number in WIDEST_STEP, shows by lacking the repeats that chance
+# would give a measurement. That tells only if chance would give TELLING_REPEATS or more.
+WIDEST_STEP, TELLING_REPEATS = 10, 10
 
 # These patterns match a name's words, in lower case and joined by single spaces.
 THINGS = (
@@ -84,7 +88,8 @@ def may_hold_identifier(
         return True
     cells = matrix if rows is None else matrix[rows]
     high = cells[:, ~(cells[0] < HIGH_START)]
-    return high.size > 0 and not (high.max(axis=0) > high.min(axis=0) + 2.0 * len(cells)).all()
+    widest = float(WIDEST_STEP * len(cells))
+    return high.size > 0 and not (high.max(axis=0) > high.min(axis=0) + widest).all()
 
 
 @lru_cache(maxsize=8)
@@ -115,9 +120,8 @@ def identifier_evidence(
 
 def _may_number_rows(numbers: NDArray[np.int64]) -> bool:
     """A test that needs no sorting, and that any whole column of row numbers passes."""
-    if len(numbers) == 0 or (span := int(numbers.max()) - int(numbers.min()) + 1) > 2 * len(
-        numbers
-    ):
+    span = int(numbers.max()) - int(numbers.min()) + 1 if len(numbers) else 0
+    if not 0 < span <= WIDEST_STEP * len(numbers):
         return False
     occurs = np.zeros(span, bool)
     occurs[numbers - numbers.min()] = True
@@ -135,8 +139,8 @@ def reason_to_leave_out(name: str, statistics: Statistics) -> str | None:
     if numbers is None or n_rows < 2:
         return None
     named = suggests in (Suggests.COUNTER, Suggests.IDENTIFIER)
-    are_years = YEARS[0] <= numbers.low and numbers.high <= YEARS[1]
-    starts_high = numbers.low >= HIGH_START and not are_years and n_rows >= SMALL_TABLE
+    are_dates = any(low <= numbers.low and numbers.high <= high for low, high in CALENDAR_RANGES)
+    starts_high = numbers.low >= HIGH_START and not are_dates and n_rows >= SMALL_TABLE
     if (named or starts_high) and _numbers_the_rows(numbers, n_rows):
         return COUNTS_ROWS
     many = numbers.n_distinct >= max(MANY_VALUES, n_rows / MOST_ROWS_PER_VALUE)
@@ -150,6 +154,11 @@ def _hardly_repeats(n_single: float, n_rows: int) -> bool:
 
 
 def _numbers_the_rows(numbers: WholeNumbers, n_rows: int) -> bool:
-    """Whether each row has a number of its own, and few numbers of the range are skipped."""
+    """Whether each row has a number of its own, where measurements would have repeated."""
     span = numbers.high - numbers.low + 1
-    return numbers.n_single >= 0.9 * n_rows and n_rows >= FILLED_SHARE * span
+    if numbers.n_single < 0.9 * n_rows or span > WIDEST_STEP * n_rows:
+        return False
+    # Values that are drawn evenly from the range repeat least, and about this many would.
+    by_chance = len(numbers.counts) * n_rows / (2 * span)
+    n_repeated = int(np.count_nonzero(numbers.counts > 1))
+    return n_rows >= FILLED_SHARE * span or by_chance >= TELLING_REPEATS * max(n_repeated, 1)

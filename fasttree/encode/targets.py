@@ -1,5 +1,6 @@
 """The target and the weights: the task, the classes, and which rows count."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -26,6 +27,8 @@ LAST_CLASS_CODE = 30  # Consecutive whole numbers up to this may be codes of cla
 LAST_RATING, MOST_DIGITS = 5, 11  # A scale may run from 0 to 10.
 FEW_ROWS = 15  # A value that is expected in no more rows than this may be absent by chance.
 TELLING_ROWS = 30  # Fewer rows do not show how a target's values are distributed.
+TELLING_TAIL = 10  # Fewer rows of the greatest value do not show how steeply the values fall.
+POISSON_DISTANCE = 0.04  # Shares are Poisson's if moving this share of the rows would make them so.
 MOST_UNCLEAR_NUMBERS = 100  # A target with more distinct numbers is a quantity.
 CLASSES_OF_ONE_ROW = 1000  # More than this, over most rows, means the target is an identifier.
 
@@ -87,7 +90,7 @@ def task_of_numbers(name: str, statistics: LabelStatistics | None) -> str:
     is_run = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
     if is_run and values[-1] <= LAST_CLASS_CODE:
         is_rating = values[0] == 1 and values[-1] <= LAST_RATING
-        if is_rating or not _look_like_counts([counts[value] for value in values]):
+        if is_rating or not _look_like_counts(values[0], [counts[value] for value in values]):
             return "classification"
     raise InputError(
         f"The target {name!r} has {len(values)} distinct whole numbers, which could be classes or "
@@ -95,19 +98,34 @@ def task_of_numbers(name: str, statistics: LabelStatistics | None) -> str:
     )
 
 
-def _look_like_counts(rows: list[int]) -> bool:
-    """Whether the numbers of rows for consecutive values look more like counts than classes.
+def _look_like_counts(first: int, rows: list[int]) -> bool:
+    """Whether the rows that each value from `first` on has look more like counts than classes.
 
     Counts peter out: the greatest value is rare, and is the greatest only because the next one
-    did not happen to occur. Long runs of codes are classes only if they are fairly balanced.
+    did not happen to occur. Counts that were capped, or that have few values, show by their shape.
+    Long runs of codes are classes only if they are fairly balanced.
     """
     if len(rows) > MOST_DIGITS:
         return 3 * min(rows) < max(rows)
-    if len(rows) <= 3 or sum(rows) < TELLING_ROWS:
+    if len(rows) < 3 or sum(rows) < TELLING_ROWS:
         return False
     before_last, last = rows[-2:]
+    if len(rows) == 3 and last >= TELLING_TAIL and last * rows[0] >= before_last**2:
+        return False  # Poisson counts fall ever more steeply, so these are unequal classes.
+    if 4 * min(rows) <= max(rows) and _distance_from_poisson(first, rows) <= POISSON_DISTANCE:
+        return True
     expected_next = last * min(last / before_last, 1)
+    if len(rows) == 3:  # Three classes are often unequal, so the tail must fall steeply throughout.
+        return 3 * last <= before_last and 3 * before_last <= rows[0] and expected_next <= FEW_ROWS
     return 4 * last <= max(rows) and expected_next <= FEW_ROWS
+
+
+def _distance_from_poisson(first: int, rows: list[int]) -> float:
+    """The total variation distance from a Poisson distribution that is capped at the last value."""
+    shares = np.array([0] * first + rows) / sum(rows)
+    mean = float(shares @ np.arange(len(shares)))
+    below_cap = [math.exp(-mean) * mean**k / math.factorial(k) for k in range(len(shares) - 1)]
+    return float(np.abs(shares - [*below_cap, 1 - sum(below_cap)]).sum() / 2)
 
 
 def class_labels(name: str, values: Values, allow_fractions: bool) -> Labels:

@@ -113,3 +113,28 @@ def test_counts_never_silently_become_classes(mean, n_rows):
 def test_digits_ratings_and_codes_are_classes(first, rows):
     codes = np.arange(len(rows)) + first
     assert classes_of(np.repeat(codes, rows)).tolist() == codes.tolist()
+
+
+def features_beside(numbers):
+    rng, n = np.random.default_rng(0), len(numbers)
+    rows = {"kdn": numbers, "x": rng.normal(size=n), "y": np.arange(n) < n // 2}
+    return fasttree.train(rows, "y", max_depth=1).feature_names
+
+
+@pytest.mark.parametrize("n_rows", [400, 20_000])
+@pytest.mark.parametrize("step", [1, 2, 10])
+@pytest.mark.parametrize("is_even", [False, True])
+def test_a_numbering_with_gaps_is_left_out_under_any_name(n_rows, step, is_even):
+    drawn = np.sort(np.random.default_rng(0).choice(n_rows * step, n_rows, replace=False))
+    with pytest.warns(UserWarning, match="'kdn' is left out"):
+        assert features_beside(10_001 + (np.arange(n_rows) * step if is_even else drawn)) == ["x"]
+
+
+@pytest.mark.parametrize("n_rows", [30, 100, 400, 20_000])
+@pytest.mark.parametrize("width", [1, 3, 10, 100])
+def test_measurements_and_dates_in_order_are_kept(n_rows, width):
+    for seed in range(5):
+        incomes = 30_000 + np.random.default_rng(seed).integers(0, n_rows * width, n_rows)
+        assert "kdn" in features_beside(np.sort(incomes))
+    days = pd.date_range("2024-01-01", periods=min(n_rows, 365)).strftime("%Y%m%d").astype(int)
+    assert "kdn" in features_beside(days.to_numpy())
