@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fasttree.errors import InputError
 
 if TYPE_CHECKING:
+    from fasttree import reference
     from fasttree.estimators import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
     from fasttree.model.nodes import Nodes
     from fasttree.read.table import read_table
@@ -27,6 +28,7 @@ __all__ = [
     "cross_validate",
     "load",
     "read_table",
+    "reference",
     "train",
 ]
 
@@ -47,6 +49,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "reference":
+        return import_module("fasttree.reference")
     if name not in _MODULES:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"fasttree.{_MODULES[name]}"), name)
