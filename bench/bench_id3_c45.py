@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fasttree
 from bench import workloads
 from bench.results import OURS
-from tests import reference
+from fasttree import reference
 from tests.support.encoding import reference_input
 from tests.support.j48 import J48Job, run_j48
 

@@ -149,7 +149,7 @@ class Nodes:
         mean = self.weight[0] / self.n_rows[0]
         are_repeats = 1 < mean < MOST_REPEATS and not np.allclose(self.weight, mean * self.n_rows)
         rows = self.weight if are_repeats else self.weight / mean
-        return read_only(np.minimum(rows, MOST_REPEATS * self.n_rows).clip(1e-100))
+        return read_only(np.maximum(np.minimum(rows, MOST_REPEATS * self.n_rows), 1e-100))
 
     def plain_value(self) -> NDArray[np.float64]:
         """The class shares or the estimate of each node's own training rows, as a new array."""
@@ -169,7 +169,7 @@ class Nodes:
 
     @cached_property
     def first_child(self) -> NDArray[np.int32]:
-        return read_only(np.cumsum(self.n_children, dtype=np.int32) - self.n_children + 1)
+        return read_only(self.n_children.cumsum(dtype=np.int32) - self.n_children + 1)
 
     @cached_property
     def first_listed(self) -> NDArray[np.int64]:
@@ -178,8 +178,9 @@ class Nodes:
     @cached_property
     def parent(self) -> NDArray[np.int32]:
         """-1 at the root."""
-        parents = np.repeat(np.arange(len(self), dtype=np.int32), self.n_children)
-        return read_only(np.insert(parents, 0, -1))
+        parents = np.full(len(self), -1, np.int32)
+        parents[1:] = np.arange(len(self), dtype=np.int32).repeat(self.n_children)
+        return read_only(parents)
 
     @cached_property
     def depth(self) -> NDArray[np.int32]:

@@ -94,7 +94,7 @@ def grow_and_prune(rows: Rows, held_out: Rows | None, plan: Plan) -> Model:
     if held_out is None and methods.needs_held_out(parameters):
         fraction = parameters.validation_fraction or DEFAULT_VALIDATION_FRACTION
         rows, held_out = division.hold_out(rows, fraction)
-    else:
+    elif not division.is_plain:
         plan = replace(plan, division=Division())  # The user chose the held-out rows, if any.
     if parameters.sizes_by_score:
         return _size_by_score(rows, [], held_out, limits, plan)

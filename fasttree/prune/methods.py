@@ -50,7 +50,7 @@ def prune_grown(model: Model, parameters: Parameters, data: Rows | None, n_threa
     """As `prune`, for a caller that knows the data to be what the method needs."""
     method = parameters.pruning
     if method == "none":
-        return replace(model, pruning={"method": "none"})
+        return model
     if needs_held_out(parameters):
         assert data is not None
         scoring = Scoring.for_model(model, data.is_weighted, with_loss=method == "cost_complexity")

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.encoder import Encoder
-from fasttree.recipe import weighted_for
 from fasttree.threads import thread_count
 from fasttree.tree.base import TreeBase
 
@@ -62,6 +61,7 @@ class Explaining(TreeBase):
             `feature`, `split`, `threshold`, `gain`, `split_info`, `gain_ratio` and `gini`, for
             each column that can be split there.
         """
+        from fasttree.recipe import weighted_for
         from fasttree.use.candidates import candidate_table
 
         table, sample = self._weighted(

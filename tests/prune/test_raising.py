@@ -8,8 +8,8 @@ from fasttree.errors import InputError
 from fasttree.model.nodes import Test
 from fasttree.model.routing import visits
 from fasttree.prune import error_based
+from fasttree.reference.c45 import prune
 from fasttree.training import fit_data
-from tests.reference.c45 import prune
 from tests.support.encoding import reference_input
 from tests.support.random_tables import random_table
 from tests.support.trees import assert_same_tree, nested

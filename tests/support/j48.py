@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.reference import Node, Split
+from fasttree.reference import Node, Split
 from tests.support.encoding import engine_input
 
 WEKA_JAR = Path("/usr/share/java/weka.jar")
