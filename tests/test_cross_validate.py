@@ -108,3 +108,10 @@ def test_a_file_gives_the_same_and_a_seed_changes_the_folds(rows, tmp_path):
 def test_bad_folds_are_refused(rows, folds, message):
     with pytest.raises(InputError, match=message):
         cross_validate(rows, "bad", folds)
+
+
+def test_a_cutoff_is_for_one_class_in_every_fold():
+    y = np.array(["a"] * 10 + ["b"] * 20 + ["a"] * 21 + ["b"] * 10)  # Each half has another rarer.
+    halves = [(range(30), range(30, 61)), (range(30, 61), range(30))]
+    found = cross_validate(np.zeros((61, 1)), y, halves, cutoff=0.1, max_depth=1)
+    assert found.accuracy.tolist() == pytest.approx([10 / 31, 20 / 30])  # Both predict "b".
