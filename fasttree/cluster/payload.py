@@ -13,7 +13,7 @@ class Payload:
 
     def __init__(self, content: Any, for_kernels: bool = True, size: int | None = None) -> None:
         self.content, self.for_kernels = content, for_kernels
-        self.size = _Scales.weigh(content) if size is None else size
+        self.size = _SizePickler.size_of(content) if size is None else size
 
     def __sizeof__(self) -> int:
         return self.size
@@ -37,17 +37,17 @@ def _unpack(stream: bytes, arrays: list[Any], for_kernels: bool, size: int) -> P
     )
 
 
-class _Scales(pickle.Pickler):
+class _SizePickler(pickle.Pickler):
     """Finds the size of a pickle without making it."""
 
     size = 0
 
     @classmethod
-    def weigh(cls, content: Any) -> int:
-        sink = _Sink()
-        scales = cls(sink, 5, buffer_callback=sink.write)
-        scales.dump(content)
-        return scales.size + sink.size
+    def size_of(cls, content: Any) -> int:
+        counter = _ByteCounter()
+        pickler = cls(counter, 5, buffer_callback=counter.write)
+        pickler.dump(content)
+        return pickler.size + counter.size
 
     def reducer_override(self, item: Any) -> Any:
         if not isinstance(item, np.ndarray):
@@ -56,7 +56,7 @@ class _Scales(pickle.Pickler):
         return tuple, ()
 
 
-class _Sink:
+class _ByteCounter:
     size = 0
 
     def write(self, data: Any) -> None:

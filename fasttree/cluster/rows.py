@@ -79,10 +79,10 @@ class DistributedRows:
         edges = [2**64 * k // n_ranges for k in range(n_ranges + 1)]
         ranges = [(start, end - 1) for start, end in pairwise(edges)]
         sizes = [ROW_BYTES * size for size in self.sample.sizes]
-        within = workers.deal([partial(_within, keys) for keys in ranges], sizes, arrays)
-        marked = workers.spread([partial(_mark_together, mark)] * n_ranges, within)
+        within = workers.map_groups([partial(_within, keys) for keys in ranges], sizes, arrays)
+        marked = workers.round_robin([partial(_mark_together, mark)] * n_ranges, within)
         takers = [itemgetter(k) for k in range(len(arrays))]
-        returned = workers.deal(takers, [sum(sizes) // n_ranges] * n_ranges, marked)
+        returned = workers.map_groups(takers, [sum(sizes) // n_ranges] * n_ranges, marked)
         return replace(self, marks=workers.each(partial(_put_back, ranges), arrays, returned))
 
     def with_grower(

@@ -54,21 +54,21 @@ class DistributedBins:
     def of(cls, table: DistributedTable, sample: DistributedSample) -> "DistributedBins":
         workers = table.workers
         shares = [-(-SAMPLE_ROWS * size // len(sample)) for size in sample.sizes]
-        glimpses = workers.each(_glimpse, table.tables, sample.samples, shares)
-        planned = workers.once(_plan, glimpses, table.shared_schema)
-        codes = workers.each(_encode, table.tables, repeat(planned))
+        samples = workers.each(_bin_sample, table.tables, sample.samples, shares)
+        fitted = workers.once(_fit_bins, samples, table.shared_schema)
+        codes = workers.each(_encode, table.tables, repeat(fitted))
         ranges = workers.fold(_widest, workers.item(1, codes))
-        shared = workers.once(_with_ranges, planned, ranges)
+        shared = workers.once(_with_ranges, fitted, ranges)
         return cls(workers.fetch(shared), shared, codes)
 
 
-def _glimpse(table: Table, sample: Sample, n_rows: int) -> NDArray[np.float64]:
+def _bin_sample(table: Table, sample: Sample, n_rows: int) -> NDArray[np.float64]:
     rows = sample.rows[spaced_rows(len(sample), n_rows)]
     return np.array([table.cells.column(j, rows) for j in range(table.cells.n_columns)])
 
 
-def _plan(glimpses: list[NDArray[np.float64]], schema: Schema) -> BinMapper:
-    matrix = np.concatenate(glimpses, axis=1).T
+def _fit_bins(samples: list[NDArray[np.float64]], schema: Schema) -> BinMapper:
+    matrix = np.concatenate(samples, axis=1).T
     cells = Cells(matrix, schema.features, len(matrix))
     return fit_bin_mapper(cells, Cutoffs().bins_for(schema), 1)
 
@@ -117,7 +117,7 @@ class DistributedShards:
             return {}
         workers, closed, self._closed = self._table.workers, self._closed, []
         step = partial(_visit, self._rules.criterion, visits, closed)
-        (self.states,) = workers.deal([step], *self._partitions(), for_kernels=True)
+        (self.states,) = workers.map_groups([step], *self._partitions(), for_kernels=True)
         answers = workers.fetch(workers.fold(_pool, workers.each(_answers, self.states)))
         self._on_visit()
         return {node: add_up(stats[node] for stats in answers.values()) for node in visits}
@@ -159,11 +159,11 @@ class DistributedShards:
 
     def _sweep(self, jobs: list[list[Batch]]) -> list[Future]:
         workers, criterion = self._table.workers, self._rules.criterion
-        fetched = workers.deal(
+        fetched = workers.map_groups(
             [partial(_fetch, criterion, [(n.node_id, batch) for n, batch in job]) for job in jobs],
             *self._partitions(),
         )
-        return workers.spread(
+        return workers.round_robin(
             [partial(_refine, self._rules, self._weight, job) for job in jobs],
             fetched,
             repeat(self._table.shared_schema),

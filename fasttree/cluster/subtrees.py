@@ -61,13 +61,13 @@ def grow_subtrees(
     size = max(workers.n_threads, -(-len(bundles) // budget.n_waves))
     for start in range(0, len(bundles), size):
         wave = bundles[start : start + size]
-        parts = workers.deal(
+        parts = workers.map_groups(
             [partial(_node_rows, [s.context["node_id"] for s in bundle]) for _, bundle in wave],
             table.sizes,
             table.tables,
             states,
         )
-        grown = workers.spread(
+        grown = workers.round_robin(
             [partial(_grow, rules, root_weight, budget, *keyed) for keyed in wave],
             parts,
             repeat(table.shared_schema),

@@ -135,7 +135,7 @@ class Workers:
         """`result[index]` for each result, computed on its worker so that the rest is not sent."""
         return self.each(itemgetter(index), results)
 
-    def deal(
+    def map_groups(
         self,
         functions: Sequence[Function],
         sizes: Sequence[int],
@@ -183,7 +183,7 @@ class Workers:
             last[holder].append(k)
         return groups
 
-    def spread(self, functions: Sequence[Function], *arguments: Iterable[Any]) -> list[Future]:
+    def round_robin(self, functions: Sequence[Function], *arguments: Iterable[Any]) -> list[Future]:
         """Submits one task for each function, assigning them to the workers round-robin.
 
         Their inputs are on all workers, and Dask would run every task on the one that holds most.

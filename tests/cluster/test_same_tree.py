@@ -11,13 +11,13 @@ import fasttree
 from fasttree.cluster.subtrees import HandedNode, bundled
 from fasttree.cluster.workers import Workers
 from fasttree.training import fit_data
-from tests.cluster.spreading import (
+from tests.cluster.partitioning import (
     PARTITIONINGS,
     assert_identical,
     assert_same_up_to_rounding,
     both_trees,
+    partitioned,
     small_tasks,
-    spread,
     table,
 )
 from tests.support.random_tables import ALL_KINDS
@@ -74,12 +74,12 @@ def test_the_driver_gets_no_rows_even_where_every_bin_survives(monkeypatch):
     sizes, fetch_all = [], Workers.fetch_all
 
     def weighing(self, results):
-        sizes.extend(parcel.size for parcel in self.client.gather(list(results)))
+        sizes.extend(payload.size for payload in self.client.gather(list(results)))
         return fetch_all(self, results)
 
     monkeypatch.setattr(Workers, "fetch_all", weighing)
     with small_tasks("12MB"):
-        tree = fasttree.train(spread(noise), "y", max_depth=3)
+        tree = fasttree.train(partitioned(noise), "y", max_depth=3)
     assert_identical(tree, fasttree.train(noise, "y", max_depth=3))
     assert sum(sizes) < noise[0].nbytes / 10
 
@@ -87,7 +87,7 @@ def test_the_driver_gets_no_rows_even_where_every_bin_survives(monkeypatch):
 def test_the_default_picks_the_same_size_by_the_same_folds():
     frame = table(5, 600, kinds=("tied", "category", "boolean"))  # Many rows are copies.
     with small_tasks("30kB"):
-        tree = fasttree.train(spread(frame, "skewed"), "y")
+        tree = fasttree.train(partitioned(frame, "skewed"), "y")
     expected = fasttree.train(frame, "y")
     assert 1 < expected.n_leaves < expected.model.pruning["grown_leaves"]
     assert_identical(tree, expected)
@@ -109,12 +109,14 @@ def test_other_pruning_methods(parameters):
     assert_identical(tree, expected)
 
 
-@pytest.mark.parametrize("form", [spread, lambda frame: frame], ids=["spread", "in memory"])
+@pytest.mark.parametrize(
+    "form", [partitioned, lambda frame: frame], ids=["partitioned", "in memory"]
+)
 def test_validation_data(form):
     frame = table(7)
     rows, held = frame[:1000], frame[1000:]
     options = {"pruning": "reduced_error", "class_weight": {"class00": 2}}
-    tree = fasttree.train(spread(rows), "y", validation_data=form(held), **options)
+    tree = fasttree.train(partitioned(rows), "y", validation_data=form(held), **options)
     assert_identical(tree, fasttree.train(rows, "y", validation_data=held, **options))
 
 
@@ -132,7 +134,7 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client, when):
             os.kill(killed[0], signal.SIGKILL)
 
     with small_tasks():
-        fit = fit_data(spread(frame, "many"), "y", pruning="none", progress=kill_once)
+        fit = fit_data(partitioned(frame, "many"), "y", pruning="none", progress=kill_once)
     assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", pruning="none"))
     client.wait_for_workers(2, timeout=60)
     assert killed[0] not in client.run(os.getpid).values()
@@ -153,22 +155,22 @@ def test_partitions_that_spill_to_disk_change_nothing(client):
 
     options = {"pruning": "none", "sample_weight": "w"}
     with small_tasks():
-        fit = fit_data(spread(frame), "y", progress=spill, **options)
+        fit = fit_data(partitioned(frame), "y", progress=spill, **options)
     assert max(n_spilled) > 5
     assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", **options))
 
 
 def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
     monkeypatch.setattr("fasttree.cluster.grower.LEAST_SHARED_CELLS", 0)
-    frame, deal, n_jobs = table(10, 3000, missing=0.1), Workers.deal, []
+    frame, map_groups, n_jobs = table(10, 3000, missing=0.1), Workers.map_groups, []
 
     def counted(workers, functions, *arguments, **options):
         if functions[0].func.__name__ == "_node_rows":
             n_jobs.append(len(functions))
-        return deal(workers, functions, *arguments, **options)
+        return map_groups(workers, functions, *arguments, **options)
 
-    monkeypatch.setattr(Workers, "deal", counted)
-    tree = fasttree.train(spread(frame), "y", pruning="none")
+    monkeypatch.setattr(Workers, "map_groups", counted)
+    tree = fasttree.train(partitioned(frame), "y", pruning="none")
     assert_identical(tree, fasttree.train(frame, "y", pruning="none"))
     assert len(n_jobs) == 3
 
