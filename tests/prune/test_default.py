@@ -202,9 +202,7 @@ def test_class_weights_do_not_let_a_noise_column_in():
     changes = [
         held_out_auc(X.assign(noise=noise), y, 5000, class_weight="balanced")
         - held_out_auc(X, y, 5000, class_weight="balanced")
-        for X, y in map(
-            rare_table, range(32)
-        )  # One more column deals the folds anew, which adds noise.
+        for X, y in map(rare_table, range(32))
     ]
     assert np.mean(changes) > -0.01
     for X, y in map(rare_table, range(8)):
