@@ -1,0 +1,148 @@
+"""Improves a tree from the root down, by looking ahead at each node.
+
+The objective is the cost of the leaves, plus alpha for each, within a budget of leaves if there is
+one. At each node the search proposes a cut, and the engine grows a subtree under it on all the
+node's rows. That replaces the old subtree only if the objective falls.
+
+Under a budget, a leaf that one subtree takes is lost to the rest of the tree. So a subtree is
+judged with `prices`: for each number of leaves that it might have, the least cost of the rest.
+Subtrees are kept a little too large, and the best pruning of the whole is taken at the end.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.grow.lookahead.branch import Branch
+from fasttree.grow.lookahead.polish import subtree
+from fasttree.grow.lookahead.search import Search
+from fasttree.model._shape import reachable
+from fasttree.model.graft import graft
+from fasttree.model.nodes import Nodes
+from fasttree.progress import Progress
+from fasttree.prune._optimal import OptimalTrees
+from fasttree.prune._passes import cheaper_as_leaf
+
+Prices = NDArray[np.float64] | None  # for 1, 2, ... leaves; None if there is no budget
+
+HORIZON = 32  # the most leaves of a rollout
+SPARE_LEAVES = 3  # A new subtree may have this many more leaves than the old, or half as many more.
+LEAST_SHARE = 1 / 256  # At an effort of 1, a node with less of the weight keeps its greedy subtree.
+DEEPEST = 64  # and so does a deeper one
+
+
+class Pruning(NamedTuple):
+    """The best pruning of a subtree."""
+
+    objective: float
+    n_leaves: int
+    to_leaf: NDArray[np.bool_]
+
+
+@dataclass(eq=False)
+class Rebuilder:
+    search: Search
+    costs: Callable[[Nodes], NDArray[np.float64]]  # of each node as a leaf
+    alpha: float  # what a leaf adds to the objective
+    rounding: float  # Objectives that differ by less are equal.
+    root_weight: float
+    progress: Progress
+    done: float = 0.0
+
+    def rebuild(self, root: Branch, nodes: Nodes, most_leaves: int | None) -> Nodes:
+        prices = None if most_leaves is None else np.zeros(min(most_leaves, len(root.sample)))
+        nodes = self._improve(root, nodes, prices, 0, 1.0)
+        return nodes.collapse(self._best_pruning(nodes, prices).to_leaf)
+
+    def _improve(
+        self, branch: Branch, nodes: Nodes, prices: Prices, depth: int, work: float
+    ) -> Nodes:
+        """`work` is this subtree's share of the progress bar."""
+        end = self.done + work
+        if depth < DEEPEST and self._may_gain(branch, nodes, prices):
+            nodes, best = self._with_best_root(branch, nodes, prices)
+            self._report(self.done + work / max(best.n_leaves.bit_length() - 1, 1) * 0.9)
+            if best.n_leaves > 1 and (branch.rules.max_depth or inf) > (2 if prices is None else 1):
+                trees, work = [subtree(nodes, 1), subtree(nodes, 2)], end - self.done
+                for side, child in enumerate(branch.children(nodes)):
+                    own_prices = self._prices_beside(trees[1 - side], prices)
+                    own_work = work * child.weight / branch.weight
+                    trees[side] = self._improve(child, trees[side], own_prices, depth + 1, own_work)
+                nodes = graft(nodes, [1, 2], trees)
+        self._report(end)
+        return nodes
+
+    def _may_gain(self, branch: Branch, nodes: Nodes, prices: Prices) -> bool:
+        if branch.weight * self.search.effort < LEAST_SHARE * self.root_weight:
+            return False
+        if branch.rules.split_first and not (nodes.forced is not None and nodes.forced[0]):
+            return False  # The feature that was asked for cannot split this node.
+        if prices is not None and len(prices) < 2:
+            return False
+        # Even leaves that cost nothing would not pay for a split here.
+        least = self.alpha + (0 if prices is None else prices[1:].min() - prices[0])
+        return len(nodes) > 1 or self.costs(nodes)[0] > least + self.rounding
+
+    def _with_best_root(
+        self, branch: Branch, nodes: Nodes, prices: Prices
+    ) -> tuple[Nodes, Pruning]:
+        best = self._best_pruning(nodes, prices)
+        room = self._room(branch, best.n_leaves, prices)
+        levels = min(branch.rules.max_depth or HORIZON, HORIZON)
+        horizon, split = min(room or HORIZON, HORIZON, 2**levels), None
+        if horizon > 2:
+            rollout_prices = self.alpha * np.arange(1.0, horizon + 1)
+            if prices is not None and best.n_leaves <= horizon:
+                rollout_prices += prices[:horizon] - prices[:horizon].min()
+            cut = self.search.best_cut(branch, rollout_prices, branch.weight / self.root_weight)
+            split = cut and branch.split_at(cut)
+        elif len(nodes) > 1:
+            return nodes, best  # With room for one split, the greedy one is the best.
+        grown = branch.grow(self.search.grower, split, room, self.search.n_threads)
+        other = self._best_pruning(grown, prices)
+        if other.objective < best.objective - self.rounding:
+            return grown, other
+        return nodes, best
+
+    def _room(self, branch: Branch, n_leaves: int, prices: Prices) -> int | None:
+        """The most leaves of a new subtree, which has `n_leaves` now."""
+        if prices is not None:
+            return min(len(prices), n_leaves + max(SPARE_LEAVES, n_leaves // 2))
+        # Without alpha, only the depth and the leaf minimums limit the tree.
+        return max(2 * n_leaves, 16) if self.alpha > 2 * self.rounding else None
+
+    def _as_leaves(self, nodes: Nodes) -> NDArray[np.float64]:
+        costs = self.costs(nodes) + self.alpha
+        return costs if nodes.forced is None else np.where(nodes.forced, inf, costs)
+
+    def _best_pruning(self, nodes: Nodes, prices: Prices) -> Pruning:
+        costs = self._as_leaves(nodes)
+        if prices is None:
+            to_leaf = cheaper_as_leaf(nodes.parent, costs)
+            is_leaf = to_leaf & reachable(nodes.parent, to_leaf)
+            return Pruning(costs[is_leaf].sum(), int(is_leaf.sum()), to_leaf)
+        trees = OptimalTrees(nodes, costs, len(prices))
+        totals = trees.costs + prices[: len(trees.costs)]
+        n_leaves, to_leaf = int(totals.argmin()) + 1, np.ones(len(nodes), np.bool_)
+        if totals.min() < inf:
+            to_leaf[trees.splits(n_leaves)] = False
+        return Pruning(totals.min(), n_leaves, to_leaf)
+
+    def _prices_beside(self, sibling: Nodes, prices: Prices) -> Prices:
+        """A child's prices, given its parent's: the sibling gets whatever leaves suit best."""
+        if prices is None:
+            return None
+        own = np.full(len(prices) - 1, inf)
+        costs = OptimalTrees(sibling, self._as_leaves(sibling), len(own)).costs
+        for taken, cost in enumerate(costs.tolist(), 1):
+            rest = own[: len(prices) - taken]
+            np.minimum(rest, cost + prices[taken:], out=rest)
+        return own[: np.flatnonzero(own < inf)[-1] + 1]
+
+    def _report(self, done: float) -> None:
+        self.done = min(done, 1.0)
+        self.progress(self.done)
