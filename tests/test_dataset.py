@@ -107,6 +107,13 @@ def test_a_tree_of_another_table_takes_it_in_every_method(frame):
     assert tree.evaluate(dataset) == tree.evaluate(frame) == tree.evaluate((dataset, frame.y))
     assert tree.candidate_splits(dataset).equals(tree.candidate_splits(frame))
     assert_same(tree.prune("reduced_error", dataset), tree.prune("reduced_error", frame))
+    assert tree.leaf_table(dataset).equals(tree.leaf_table(frame))
+    assert tree.drift(dataset)["psi"] == tree.drift(frame)["psi"]
+    assert_same(tree.refit(dataset), tree.refit(frame))
+    assert_same(tree.split(1, "shop", dataset), tree.split(1, "shop", frame))
+    assert_same(tree.regrow(1, dataset, max_depth=2), tree.regrow(1, frame, max_depth=2))
+    tree = tree.with_intervals(dataset)
+    assert_array_equal(tree.predict_interval(dataset), tree.predict_interval(frame))
     with pytest.raises(InputError, match="no column 'x'"):
         tree.predict(Dataset(frame.drop(columns="x")))
 
@@ -128,6 +135,13 @@ def test_threads_share_one(frame, binnings):
     assert len(binnings) == 1
     for tree, y in zip(trees, targets, strict=True):
         assert_same(tree, fasttree.train(X, y, max_depth=3))
+
+
+def test_the_target_may_be_a_column_of_the_file_that_was_not_read(frame, tmp_path):
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    tree = fasttree.train(Dataset(path, ignore="y"), frame.y, max_depth=2)
+    assert_same(tree, fasttree.train(path, frame.y, ignore="y", max_depth=2))
+    assert "y" not in tree.feature_names
 
 
 def test_mistakes_are_named(frame, tmp_path):

@@ -92,15 +92,11 @@ class Dataset(HeldTable):
             refuse_options(read_keywords)
             frame = as_frame(data)
         check_shape(frame)
-        self.__setstate__(
-            {
-                "_stored": StoredColumns.of(frame, unread),
-                "_reading": reading,
-                "_features": None if features is None else find_columns(frame.index, features),
-                "_ignored": find_columns(frame.index, ignore),
-                "_categorical": find_columns(frame.index, categorical_features),
-            }
-        )
+        self._stored, self._reading = StoredColumns.of(frame, unread), reading
+        self._features = None if features is None else find_columns(frame.index, features)
+        self._ignored = find_columns(frame.index, ignore)
+        self._categorical = find_columns(frame.index, categorical_features)
+        self._start_afresh()
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the encodings and the bins, which are made again when they are needed."""
@@ -108,9 +104,10 @@ class Dataset(HeldTable):
         return {name: value for name, value in vars(self).items() if name not in made_again}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._stored: StoredColumns = state["_stored"]
-        self._reading, self._features = state["_reading"], state["_features"]
-        self._ignored, self._categorical = state["_ignored"], state["_categorical"]
+        vars(self).update(state)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._frame = self._stored.frame()
         self._encodings = RecentResults[tuple[EncodedFeatures, BinnedFeatures]]()
         self._bins = RecentResults[BinnedFeatures]()

@@ -22,6 +22,7 @@ from fasttree.encode.values import (
     missing_cells,
     same_values,
 )
+from fasttree.errors import InputError
 from fasttree.grow.binning.features import BinnedFeatures
 from fasttree.prune.rows import LocalRows, Part
 from fasttree.read.options import Source
@@ -108,7 +109,11 @@ def _own_column(key: str, given: Any, frame: Frame) -> str | None:
     if not isinstance(name, str) or name not in frame.names:
         return None
     values = given_values(given, frame.n_rows, ROLES[key].noun)
-    return name if same_values(values, frame.values(frame.index.position(name))) else None
+    position = frame.index.position(name)
+    try:
+        return name if same_values(values, frame.values(position)) else None
+    except InputError:  # The column is one that `ignore` kept from being read.
+        return None
 
 
 def _may_be_repeated(target: Values, frame: Frame) -> bool:

@@ -22,11 +22,11 @@ from fasttree.encode.infer import FeatureOptions, infer_features
 from fasttree.encode.statistics import LabelStatistics
 from fasttree.encode.values import Labels
 from fasttree.training import fit_data
-from tests.cluster.spreading import (
+from tests.cluster.partitioning import (
     assert_identical,
     assert_same_up_to_rounding,
     both_trees,
-    spread,
+    partitioned,
     table,
 )
 
@@ -61,7 +61,7 @@ def test_a_class_of_no_weight_brings_no_categories():
 
 def test_unknown_categories_are_united_and_sorted():
     frame = table(2, 300).sort_values("text4", ascending=False)
-    tree = fasttree.train(spread(frame).astype({"text4": "category"}), "y", max_depth=4)
+    tree = fasttree.train(partitioned(frame).astype({"text4": "category"}), "y", max_depth=4)
     assert_identical(tree, fasttree.train(frame, "y", max_depth=4))
 
 
@@ -74,7 +74,7 @@ def test_unknown_categories_are_united_and_sorted():
     ],
 )
 def test_the_task_follows_all_the_partitions(values, is_regression):
-    tree = fasttree.train(spread(table(0, 300).assign(y=values)), "y", max_depth=1)
+    tree = fasttree.train(partitioned(table(0, 300).assign(y=values)), "y", max_depth=1)
     assert tree.model.schema.is_regression == is_regression
 
 
@@ -90,7 +90,7 @@ def test_past_the_limit_only_some_labels_are_kept(monkeypatch):
 
 
 def test_a_target_that_is_a_column_of_the_data_is_no_feature():
-    data = spread(table(0, 300), "empty")
+    data = partitioned(table(0, 300), "empty")
     assert "y" not in fasttree.train(data, data["y"].copy(), max_depth=1).feature_names
 
 
@@ -98,7 +98,7 @@ def test_a_target_that_is_a_column_of_the_data_is_no_feature():
 def test_a_column_that_repeats_the_target_in_every_partition_is_left_out(n_classes):
     frame = table(0, 300, n_classes=n_classes)
     frame["nearly"] = frame["y"].mask(frame.index == 299)
-    data, trees = spread(frame, "empty"), []
+    data, trees = partitioned(frame, "empty"), []
     options = {"max_depth": 2, "task": "classification" if n_classes else "regression"}
     for each in (data, frame):
         with pytest.warns(UserWarning, match="'y'.*repeats the target"):
@@ -109,15 +109,15 @@ def test_a_column_that_repeats_the_target_in_every_partition_is_left_out(n_class
 
 
 def test_an_estimator_keeps_every_column_of_x():
-    data = spread(table(0, 300))
+    data = partitioned(table(0, 300))
     assert "y" in CARTClassifier(max_depth=1).fit(data, data["y"]).tree_.feature_names
 
 
 def test_validation_data_of_no_known_class_is_refused():
     frame = table(0, 300)
-    held = spread(frame.assign(y=frame["y"] + "."))
+    held = partitioned(frame.assign(y=frame["y"] + "."))
     with pytest.raises(InputError, match="No row is of a class that the tree knows"):
-        fasttree.train(spread(frame), "y", pruning="reduced_error", validation_data=held)
+        fasttree.train(partitioned(frame), "y", pruning="reduced_error", validation_data=held)
 
 
 def test_estimators_fit_and_predict_on_parquet_files(tmp_path):
@@ -151,7 +151,7 @@ def test_a_tree_predicts_lazily_and_scores_in_place(n_classes):
     frame = table(4, 600, n_classes=n_classes, missing=0.1, weights="real")
     frame.index = frame.index * 2 + 5
     task = "classification" if n_classes else "regression"
-    tree, data = fasttree.train(frame, "y", max_depth=4, task=task), spread(frame, "empty")
+    tree, data = fasttree.train(frame, "y", max_depth=4, task=task), partitioned(frame, "empty")
     for method in (tree.predict, tree.apply):
         lazy = method(data)
         assert isinstance(lazy, dd.Series)
@@ -189,16 +189,16 @@ def test_a_tree_predicts_lazily_and_scores_in_place(n_classes):
 def test_refusals(change, options, message):
     frame = table(0, 90)
     with pytest.raises(InputError, match=message):
-        fasttree.train(spread(change(frame) if change else frame), "y", **options)
+        fasttree.train(partitioned(change(frame) if change else frame), "y", **options)
 
 
 def test_a_target_with_other_partitions_is_refused():
     frame = table(0, 90)
-    X = spread(frame.drop(columns="y"))
+    X = partitioned(frame.drop(columns="y"))
     with pytest.raises(InputError, match="has 4 partitions, but the data has 3"):
-        CARTClassifier().fit(X, spread(frame, "skewed").y)
+        CARTClassifier().fit(X, partitioned(frame, "skewed").y)
     with pytest.raises(InputError, match="30 rows, but 20 targets"):
-        CARTClassifier().fit(X, spread(frame[:60]).y)
+        CARTClassifier().fit(X, partitioned(frame[:60]).y)
 
 
 def test_a_payload_that_spills_comes_back_aligned_and_no_larger():
@@ -281,7 +281,7 @@ def test_identifiers_spellings_and_text_are_judged_as_in_memory(n_classes):
 def test_counts_do_not_become_classes():
     frame = table(0, 900).assign(y=np.random.default_rng(0).poisson(2, 900))
     with pytest.raises(InputError, match="task="):
-        fasttree.train(spread(frame), "y")
+        fasttree.train(partitioned(frame), "y")
 
 
 def test_further_rows_need_only_tested_columns_and_get_one_warning():
@@ -291,10 +291,10 @@ def test_further_rows_need_only_tested_columns_and_get_one_warning():
     later.loc[::10, "wood"], later.loc[1, "y"] = "ash", "?"
     with ClusterConfiguration().connected() as workers:
         with pytest.warns(UserWarning, match="30 of 300 rows, most often 'ash'") as warned:
-            _, sample = labelled(workers, encoder, spread(later))
+            _, sample = labelled(workers, encoder, partitioned(later))
         assert (len(warned), len(sample)) == (1, 299)
         with pytest.raises(InputError, match=r"'Q\.' in 150 of its rows where training had 'Q'"):
-            labelled(workers, encoder, spread(frame.replace({"y": {"Q": "Q."}})))
+            labelled(workers, encoder, partitioned(frame.replace({"y": {"Q": "Q."}})))
 
 
 def test_exposure_gives_the_same_rates_and_scores(client):

@@ -85,15 +85,27 @@ def test_the_regressor_scores_rates_against_rates(policies):
 def test_validation_data_has_its_own_exposure(policies):
     grown, held = policies[:1200], policies[1200:]
     tree = fasttree.train(grown, "claims", exposure="years", validation_data=held)
-    rates = policies[["age", "area"]].assign(rate=policies.claims / policies.years)
-    assert tree.n_leaves >= 3
-    assert np.average(tree.predict(held), weights=held.years) == pytest.approx(
-        np.average(rates.rate, weights=policies.years), rel=0.1
-    )
+    rates = held.assign(claims=held.claims / held.years)
+    unpruned = fasttree.train(grown, "claims", exposure="years", pruning="none")
+    pruned = unpruned.prune("reduced_error", held)
+    assert 3 <= tree.n_leaves < pruned.n_leaves < unpruned.n_leaves
+    by_hand = unpruned.prune("reduced_error", rates, sample_weight="years", exposure=1)
+    given = {"exposure": "years", "pruning": "reduced_error", "validation_data": held}
+    for other in (by_hand, fasttree.train(grown, "claims", **given)):
+        assert_array_equal(other.predict(policies), pruned.predict(policies))
     with pytest.raises(fasttree.InputError, match=r"In validation_data: .* no column 'years'"):
         fasttree.train(
             grown, "claims", exposure="years", validation_data=held.drop(columns="years")
         )
+
+
+def test_refit_and_leaf_table_take_the_rates_of_the_new_rows(policies):
+    tree = fasttree.train(policies[:1000], "claims", exposure="years", max_depth=2)
+    new = policies[1000:]
+    expected = rates_by_leaf(tree, new, "claims", "years")
+    for rows, given in [(new, {}), (new.drop(columns="years"), {"exposure": new.years})]:
+        assert_allclose(tree.refit(rows, **given).predict(new), expected)
+        assert_allclose(tree.leaf_table(rows, **given).rate, np.unique(expected)[::-1])
 
 
 def test_rows_without_a_count_or_any_exposure_are_left_out(policies):
