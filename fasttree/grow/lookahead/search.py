@@ -26,13 +26,14 @@ from fasttree.threads import Mapper
 
 # All of these hold at an effort of 1.
 PARTS = 3  # of each feature's range
-FREE_CELLS = 400_000  # A small node gets more parts, until its rollouts start from this many cells.
-CANDIDATES = 64  # by their gain, besides one from the middle of each feature
-FINALISTS = 6
+FREE_CELLS = 150_000  # A small node gets more parts, until its rollouts start from this many cells.
+CANDIDATES = 24  # by their gain, besides one from the middle of each feature
+FINALISTS = 8
 FINER_FEATURES, FINER_PARTS = 2, 8
-POLISHED, POLISH_ROUNDS = 2, 3
+POLISHED, POLISH_ROUNDS = 1, 3
 MOST_FEATURES = 200
-FIRST_ROWS, SECOND_ROWS = 1000, 16_000  # the two samples
+SAMPLE_ROWS = 16_000  # at the root; a node with a quarter of the weight gets half as many
+SMALL_ROWS, SMALL_SHARE = 300, 1 / 10  # The small sample has that many rows, or that share.
 MOST_CELLS = 1 << 22  # in a sample at any effort, which keeps one rollout brief
 THREADED_CELLS = 200_000  # Fewer are over before another thread has started.
 WINDOW_ROWS = 100  # of the sample, on either side of a threshold that all rows then place
@@ -83,14 +84,14 @@ class Search:
         """`prices[k - 1]` is added to the cost of a tree of k leaves, and there is one for each
         size that a rollout may reach. `share` is the node's part of the whole tree's weight.
         """
-        n_rows = max(FIRST_ROWS, int(SECOND_ROWS * sqrt(self.effort * share)))
+        n_rows = max(4 * SMALL_ROWS, int(SAMPLE_ROWS * sqrt(self.effort * share)))
         features = self._features(branch.sampled(n_rows))
         n_rows = min(n_rows, max(MOST_CELLS // len(features), 100))
         rows = branch.sampled(n_rows).copied(features)
         final = Scorer(rows, prices / branch.weight, self)
-        first = final
-        if len(rows.sample) > 2 * self._more(FIRST_ROWS, 0.5):
-            first = Scorer(rows.sampled(self._more(FIRST_ROWS, 0.5)), prices / branch.weight, self)
+        first, n_small = final, max(self._more(SMALL_ROWS), int(SMALL_SHARE * len(rows.sample)))
+        if len(rows.sample) > 1.5 * n_small:
+            first = Scorer(rows.sampled(n_small), prices / branch.weight, self)
 
         searched = [features.index(j) for j in branch.rules.split_first[:1]] or range(len(features))
         free_parts = FREE_CELLS // (final.n_cells * len(searched))
