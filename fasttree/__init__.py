@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fasttree.training.dataset import Dataset
     from fasttree.tree import Tree, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "C45Classifier",
     "CARTClassifier",
