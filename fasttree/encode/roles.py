@@ -7,7 +7,6 @@ table. To add a role, add it to `ROLES` and give `Table` a field for it.
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import blake2b
 from numbers import Real
 from typing import Any
 
@@ -61,7 +60,10 @@ def _label_hash(label: Label) -> int:
     text = str(int(label) if isinstance(label, bool) else label)
     if len(text) <= 20 and text.removeprefix("-").isdecimal() and str(int(text)) == text:
         return int(text) % 2**64
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), "little")
+    import hashlib  # It loads OpenSSL, which predicting should not wait for.
+
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
 
 
 def time_order(values: Values) -> NDArray[np.float64]:
