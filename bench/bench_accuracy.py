@@ -21,7 +21,7 @@ from bench.real_tables import (
 from bench.results import OURS
 from fasttree.parameters import PRUNING_METHODS
 
-QUICK_TABLES = ["glass", "labor", "vote", "Servo", "OJ", "penguins", "Auto"]
+QUICK_TABLES = ["glass", "labor", "vote", "Servo", "Greene", "scat", "Prestige"]
 FORMATS = {"score": ".4f", "log loss": ".3f", "AUC": ".3f", "leaves": ".1f"}
 
 

@@ -435,6 +435,14 @@ def _check_growth(settled: Parameters, given: set[str], regression: bool) -> Non
         raise InputError(f"{name} is about classes, so it is not for regression.")
     if settled.search == "lookahead" and algorithm != "cart":
         raise InputError(f"search='lookahead' is for CART, not for algorithm={algorithm!r}.")
+    if settled.search == "lookahead":
+        refused = {
+            "max_features": "max_features" in given,
+            "criterion='gain_ratio'": criterion == "gain_ratio",
+            "categorical_split='multiway'": settled.categorical_split == "multiway",
+        }
+        for name in filter(refused.get, refused):
+            raise InputError(f"search='lookahead' does not work with {name}. Leave one out.")
     if "effort" in given and settled.search != "lookahead":
         raise InputError("effort would be ignored: it is for search='lookahead'.")
     if criterion == "absolute_error" and settled.categorical_split != "subset":

@@ -32,6 +32,7 @@ class PruningRecord(TypedDict, total=False):
     method: str  # as `pruning=` takes it
     reason: str  # why the tree was not pruned
     edited: bool  # whether it was changed after training, which voids all the rest
+    search: str  # "lookahead" if that rebuilt the tree; the rest then describes the greedy tree
     grown_leaves: int  # before pruning
     held_out: HeldOutRecord
     table: PruningTable  # if held-out rows chose an alpha

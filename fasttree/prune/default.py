@@ -31,7 +31,7 @@ CLASS_SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
 REGRESSION_SMOOTHINGS = (0.0, 1.0, 3.0, 8.0, 16.0, 32.0, 64.0, 128.0)
 # In standard errors. A regression tree gains a little from every leaf for a long way, so it needs
 # the firmer hand.
-CLASS_SE_RULE, REGRESSION_SE_RULE = 0.75, 1.0
+CLASS_SE_RULE, REGRESSION_SE_RULE = 0.9, 1.4
 # Among many pairs, one will beat the single leaf by luck. So a tree must beat it by this much.
 EVIDENCE_FOR_A_SPLIT = 1.0
 # On many rows even a trifling gain is beyond chance, and would be bought with hundreds of leaves.

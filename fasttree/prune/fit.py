@@ -19,6 +19,7 @@ from fasttree.prune.cross_validation import Growth, for_each_fold, total
 from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule, is_exact
 from fasttree.prune.folds import FEWEST_ROWS_FOR_FOLDS, Division, Fold
 from fasttree.prune.intervals import with_residuals
+from fasttree.prune.lookahead import with_lookahead
 from fasttree.prune.measures import Scoring
 from fasttree.prune.outliers import NO_LIMITS, Limits
 from fasttree.prune.record import sequence_record, sizes_to_list
@@ -43,6 +44,7 @@ class Plan:
     division: Division
     progress: Progress | None = None
     steps: Steps = ()  # of thresholds
+    search_progress: Progress | None = None  # of the lookahead
 
     def preparation(self, limits: Limits) -> Callable[[Table], Table] | None:
         """What is to be done to a table before a grower sees it."""
@@ -57,6 +59,14 @@ class Plan:
         if smoothing == 0:
             return self.plain_model(nodes)
         return replace(self.plain_model(smoothed(nodes, smoothing)), smoothing=smoothing)
+
+    def searched(self, model: Model, rows: Rows, limits: Limits = NO_LIMITS) -> Model:
+        """The tree of the search that was asked for, given the pruned greedy tree of these rows."""
+        if self.parameters.search == "greedy":
+            return model
+        return with_lookahead(
+            model, rows, self.parameters, self.search_progress, self.steps, limits
+        )
 
 
 def _prepared(steps: Steps, limits: Limits, table: Table) -> Table:
@@ -86,9 +96,10 @@ def grow_and_prune(rows: Rows, held_out: Rows | None, plan: Plan) -> Model:
             if parameters.sizes_by_score:
                 return _size_by_score(growing, folds, None, limits, plan)
             return _size_by_error(growing, folds, plan)
-        nodes = rows.with_grower(plan.rules, plan.progress, plan.preparation(NO_LIMITS)).grow()
+        growing = rows.with_grower(plan.rules, plan.progress, plan.preparation(NO_LIMITS))
         reason = f"fewer than {FEWEST_ROWS_FOR_FOLDS} rows are too few to cross-validate"
-        return replace(plan.smoothed_model(nodes), pruning={"method": "none", "reason": reason})
+        model = plan.smoothed_model(growing.grow())
+        return plan.searched(replace(model, pruning={"method": "none", "reason": reason}), growing)
 
     rows = rows.with_grower(plan.rules, plan.progress, plan.preparation(limits))
     if held_out is None and methods.needs_held_out(parameters):
@@ -102,7 +113,7 @@ def grow_and_prune(rows: Rows, held_out: Rows | None, plan: Plan) -> Model:
     model = plan.smoothed_model(rows.grow())
     model = methods.prune_grown(model, parameters, data, rows.n_threads)
     plan.division.note_in(model.pruning)
-    return model
+    return plan.searched(model, rows)
 
 
 def _size_by_error(rows: Rows, folds: list[Fold], plan: Plan) -> Model:
@@ -133,7 +144,7 @@ def _size_by_error(rows: Rows, folds: list[Fold], plan: Plan) -> Model:
     tested = (
         (replace(model, nodes=own.tree(alphas[chosen])), test) for own, test in filter(None, trials)
     )
-    return with_residuals(pruned, tested)
+    return plan.searched(with_residuals(pruned, tested), rows)
 
 
 def _size_by_score(
@@ -179,7 +190,12 @@ def _size_by_score(
         (trial.pruned(alphas[chosen], smoothing), test) for trial, test in filter(None, trials)
     )
     caps_outliers = parameters.criterion == "squared_error" and parameters.smoothing != 0
-    return with_residuals(replace(pruned, pruning=record, caps_outliers=caps_outliers), tested)
+    pruned = with_residuals(replace(pruned, pruning=record, caps_outliers=caps_outliers), tested)
+    if parameters.search == "greedy":
+        return pruned
+    # The search needs the counts of the capped targets, and puts the true ones back itself.
+    on_capped = replace(pruned, nodes=sequence.tree(sequence.cutoffs[listed[chosen]]))
+    return plan.searched(on_capped, rows, limits)
 
 
 def _deciding_as(model: Model, trial: Model) -> Model:

@@ -100,6 +100,7 @@ def checked_record(record: Mapping[str, Any]) -> PruningRecord:
     tests = {name: ACCEPTS[name].test for name in PRUNING_METHODS[method]} | {
         "method": lambda _: True,
         "reason": lambda reason: isinstance(reason, str) and reason.isprintable(),
+        "search": one_of("lookahead").test,
         "edited": FLAG.test,
         "grown_leaves": whole(1).test,
         "held_out": _is_estimate,

@@ -37,12 +37,15 @@ def summary_lines(model: Model) -> list[str]:
         f"{name}={value}" if name == "n_leaves" else f"{name}={value:.4g}"
         for name, value in settings.items()
     )
-    lines = [
-        f"Pruned by {method}{f' ({shown})' if shown else ''} "
-        f"from {record['grown_leaves']:,} to {count_stored_leaves(model.nodes):,} non-empty leaves."
-    ]
+    how, n_leaves = f"{method} ({shown})" if shown else method, count_stored_leaves(model.nodes)
+    lines = [f"Pruned by {how} from {record['grown_leaves']:,} to {n_leaves:,} non-empty leaves."]
+    of_what = ""
+    if record.get("search") == "lookahead":
+        lines = [f"Sized by {how} on the greedy tree, then rebuilt by lookahead."]
+        of_what = " for the greedy tree of this size, not for lookahead"
     if held_out := record.get("held_out"):
-        lines.append(f"Held-out estimate: {_scores(model, held_out)} ({_source(held_out)}).")
+        scores = _scores(model, held_out)
+        lines.append(f"Held-out estimate{of_what}: {scores} ({_source(held_out)}).")
     return lines
 
 
