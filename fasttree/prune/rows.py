@@ -7,18 +7,20 @@ cluster. So folds and pruning are written once, and give the same tree in both p
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Sample, Table
-from fasttree.grow.binning.features import BinnedFeatures
-from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model.nodes import Nodes
 from fasttree.model.schema import Schema
 from fasttree.progress import Progress
+
+if TYPE_CHECKING:
+    from fasttree.grow.binning.features import BinnedFeatures
+    from fasttree.grow.grower import Grower
 
 Total = TypeVar("Total")
 Arrays = tuple[NDArray[Any], ...]  # each with one entry for each row of a sample
@@ -100,8 +102,8 @@ class LocalRows:
     """`Rows` in memory."""
 
     part: Part
-    grower: Grower | None = None
-    features: BinnedFeatures | None = None  # bins that other fits of the same cells share
+    grower: "Grower | None" = None
+    features: "BinnedFeatures | None" = None  # bins that other fits of the same cells share
 
     @property
     def schema(self) -> Schema:
@@ -140,6 +142,8 @@ class LocalRows:
     def with_grower(
         self, rules: Rules, progress: Progress | None, prepare: Callable[[Table], Table] | None
     ) -> "LocalRows":
+        from fasttree.grow.grower import Grower  # Scoring rows must not have to load the engine.
+
         table = self.part.table if prepare is None else prepare(self.part.table)
         features = self.features if table.cells is self.part.table.cells else None
         grower = Grower(table, rules, self.part.n_threads, progress, features=features)
