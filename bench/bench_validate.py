@@ -76,7 +76,7 @@ classes <- function(tree, rows) as.character(predict(tree, rows, type = "class")
 cross_validated <- function(rows) {
     grown <- grow(rows)
     cp <- grown$cptable[, "CP"]
-    cp <- sqrt(cp * c(10, head(cp, -1)))
+    cp <- head(sqrt(cp * c(10, head(cp, -1))), 15)  # Larger trees are slow to try, and overfit.
     costs <- sapply(split(sample(nrow(rows)), rep_len(1:10, nrow(rows))), function(held) {
         tree <- grow(rows[-held, ])
         sapply(cp, function(each) {

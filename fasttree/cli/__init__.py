@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 
 from fasttree.cli.memory_cap import address_cap, is_out_of_memory, memory_advice, run_capped
 from fasttree.errors import InputError
@@ -25,14 +26,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run(argv: Sequence[str] | None) -> int:
     try:
-        from fasttree.cli.arguments import parse
+        from fasttree.cli.arguments import COMMANDS, parse
 
-        arguments = parse(argv)
-        from fasttree.cli import commands  # Imported after parsing, so that `--help` is quick.
-
+        flags = vars(parse(argv))
+        name = flags.pop("command")
+        # Only this command's module is imported, so that `--help` and `predict` start quickly.
+        module = import_module(f"fasttree.cli.{COMMANDS[name].module}")
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
-            getattr(commands, arguments.command)(arguments)
+            getattr(module, name.replace("-", "_"))(flags)
         return 0
     except KeyboardInterrupt:
         return complain("interrupted", INTERRUPTED)

@@ -1,43 +1,35 @@
 """The commands and their flags. A flag that is not given is absent from the result."""
 
 import argparse
-import csv
 import difflib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import Field, fields
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import fasttree
-from fasttree.cli.formats import FORMATS, PICTURES
-from fasttree.model.spelling import DATE_ORDERS
-from fasttree.parameters import PRUNING_METHODS, PRUNING_PARAMETERS, Parameters
-from fasttree.read.options import RAGGED_ROWS, TYPE_NAMES
+from fasttree.cli.flags import (
+    DATA_HELP,
+    DECISION,
+    LISTS,
+    Parser,
+    add_common,
+    add_list,
+    add_output,
+    add_parameters,
+    add_reading,
+    choice,
+    flag_of,
+)
+from fasttree.cli.formats import CHART_FORMATS, CHARTS, FORMATS
+from fasttree.parameters import DEFAULTS, PRUNING_METHODS, PRUNING_PARAMETERS
 
-DATA_HELP = "files of a table, such as CSV, Parquet or Excel; a glob; or - for standard input"
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **settings)
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"fasttree-cli: error: {message}; see {self.prog} --help\n")
-
-
-class Gather(argparse.Action):
-    """Takes `--flag a b`, `--flag a,b` and `--flag a --flag b` alike. Quotes keep a comma."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
-        items = [item.strip() for value in values for item in next(csv.reader([value]), [""])]
-        setattr(namespace, self.dest, [*getattr(namespace, self.dest, []), *items])
+GROWING_PARAMETERS = DEFAULTS.keys() - {"algorithm", "pruning", *PRUNING_PARAMETERS, *DECISION}
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="fasttree-cli", description=fasttree.__doc__)
     parser.add_argument("--version", action="version", version=f"fasttree {fasttree.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (purpose, add_flags) in COMMANDS.items():
+    for name, (_, purpose, add_flags) in COMMANDS.items():
         add_flags(commands.add_parser(name, help=purpose, description=purpose))
     arguments, unknown = parser.parse_known_args(argv)
     command = commands.choices[arguments.command]
@@ -54,121 +46,16 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def literal(text: str) -> Any:
-    """The number, truth or None that the text spells, or else the text. `Parameters` checks it."""
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(text)
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
-
-
-def pairs(items: Iterable[str], value_of: Callable[[str], Any] = literal) -> dict[str, Any]:
-    split = [item.rpartition("=") for item in items]
-    for _, equals, value in split:
-        if not equals:
-            raise ValueError(f"expected NAME=VALUE, not {value!r}")
-    return {name.strip(): value_of(value.strip()) for name, _, value in split}
-
-
-# The flags that take several items, and what the items become.
-LISTS: dict[str, Callable[[list[str]], Any]] = {
-    "categorical_features": list,
-    "class_weight": lambda items: "balanced" if items == ["balanced"] else pairs(items),
-    "monotonic_cst": lambda items: pairs(items) if "=" in items[0] else list(map(literal, items)),
-    "types": lambda items: pairs(items, str.lower),
-}
-LIST_METAVARS = {"class_weight": "CLASS=WEIGHT", "monotonic_cst": "COLUMN=SIGN"}
-
-
-def add_list(group: Any, flag: str, metavar: str, help: str) -> None:
-    group.add_argument(flag, nargs="+", action=Gather, metavar=metavar, help=help)
-
-
-def add_parameter(group: Any, parameter: Field[Any]) -> None:
-    name, flag, default = parameter.name, flag_of(parameter.name), parameter.default
-    text = parameter.metadata["help"].replace("%", "%%")
-    text += "" if default is None else f" Default: {default}."
-    if name in LISTS:
-        add_list(group, flag, LIST_METAVARS.get(name, "COLUMN"), text)
-    elif isinstance(default, bool):
-        group.add_argument(flag, nargs="?", const=True, type=literal, metavar="BOOL", help=text)
-        negative = flag_of(f"no_{name}")
-        group.add_argument(negative, dest=name, action="store_false", help=f"{flag} false")
-    elif choices := parameter.metadata["choices"]:
-        group.add_argument(flag, choices=choices, type=choice, help=text)
-    elif name == "validation_data":
-        group.add_argument(flag, metavar="FILE", help=text)
-    else:
-        group.add_argument(flag, type=literal, metavar="N", help=text)
-
-
-def choice(text: str) -> str:
-    """A choice as Python spells it: "C4.5" becomes "c45", and dashes become underscores."""
-    return text.lower().replace("-", "_").replace(".", "")
-
-
-def add_reading(parser: Parser) -> None:
-    group = parser.add_argument_group("reading files", "Worked out from the file unless given.")
-    add = group.add_argument
-    add("--separator", "--sep", metavar="CHAR", help="the character between cells, tab or space")
-    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or gbk")
-    add("--header", metavar="LINE", help="the line of column names, from 1, or none")
-    add("--no-header", dest="header", action="store_false", help="--header none")
-    add_list(group, "--names", "NAME", "names for all the columns")
-    add_list(group, "--skip-lines", "LINE", "lines to leave out, from 1")
-    add_list(group, "--missing-values", "TEXT", "further cells that mean missing")
-    add_list(group, "--types", "COLUMN=TYPE", ", ".join(TYPE_NAMES))
-    add("--date-order", choices=DATE_ORDERS, help="for dates such as 01/03/24")
-    add("--ragged-rows", choices=RAGGED_ROWS, help="for rows with too few or too many cells")
-    add("--sheet", help="a workbook's sheet, by name or from 1")
-
-
-def add_common(parser: Parser, *names: str) -> None:
+def training_flags(parser: Parser) -> None:
     add = parser.add_argument
-    if "model" in names:
-        add("model", metavar="MODEL", help="a model saved by train")
-    if "data" in names:
-        add("data", metavar="DATA", nargs="+", help=DATA_HELP)
-    if "labels" in names:
-        add("--target", metavar="COLUMN", help="the true values, if not named as in training")
-    if "weights" in names:
-        add("--sample-weight", metavar="COLUMN", help="the column of row weights")
-    if "plot" in names:
-        add("--plot", metavar="FILE", help=f"draw the tree as .{', .'.join(PICTURES)}")
-    if "quiet" in names:
-        add("-q", "--quiet", action="store_true", help="no summary and no progress bar")
-
-
-def add_output(parser: Parser, help: str, required: bool = False) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", required=required, help=help)
-
-
-def parameter_fields(*names: str) -> list[Field[Any]]:
-    return [parameter for parameter in fields(Parameters) if parameter.name in names]
-
-
-def train_flags(parser: Parser) -> None:
-    parser.usage = "%(prog)s DATA --target COLUMN [--algorithm NAME] [-o FILE] [options]"
-    add_parameter(parser, *parameter_fields("algorithm"))
-    parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
-    add_output(parser, "save the model as JSON")
-    add_common(parser, "data", "weights", "plot", "quiet")
-    parser.add_argument("--groups", metavar="COLUMN", help="rows of one group share a fold")
-    parser.add_argument("--time", metavar="COLUMN", help="folds test on later rows than they train")
-    tasks = ("auto", "classification", "regression")
-    parser.add_argument("--task", choices=tasks, help="by default, follows the target's values")
-    add_list(parser, "--features", "COLUMN", "the only columns to learn from")
-    add_list(parser, "--ignore", "COLUMN", "columns not to learn from")
-    growing, pruning = map(parser.add_argument_group, ("growing", "pruning"))
-    for parameter in fields(Parameters):
-        prunes = parameter.name in {"pruning", *PRUNING_PARAMETERS}
-        if parameter.name != "algorithm":
-            add_parameter(pruning if prunes else growing, parameter)
+    add_parameters(parser, "algorithm")
+    add_common(parser, "data", "task", "columns", "weights", "quiet")
+    add("--exposure", metavar="COLUMN", help="the time over which each row's events were counted")
+    add("--groups", metavar="COLUMN", help="rows of one group share a fold")
+    add("--time", metavar="COLUMN", help="folds test on later rows than they train")
+    add_parameters(parser.add_argument_group("deciding"), *DECISION)
+    add_parameters(parser.add_argument_group("growing"), *GROWING_PARAMETERS)
+    add_parameters(parser.add_argument_group("pruning"), "pruning", *PRUNING_PARAMETERS)
     add = parser.add_argument_group("larger than memory", "With Dask.").add_argument
     add("--workers", type=int, metavar="N", help="start a local cluster of N processes")
     add("--memory-limit", metavar="SIZE", help="for each of them, such as 2GB")
@@ -176,43 +63,114 @@ def train_flags(parser: Parser) -> None:
     add_reading(parser)
 
 
+def train_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s DATA --target COLUMN [--algorithm NAME] [-o FILE] [options]"
+    add_output(parser, "save the model as JSON")
+    add_common(parser, "plot")
+    training_flags(parser)
+
+
+def cross_validate_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s DATA --target COLUMN [--folds N] [the options of train]"
+    parser.add_argument("--folds", type=int, metavar="N", help="how many folds. Default: 5.")
+    add_common(parser, "table")
+    training_flags(parser)
+
+
 def predict_flags(parser: Parser) -> None:
     parser.usage = "%(prog)s MODEL DATA [--keep COLUMN ...] [--proba] [--leaf] [-o FILE] [options]"
-    add_common(parser, "model", "data", "quiet")
+    add_common(parser, "model", "data", "quiet", "decision")
     add = parser.add_argument
     add_list(parser, "--keep", "COLUMN", "copy these columns, such as an id, as they are written")
     add("--proba", action="store_true", help="add each class's probability")
     add("--leaf", action="store_true", help="add the number of each row's leaf")
+    interval = "regression: add low and high, which hold this share of new targets (0.9)"
+    add("--interval", nargs="?", const=0.9, type=float, metavar="LEVEL", help=interval)
     empty = "predict even if a tested column that training had filled is blank or unseen throughout"
     add("--allow-empty-columns", action="store_true", help=empty)
     add_output(parser, "write the CSV here, not to standard output")
-    add_parameter(parser, *parameter_fields("n_jobs"))
+    add_parameters(parser, "n_jobs")
     add_reading(parser)
 
 
 def evaluate_flags(parser: Parser) -> None:
     parser.usage = "%(prog)s MODEL DATA [options]"
-    add_common(parser, "model", "data", "labels", "weights")
+    add_common(parser, "model", "data", "labels", "weights", "decision")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     add_reading(parser)
 
 
+def leaves_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s MODEL [DATA] [-o FILE] [options]"
+    add_common(parser, "model", "optional data", "labels", "weights", "table", "decision")
+    add_reading(parser)
+
+
+def drift_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s MODEL DATA [options]"
+    add_common(parser, "model", "data")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_reading(parser)
+
+
+def chart_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s MODEL [DATA] [--kind KIND] -o FILE [options]"
+    parser.add_argument("--kind", choices=CHARTS, type=choice, help="Default: gains.")
+    add_output(parser, f"a name that ends in .{', .'.join(CHART_FORMATS)}", required=True)
+    add_common(parser, "model", "optional data", "labels", "weights", "decision")
+    add_reading(parser)
+
+
+def editing_flags(parser: Parser, usage: str, *names: str) -> None:
+    """For a command that saves a changed tree. With "labels" among `names`, it reads rows."""
+    parser.usage = f"%(prog)s MODEL {usage} -o FILE [options]"
+    add_output(parser, "save the changed model as JSON", required=True)
+    add_common(parser, "model", "plot", "quiet", *names)
+    if "labels" in names:
+        add_common(parser, "weights")
+        add_reading(parser)
+
+
 def prune_flags(parser: Parser) -> None:
-    parser.usage = "%(prog)s MODEL --pruning METHOD [--data DATA] -o FILE [options]"
     parser.add_argument("--pruning", required=True, choices=PRUNING_METHODS, type=choice)
     rows = "held-out rows; for error_based with subtree raising, the training rows"
     parser.add_argument("--data", "--validation-data", nargs="+", metavar="DATA", help=rows)
-    add_output(parser, "save the pruned model as JSON", required=True)
-    add_common(parser, "model", "labels", "weights", "plot", "quiet")
     group = parser.add_argument_group("the methods' parameters")
-    for parameter in parameter_fields(*PRUNING_PARAMETERS - {"validation_data"}, "n_jobs"):
-        add_parameter(group, parameter)
-    add_reading(parser)
+    add_parameters(group, *PRUNING_PARAMETERS - {"validation_data"}, "n_jobs")
+    editing_flags(parser, "--pruning METHOD [--data DATA]", "labels")
+
+
+def split_flags(parser: Parser) -> None:
+    parser.add_argument("--feature", required=True, metavar="COLUMN", help="the column to test")
+    at = "the highest value of the first branch, or its categories. By default, the best place"
+    add_list(parser, "--at", "VALUE", at)
+    editing_flags(parser, "DATA --node N --feature COLUMN [--at VALUE]", "data", "labels", "node")
+
+
+def collapse_flags(parser: Parser) -> None:
+    editing_flags(parser, "--node N", "node")
+
+
+def regrow_flags(parser: Parser) -> None:
+    # These hold for a whole tree, or for the reading of its columns.
+    fixed = {"criterion", "missing", "smoothing", "monotonic_cst", "class_weight"}
+    fixed |= {"categorical_features", "merge_spellings", "validation_data"}
+    add_parameters(parser.add_argument_group("growing"), *GROWING_PARAMETERS - fixed)
+    add_parameters(parser.add_argument_group("pruning"), "pruning", *PRUNING_PARAMETERS - fixed)
+    editing_flags(parser, "DATA --node N", "data", "labels", "node", "columns")
+
+
+def refit_flags(parser: Parser) -> None:
+    editing_flags(parser, "DATA", "data", "labels")
+
+
+def decide_flags(parser: Parser) -> None:
+    editing_flags(parser, "(--costs CLASS=COST ... | --cutoff N)", "decision")
 
 
 def show_flags(parser: Parser) -> None:
     parser.usage = "%(prog)s MODEL [--format FORMAT] [-o FILE] [options]"
-    add_common(parser, "model")
+    add_common(parser, "model", "wording", "decision")
     add = parser.add_argument
     default = "by default, that of the output's extension, or text"
     add("--format", choices=FORMATS, type=choice, help=default)
@@ -230,7 +188,7 @@ def show_flags(parser: Parser) -> None:
 def explain_flags(parser: Parser) -> None:
     parser.usage = "%(prog)s MODEL DATA --row N [options]"
     parser.add_argument("--row", required=True, type=int, metavar="N", help="the first row is 0")
-    add_common(parser, "model", "data", "plot")
+    add_common(parser, "model", "data", "plot", "decision")
     add_reading(parser)
 
 
@@ -241,12 +199,38 @@ def inspect_flags(parser: Parser) -> None:
     add_reading(parser)
 
 
-COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
-    "train": ("Grow and prune a tree, and print it.", train_flags),
-    "predict": ("Write a prediction for each row, as CSV.", predict_flags),
-    "evaluate": ("Score a model on rows whose targets are known.", evaluate_flags),
-    "prune": ("Prune a saved tree without growing it again.", prune_flags),
-    "show": ("Print, draw or export a saved tree.", show_flags),
-    "explain": ("Show one row's path through the tree.", explain_flags),
-    "inspect": ("Show how a file's columns are understood.", inspect_flags),
+def benchmark_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s DATA --target COLUMN [--algorithm NAME] [--max-depth N] [options]"
+    add_common(parser, "data", "task", "columns")
+    add_parameters(parser, "algorithm", "max_depth", "categorical_features", "n_jobs")
+    add_reading(parser)
+
+
+class Command(NamedTuple):
+    module: str  # of this package, which has a function with the command's name
+    purpose: str
+    add_flags: Callable[[Parser], None]
+
+
+COMMANDS = {
+    "inspect": Command("training", "Show how a file's columns are understood.", inspect_flags),
+    "train": Command("training", "Grow and prune a tree, and print it.", train_flags),
+    "cross-validate": Command(
+        "training", "Score a way of training on folds.", cross_validate_flags
+    ),
+    "predict": Command("using", "Write a prediction for each row, as CSV.", predict_flags),
+    "explain": Command("using", "Show one row's path through the tree.", explain_flags),
+    "show": Command("using", "Print, draw or export a saved tree.", show_flags),
+    "evaluate": Command("validating", "Score a model on rows with known targets.", evaluate_flags),
+    "leaves": Command("validating", "List the leaves with their rates and lift.", leaves_flags),
+    "chart": Command("validating", "Draw the gains, the ROC curve or calibration.", chart_flags),
+    "drift": Command("validating", "Compare new rows with the training rows.", drift_flags),
+    "prune": Command("editing", "Prune a saved tree without growing it again.", prune_flags),
+    "split": Command("editing", "Put one split of your choice below a node.", split_flags),
+    "collapse": Command("editing", "Make a node a leaf.", collapse_flags),
+    "regrow": Command("editing", "Grow what is below a node again.", regrow_flags),
+    "refit": Command("editing", "Keep the tests, and take the answers from new rows.", refit_flags),
+    "decide": Command("editing", "Save the tree with other costs or a cutoff.", decide_flags),
+    "intervals": Command("editing", "Base prediction intervals on held-out rows.", refit_flags),
+    "benchmark": Command("training", "Time the engine against other trees.", benchmark_flags),
 }

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.read.convert import number_array, string_array
+from fasttree.use.intervals import interval_model
 from fasttree.use.predict import Predictor
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r]", re.DOTALL)
@@ -24,7 +25,7 @@ MAY_NEED_CARE = r'[",;\pC]|^[\pZ=+\-@＝＋－＠]|\pZ$'
 
 def csv_cell(value: object) -> str:
     if not isinstance(value, str):
-        return str(value).lower()  # a number, or true or false
+        return str(value).lower() if value == value else ""  # a number, true or false; NaN is blank
     if FORMULA.match(value) and not SIGNED_NUMBER.fullmatch(value):
         value = "'" + value
     return '"' + value.replace('"', '""') + '"' if NEEDS_QUOTES.search(value) else value
@@ -42,14 +43,19 @@ class PredictionWriter:
         predictor: Predictor,
         kept: Sequence[str],
         probabilities: bool,
+        level: float | None,
         leaves: bool,
         n_jobs: int | None,
     ) -> None:
-        """`kept` are the names of the columns that are copied in front of the predictions."""
+        """`kept` names the columns that are copied in front, and `level` asks for intervals."""
         self.predictor, self.n_jobs = predictor, n_jobs
         self.kept, self.probabilities, self.leaves = kept, probabilities, leaves
         self.schema = schema = predictor.model.schema
-        own = [f"proba_{label}" for label in schema.classes if probabilities] + ["leaf"] * leaves
+        own = [f"proba_{label}" for label in schema.classes if probabilities]
+        self.intervals = (
+            None if level is None else Predictor(interval_model(predictor.model, level))
+        )
+        own += ["low", "high"] * (level is not None) + ["leaf"] * leaves
         own = [_unused_name(name, kept) for name in own]
         target = _unused_name(schema.target.name, [*kept, *own])
         self.header = csv_line([*kept, target, *own]).encode()
@@ -67,6 +73,8 @@ class PredictionWriter:
             columns = [
                 self.classes.take(number_array(self.predictor.labels(cells, None, self.n_jobs)))
             ]
+        if self.intervals is not None:
+            columns += map(number_texts, self.intervals.answers(cells, self.n_jobs).T)
         if self.leaves:
             columns.append(number_texts(self.predictor.stops(cells, self.n_jobs)))
         copies = [self._copied(name, column) for name, column in zip(self.kept, kept, strict=True)]

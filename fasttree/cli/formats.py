@@ -19,10 +19,10 @@ FORMATS = {
     "rules": ("csv", ()),
     "importances": ("csv", ()),
     "pruning_table": ("csv", ()),
-    "svg": ("svg", ("max_depth", "direction", "row")),
-    "html": ("html", ("max_depth", "row")),
-    "png": ("png", ("max_depth", "direction", "row")),
-    "dot": ("dot", ("max_depth", "direction", "row")),
+    "svg": ("svg", ("max_depth", "direction", "row", "title", "display_name")),
+    "html": ("html", ("max_depth", "row", "title", "display_name")),
+    "png": ("png", ("max_depth", "direction", "row", "title", "display_name")),
+    "dot": ("dot", ("max_depth", "direction", "row", "title", "display_name")),
     "pruning_plot": ("png", ()),
     "sql": ("sql", ("dialect", "probability_of", "leaf")),
     "python": ("py", ()),
@@ -31,6 +31,7 @@ FORMATS = {
     "dict": ("json", ()),
 }
 PICTURES = ("svg", "html", "png", "dot")
+CHARTS, CHART_FORMATS = ("gains", "roc", "calibration"), ("png", "svg", "pdf")
 BINARY = ("png", "pruning_plot", "onnx")
 # A file with one of these extensions would not open if it held what we write.
 FOREIGN = (
@@ -75,16 +76,18 @@ def picture_format(path: str) -> str:
 def render(tree: "Tree", name: str, **settings: Any) -> bytes:
     if name in ("rules", "pruning_table"):
         table = getattr(tree, name)()
-        return _csv([table.columns, *table.itertuples(False)])
+        return csv_bytes([table.columns, *table.itertuples(False)])
     if name == "importances":
         pairs = zip(tree.feature_names, tree.feature_importances.tolist(), strict=True)
-        return _csv([("feature", "importance"), *sorted(pairs, key=lambda pair: -pair[1])])
+        return csv_bytes([("feature", "importance"), *sorted(pairs, key=lambda pair: -pair[1])])
     if name == "pruning_plot":
         picture = io.BytesIO()
         tree.plot_pruning().figure.savefig(picture, format="png")  # type: ignore[union-attr]
         return picture.getvalue()
     if name == "sql":
         settings = _sql_settings(tree, **settings)
+    if "display_name" in settings:
+        settings["names"] = settings.pop("display_name")
     result = getattr(tree, f"to_{name}")(**settings)
     if name == "onnx":
         return result.SerializeToString()
@@ -93,7 +96,7 @@ def render(tree: "Tree", name: str, **settings: Any) -> bytes:
     return result if name in BINARY else (result.rstrip("\n") + "\n").encode()
 
 
-def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     from fasttree.cli.csv_output import csv_line
 
     return "".join(map(csv_line, rows)).encode()

@@ -1,9 +1,8 @@
 """What the commands say about a table and a tree."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +18,12 @@ from fasttree.prune.summary import summary_lines
 from fasttree.read.convert import is_text
 from fasttree.read.names import Names
 from fasttree.read.table import Reading
-from fasttree.training.fit import Fit
 from fasttree.tree import Tree
-from fasttree.use.evaluate import Scores
+from fasttree.use.report import Scores, aligned
 from fasttree.use.wording import counted, label_text, number_text
+
+if TYPE_CHECKING:
+    from fasttree.training.fit import Fit
 
 READABLE_LINES = 64
 COLUMNS_LISTED = 30
@@ -80,19 +81,10 @@ def column_table(reading: Reading, uses: Mapping[str, str], exact: bool) -> list
     for name in listed:
         facts = column_facts(columns[name], exact) if name in columns else ["", "", ""]
         rows.append([label_text(name), *facts, uses.get(name, "")])
-    widths = [max(map(screen_width, cells)) for cells in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        gaps = [" " * (width - screen_width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], row[1] + gaps[1], gaps[2] + row[2], gaps[3] + row[3], row[4]]
-        lines.append("  ".join(cells).rstrip())
+    lines = aligned(rows, left=(0, 1, 4)).split("\n")
     if rest := len(reading.names) - len(listed):
         lines.append(f"and {counted(rest, 'more column')}; fasttree-cli inspect lists them all")
     return lines
-
-
-def screen_width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def table_lines(reading: Reading, uses: Mapping[str, str], exact: bool) -> list[str]:
@@ -115,7 +107,7 @@ def inspection(reading: Reading) -> str:
     return "\n".join(table_lines(reading, uses, exact=True))
 
 
-def training_summary(fit: Fit, flags: Mapping[str, Any]) -> str:
+def training_summary(fit: "Fit", flags: Mapping[str, Any]) -> str:
     """Of a fit on a file. `flags` are those of the command, which name the columns with a role."""
     schema, reading = fit.model.schema, fit.reading
     assert reading is not None
@@ -155,7 +147,8 @@ def training_summary(fit: Fit, flags: Mapping[str, Any]) -> str:
 
 def training_score(scores: Scores) -> str:
     if "accuracy" in scores:
-        return f"accuracy {scores['accuracy']:.1%}"
+        cost = f", cost {scores['cost']:.4g} per row" if "cost" in scores else ""
+        return f"accuracy {scores['accuracy']:.1%}{cost}"
     rmse = scores["rmse"]
     return f"RMSE {number_text(rmse)} (mean squared error {rmse**2:.4g}), R2 {scores['r2']:.4f}"
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SCORED, TRAINING = CLASS_COLOURS[:2]
+INCHES = (5.6, 5.2)
 DOTS_UP_TO = 40  # points of a curve
 CALIBRATION_POINTS = 12
 
@@ -75,8 +76,15 @@ def plot_calibration(
     return _finished(ax, "Calibration", *labels, "as predicted", (least, most), is_share)
 
 
+def offscreen_axes() -> "Axes":
+    """For a chart that is only saved, which needs no window and no backend."""
+    from matplotlib.figure import Figure
+
+    return Figure(INCHES, layout="constrained").add_subplot()
+
+
 def _axes(ax: "Axes | None") -> "Axes":
-    return new_figure((5.6, 5.2), "constrained").add_subplot() if ax is None else ax
+    return new_figure(INCHES, "constrained").add_subplot() if ax is None else ax
 
 
 def _colours(rankings: Rankings) -> tuple[str, ...]:

@@ -13,7 +13,6 @@ CLASS_SCORES = ("precision", "recall", "f1")
 SCORE_NAMES = {"accuracy": "accuracy", "auc": "AUC", "ks": "KS", "log_loss": "log loss"}
 SCORE_NAMES |= {"brier": "Brier score", "cost": "cost per row"}
 SCORE_NAMES |= {"rmse": "RMSE", "mae": "MAE", "r2": "R2", "deviance": "Poisson deviance"}
-IN_USERS_UNITS = ("cost", "rmse", "mae", "deviance")  # so they may be of any size
 
 
 class Scores(dict[str, Any]):
@@ -56,7 +55,8 @@ class Scores(dict[str, Any]):
 def score_text(key: str, score: float) -> str:
     if math.isnan(score):
         return "-"
-    return number_text(score) if key in IN_USERS_UNITS else f"{score:z.4f}"
+    is_plain = key not in ("rmse", "mae") and abs(score) < 1000  # Those are in the target's unit.
+    return f"{score:z.4f}" if is_plain else number_text(score)
 
 
 def percent_text(share: float) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import runpy
 import shutil
 from dataclasses import fields
 from pathlib import Path
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 import fasttree
+from fasttree.cli.arguments import COMMANDS
 from fasttree.cli.csv_output import csv_cell
 from fasttree.parameters import Parameters
 from fasttree.read.options import ReadOptions
@@ -49,6 +51,14 @@ from fasttree.read.options import ReadOptions
         (
             "--pruning reduced-error --validation-data shop.csv --prune-on-tie false",
             {"pruning": "reduced_error", "validation_data": "shop.csv", "prune_on_tie": False},
+        ),
+        (
+            "--costs yes=2 no:yes=3 --positive yes --smoothing 4",
+            {"costs": {"yes": 2, ("no", "yes"): 3}, "positive": "yes", "smoothing": 4},
+        ),
+        (
+            "--cutoff 0.2 --split-first 3 plan --threshold-step spend=25",
+            {"cutoff": 0.2, "split_first": ["visits", "plan"], "threshold_step": {"spend": 25}},
         ),
         (
             "--types visits=text --missing-values pro",
@@ -240,6 +250,26 @@ def test_inspect(cli):
         ("show model.json --dialect mysql", "no meaning"),
         ("show model.json --format sql --dialect cobol", "sqlite"),
         ("explain model.json shop.csv --row 400", "from 0 to 399"),
+        ("train shop.csv --target churn --costs maybe=5", "'maybe', which is not a class"),
+        ("train shop.csv --target churn --costs yes=-5", "at least 0"),
+        ("train shop.csv --target churn --costs a:b:c=5", "several colons"),
+        ("train shop.csv --target churn --threshold-step spend=0", "above 0"),
+        ("train shop.csv --target churn --title Churn", "--plot"),
+        ("predict model.json shop.csv --cutoff 30", "from 0 to 1"),
+        ("predict model.json shop.csv --interval 0.9", "for regression"),
+        ("evaluate model.json shop.csv --exposure visits", "without exposure"),
+        ("leaves model.json --positive maybe", "not a class"),
+        ("leaves model.json --sample-weight visits", "no data"),
+        ("leaves model.json -o model.json", "already an input"),
+        ("leaves model.json -o leaves.xlsx", "is CSV"),
+        ("chart model.json -o gains.gif", ".png"),
+        ("cross-validate shop.csv --target churn --folds 1", "at least 2"),
+        ("collapse model.json --node 999 -o model.json", "999"),
+        ("split model.json shop.csv --node 0 --feature spend --at 1e6 -o model.json", "no rows"),
+        ("split model.json shop.csv --node 0 --feature plan --at gold -o model.json", "'gold'"),
+        ("split model.json shop.csv --node 0 --feature age -o model.json", "'age'"),
+        ("refit model.json shop.csv -o shop.csv", "already an input"),
+        ("decide model.json -o model.json", "--costs"),
     ],
 )
 def test_a_mistake_is_one_line_and_changes_no_file(trained, line, message):
@@ -259,8 +289,15 @@ def test_a_late_mistake_leaves_the_old_predictions(trained):
     assert not list(Path().glob(".*"))
 
 
+def test_benchmark(cli):
+    assert "The trees agree" in cli("benchmark shop.csv --target churn --max-depth 2").out
+
+
 def test_the_documented_commands_run(cli, examples):
+    pytest.importorskip("matplotlib")
     shutil.copytree(examples, "examples")
     page = (examples.parent / "docs" / "command-line.md").read_text("utf-8")
-    lines = re.findall(r"^fasttree-cli (.*)", page, re.MULTILINE)
-    assert [cli(line).status for line in lines] == [0] * 12
+    runpy.run_path("examples/make_tables.py")["main"]()
+    lines = re.findall(r"^fasttree-cli (.*)", page.replace("\\\n", ""), re.MULTILINE)
+    assert {line.split()[0] for line in lines} == COMMANDS.keys()
+    assert {line: found.err for line in lines if (found := cli(line)).status} == {}
