@@ -18,9 +18,9 @@ from fasttree.model.fitted import Model
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
 from fasttree.progress import Progress
-from fasttree.prune.fit import Plan, cross_validates, has_rows_for_folds
 from fasttree.prune.folds import Division
 from fasttree.prune.measures import DOMINANT_SHARE
+from fasttree.prune.plan import Plan, cross_validates, has_rows_for_folds
 from fasttree.prune.rows import Part, Rows
 from fasttree.read.names import Names
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,13 +85,8 @@ def regrow(
     decision = {name: getattr(model, name) for name in ("error_costs", "cutoff")}
     # The model's constraints are on the second class already, so no positive class is named.
     plan = plan_for(settled, rows, names, model.class_factors, decision, Division(settled.seed))
-    plan = replace(plan, as_model=partial(_with_positive, plan.as_model, model.decision.positive))
-    below = grow_and_prune(rows, None, plan).nodes
+    below = grow_and_prune(rows, None, replace(plan, positive=model.decision.positive)).nodes
     return _grafted(model, node, replace(below, forced=None), part)
-
-
-def _with_positive(as_model: Any, positive: int | None, nodes: Nodes) -> Model:
-    return replace(as_model(nodes), positive=positive)
 
 
 def _rows_reaching(model: Model, node: int, part: Part) -> Part:

@@ -1,7 +1,9 @@
 """Grows a trial tree without each fold, and adds up what the folds say about the trials."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
+from math import ceil
 from operator import add
 from threading import Lock
 from typing import TypeVar
@@ -16,6 +18,7 @@ from fasttree.threads import thread_map
 Scores = TypeVar("Scores")
 
 THREADED_CELLS = 5_000  # the folds of a smaller table are over before threads would help
+ENOUGH_HELD_OUT_ROWS = 40_000  # More would hardly sharpen a choice of size, or an interval.
 
 
 class Growth:
@@ -51,3 +54,13 @@ def for_each_fold(
 def total(scores: Sequence[Scores]) -> Scores:
     """In the order of the folds, so that no sum depends on which thread finished first."""
     return reduce(add, scores)
+
+
+def deciding_as(model: Model, trial: Model) -> Model:
+    """A cutoff's class defaults to the rarer, which could differ from fold to fold."""
+    return trial if model.cutoff is None else replace(trial, positive=model.decision.positive)
+
+
+def folds_holding(n_wanted: int, n_rows: float, n_folds: int) -> int:
+    """How many of the folds hold `n_wanted` of the `n_rows` rows."""
+    return min(ceil(n_wanted * n_folds / n_rows), n_folds)

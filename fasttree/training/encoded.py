@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from fasttree.encode.decision import decision_fields
@@ -10,7 +9,6 @@ from fasttree.encode.encoder import Encoder, data_and_target
 from fasttree.encode.preparation import Target
 from fasttree.errors import InputError
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import Nodes
 from fasttree.model.schema import Schema
 from fasttree.parameters import Parameters
 from fasttree.progress import for_stage
@@ -62,7 +60,9 @@ class Training:
         progress, division = for_stage(self.arguments.progress, "Growing"), self.division
         plan = plan_for(settled, rows, self.candidates, class_factors, decision, division, progress)
         if decision["positive"] is None and self.positive is not None:
-            plan = replace(plan, as_model=partial(_with_positive, plan.as_model, self.positive))
+            plan = replace(plan, positive=self.positive)
+        if settled.search == "lookahead":
+            plan = replace(plan, search_progress=for_stage(self.arguments.progress, "Searching"))
         return grow_and_prune(rows, held_out, plan)
 
     def _counted(self, rows: Rows) -> Rows:
@@ -72,10 +72,6 @@ class Training:
         part = rows.part
         sample = weighted_for(self.settled.algorithm, part.sample)
         return rows if sample is part.sample else replace(rows, part=part._replace(sample=sample))
-
-
-def _with_positive(as_model: Callable[[Nodes], Model], positive: int, nodes: Nodes) -> Model:
-    return replace(as_model(nodes), positive=positive)
 
 
 def held_out_rows(

@@ -1,0 +1,87 @@
+"""Runs the folds of the default tree, and applies the rule of `default.py` to their scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.model.fitted import Model
+from fasttree.model.nodes import Nodes
+from fasttree.prune.cross_validation import (
+    ENOUGH_HELD_OUT_ROWS,
+    Growth,
+    deciding_as,
+    folds_holding,
+    for_each_fold,
+    total,
+)
+from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule, is_exact
+from fasttree.prune.folds import Fold
+from fasttree.prune.intervals import with_residuals
+from fasttree.prune.measures import Scoring
+from fasttree.prune.outliers import Limits
+from fasttree.prune.plan import Plan
+from fasttree.prune.record import sequence_record, sizes_to_list
+from fasttree.prune.rows import Rows
+
+# A rare class needs this many held-out rows too, before a large table skips any folds.
+ENOUGH_OUTSIDE_COMMONEST = 5_000
+
+
+def size_by_score(
+    rows: Rows, folds: list[Fold], held_out: Rows | None, limits: Limits, plan: Plan
+) -> Model:
+    """The default rule, on folds or else on one set of held-out rows."""
+    parameters, regression = plan.parameters, rows.schema.is_regression
+    growth = Growth(plan.plain_model, len(folds) + 1, plan.progress if folds else None)
+    grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
+    sequence = grown.sequence
+    listed = sizes_to_list(sequence.n_leaves())
+    is_weighted = (rows if held_out is None else held_out).is_weighted
+    scoring = Scoring.for_model(grown.model, is_weighted, with_loss=True, limits=limits)
+    alphas = (sequence.middles if folds else sequence.cutoffs)[listed]
+    candidates = Candidates.of(scoring, alphas, parameters.smoothing, regression)
+    if parameters.cv is None and plan.division.is_plain:
+        folds = folds[: _folds_that_suffice(grown.model.nodes, len(folds))]
+        growth.n_trees = len(folds) + 1
+
+    def run(fold: Fold, n_threads: int) -> tuple[BlockScores, tuple[Trial, Rows] | None]:
+        train, test = fold()
+        model = deciding_as(grown.model, growth.grow(train, n_threads))
+        trial = Trial.of(model, train, limits, parameters.smoothing)
+        return test.add_up(candidates.score, trial), (trial, test) if regression else None
+
+    if held_out is None:
+        results = for_each_fold(rows, folds, run)
+    else:
+        results = [(held_out.add_up(candidates.score, grown), (grown, held_out))]
+    scores, trials = zip(*results, strict=True)
+    summed = total(scores)
+    se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
+    chosen, smoothing, curves = candidates.choose(summed, float(se_rule))
+    pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
+    if parameters.smoothing == "auto" and is_exact(pruned.nodes):
+        pruned, smoothing = grown.pruned(sequence.cutoffs[listed[chosen]], 0.0), 0.0
+    record = sequence_record(
+        grown.true_sequence, scoring, curves, chosen, summed.n_rows, len(folds), listed=listed
+    )
+    record.update({"ccp_risk": "impurity", "se_rule": float(se_rule), "chosen_by": "cv_loss"})
+    plan.division.note_in(record)
+    tested = (
+        (trial.pruned(alphas[chosen], smoothing), test) for trial, test in filter(None, trials)
+    )
+    caps_outliers = parameters.criterion == "squared_error" and parameters.smoothing != 0
+    pruned = with_residuals(replace(pruned, pruning=record, caps_outliers=caps_outliers), tested)
+    if parameters.search == "greedy":
+        return pruned
+    # The search needs the counts of the capped targets, and puts the true ones back itself.
+    on_capped = replace(pruned, nodes=sequence.tree(sequence.cutoffs[listed[chosen]]))
+    return plan.searched(on_capped, rows, limits)
+
+
+def _folds_that_suffice(nodes: Nodes, n_folds: int) -> int:
+    n_rows = int(nodes.n_rows[0])
+    needed = folds_holding(ENOUGH_HELD_OUT_ROWS, n_rows, n_folds)
+    if nodes.class_weights is None:
+        return needed
+    outside_commonest = n_rows * (1 - np.max(nodes.class_weights[0]) / nodes.weight[0])
+    return max(needed, folds_holding(ENOUGH_OUTSIDE_COMMONEST, max(outside_commonest, 1), n_folds))
