@@ -84,8 +84,8 @@ def test_estimators_have_and_document_each_parameter_with_its_default(name):
     regression = name == "CARTRegressor"
     settled = Parameters(algorithm=estimator._algorithm).settled(regression)
     expected = vars(settled) | {"pruning": "auto", "random_state": None, "splitter": "best"}
-    absent = {"algorithm", "class_weight"} if regression else {"algorithm"}
-    assert defaults == {n: value for n, value in expected.items() if n not in absent}
+    absent = {"algorithm", *(["class_weight", "positive", "costs", "cutoff"] if regression else [])}
+    assert defaults == {n: expected[n] for n in [*DEFAULTS, "splitter"] if n not in absent}
 
 
 def test_the_manual_lists_each_parameter(examples):

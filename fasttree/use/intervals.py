@@ -18,7 +18,8 @@ def interval_model(model: Model, level: float) -> Model:
     if not model.residual_quantiles:
         raise InputError(
             "Intervals need rows that did not grow the tree, and this tree has seen none. Train it "
-            "with the default pruning, cv or validation_data, or use tree.with_intervals(new_rows)."
+            "with the default pruning, cv or validation_data, or give it new rows with "
+            "tree.with_intervals (fasttree-cli intervals)."
         )
     ratios = np.interp(
         [0.5 - level / 2, 0.5 + level / 2], RESIDUAL_LEVELS, model.residual_quantiles
