@@ -18,8 +18,8 @@ from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.text import Text as TextArtist
 
-from fasttree.export.pictures.palette import PAPER
-from fasttree.export.pictures.shapes import DASHES, Box, Line, Scene, Text
+from fasttree.export.pictures.palette import BACKGROUND
+from fasttree.export.pictures.shapes import DASHES, Line, Rectangle, Scene, Text
 
 ALIGNMENTS: dict[str, Literal["left", "center", "right"]]
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
@@ -29,19 +29,19 @@ PLAIN_FAMILIES = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Hiragin
 
 def draw(scene: Scene, ax: Axes) -> None:
     """One unit of the axes is one pixel of the scene, and everything scales with them."""
-    page = Box(0, 0, scene.width, scene.height, PAPER)
+    page = Rectangle(0, 0, scene.width, scene.height, BACKGROUND)
     shapes = [page, *(shape for group in scene.groups for shape in group.shapes)]
-    ax.add_collection(Outlines([shape for shape in shapes if not isinstance(shape, Text)], ax))
+    ax.add_collection(ScaledShapes([shape for shape in shapes if not isinstance(shape, Text)], ax))
     texts = [shape for shape in shapes if isinstance(shape, Text)]
     families = families_for(text.text for text in texts)
     for text in texts:
-        ax.add_artist(Lettering(text, families))
+        ax.add_artist(ScaledText(text, families))
     ax.set(xlim=(0, scene.width), ylim=(scene.height, 0), aspect="equal")
     ax.set_axis_off()
 
 
 def new_figure(inches: tuple[float, float], layout: str) -> Figure:
-    """One that pyplot and notebooks will show. Only this chooses a backend."""
+    """A figure that pyplot and notebooks will show. Importing pyplot chooses a backend."""
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=inches, layout=layout)
@@ -51,7 +51,7 @@ def points_per_unit(ax: Any) -> float:
     return abs(ax.bbox.width / ax.viewLim.width) * 72 / ax.figure.dpi
 
 
-class Lettering(TextArtist):
+class ScaledText(TextArtist):
     """Text that keeps its size relative to its box when the figure is resized or zoomed."""
 
     def __init__(self, text: Text, families: list[str]) -> None:
@@ -73,20 +73,22 @@ class Lettering(TextArtist):
 
     def draw(self, renderer: RendererBase) -> None:
         size = self.units * points_per_unit(self.axes)
-        if size >= 1:  # FreeType draws nothing smaller.
+        if size >= 1:  # FreeType cannot draw text smaller than one point.
             self.get_fontproperties().set_size(size)
             super().draw(renderer)
 
 
-class Outlines(PathCollection):
-    """All boxes and edges as one artist, whose line widths scale as `Lettering` does."""
+class ScaledShapes(PathCollection):
+    """All boxes and edges as one artist, whose line widths scale as `ScaledText` does."""
 
-    def __init__(self, shapes: list[Box | Line], ax: Axes) -> None:
+    def __init__(self, shapes: list[Rectangle | Line], ax: Axes) -> None:
         self.thicknesses = [shape.thickness for shape in shapes]
         super().__init__(
             [path_of(shape) for shape in shapes],
-            facecolors=[s.fill if isinstance(s, Box) else "none" for s in shapes],
-            edgecolors=[(s.border or "none") if isinstance(s, Box) else s.colour for s in shapes],
+            facecolors=[s.fill if isinstance(s, Rectangle) else "none" for s in shapes],
+            edgecolors=[
+                (s.border or "none") if isinstance(s, Rectangle) else s.colour for s in shapes
+            ],
             linestyles=[(0, DASHES) if shape.dashed else "solid" for shape in shapes],
             transform=ax.transData,
             snap=False,
@@ -96,11 +98,11 @@ class Outlines(PathCollection):
         scale = points_per_unit(self.axes)
         self.set_linewidth([thickness * scale for thickness in self.thicknesses])
         super().draw(renderer)
-        self.stale = False  # Or an interactive window would redraw without end.
+        self.stale = False  # Otherwise an interactive window would redraw without end.
 
 
-def path_of(shape: Box | Line) -> Path:
-    if isinstance(shape, Box):
+def path_of(shape: Rectangle | Line) -> Path:
+    if isinstance(shape, Rectangle):
         style = BoxStyle.Round(pad=0, rounding_size=shape.radius)
         return style(shape.x, shape.y, shape.width, shape.height, 1)
     points = [shape.start, *(point for curve in shape.curves for point in curve)]
@@ -119,7 +121,8 @@ def families_for(texts: Iterable[str]) -> list[str]:
     for font in fonts:
         if not lacking:
             break
-        if font.style != "normal" or "Last Resort" in font.name:  # which only draws placeholders
+        # The Last Resort font claims every letter, but draws only placeholders.
+        if font.style != "normal" or "Last Resort" in font.name:
             continue
         still_lacking = missing_from(font.fname, lacking)
         if still_lacking != lacking:
@@ -131,6 +134,6 @@ def families_for(texts: Iterable[str]) -> list[str]:
 def missing_from(font_file: str, letters: set[str]) -> set[str]:
     try:
         font = font_manager.get_font(font_file)
-    except (OSError, RuntimeError):  # matplotlib's list outlives fonts that were removed.
+    except (OSError, RuntimeError):  # matplotlib's cache may list a font that was removed.
         return letters
     return {letter for letter in letters if not font.get_char_index(ord(letter))}

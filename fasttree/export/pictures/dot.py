@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from html import escape
 
-from fasttree.export.pictures.cards import OR_MISSING, Card, Deck, check_direction, deal
-from fasttree.export.pictures.lettering import LABEL, SMALL, TITLE, Font
-from fasttree.export.pictures.palette import INK, MUTED, OUTLINE
+from fasttree.export.pictures.diagram import (
+    OR_MISSING,
+    Box,
+    Diagram,
+    build_diagram,
+    check_direction,
+)
+from fasttree.export.pictures.fonts import LABEL, SMALL, TITLE, Font
+from fasttree.export.pictures.palette import FOREGROUND, MUTED, OUTLINE
 from fasttree.model.fitted import Model
 
 BAR_WIDTH = 72
@@ -17,54 +23,56 @@ def to_dot(
 ) -> str:
     """`ends` are the nodes at which one row ends; its paths are highlighted."""
     check_direction(direction)
-    deck = deal(model, max_depth, ends)
+    diagram = build_diagram(model, max_depth, ends)
     rank_direction = "LR" if direction == "right" else "TB"
     lines = [
         "digraph tree {",
         f'  graph [rankdir={rank_direction}, ordering=out, fontname="Helvetica", pad=0.2,',
-        f"    labelloc=t, labeljust=l, label=<{legend(deck)}>];",
+        f"    labelloc=t, labeljust=l, label=<{legend(diagram)}>];",
         '  node [shape=box, fontname="Helvetica", margin="0.08,0.05"];',
         '  edge [fontname="Helvetica", arrowhead=none];',
     ]
-    for index, card in enumerate(deck.cards):
-        style = "rounded,filled,dashed" if card.dashed else "rounded,filled"
+    for index, box in enumerate(diagram.boxes):
+        style = "rounded,filled,dashed" if box.dashed else "rounded,filled"
         lines.append(
-            f'  {index} [label=<{node_label(card)}>, style="{style}", fillcolor="{card.fill}", '
-            f'color="{INK if card.marked else card.border}", penwidth={1 + card.marked}, '
-            f"peripheries={1 + card.stacked}];"
+            f'  {index} [label=<{node_label(box)}>, style="{style}", fillcolor="{box.fill}", '
+            f'color="{FOREGROUND if box.highlighted else box.border}", '
+            f"penwidth={1 + box.highlighted}, "
+            f"peripheries={1 + box.stacked}];"
         )
-        if card.parent >= 0:
-            texts = [styled(f" {line} ", LABEL, INK) for line in card.label]
-            texts += [styled(f" {OR_MISSING} ", SMALL, MUTED)] * card.or_missing
+        if box.parent >= 0:
+            texts = [styled(f" {line} ", LABEL, FOREGROUND) for line in box.label]
+            texts += [styled(f" {OR_MISSING} ", SMALL, MUTED)] * box.or_missing
             lines.append(
-                f"  {card.parent} -> {index} [label=<{'<br/>'.join(texts)}>, "
-                f'color="{INK if card.marked else OUTLINE}", penwidth={1 + 4 * card.flow:.2f}, '
-                f"style={'dashed' if card.dashed else 'solid'}];"
+                f"  {box.parent} -> {index} [label=<{'<br/>'.join(texts)}>, "
+                f'color="{FOREGROUND if box.highlighted else OUTLINE}", '
+                f"penwidth={1 + 4 * box.weight_share:.2f}, "
+                f"style={'dashed' if box.dashed else 'solid'}];"
             )
     return "\n".join([*lines, "}\n"])
 
 
-def node_label(card: Card) -> str:
-    figure = styled(f" {card.figure}", SMALL, INK) if card.figure else ""
-    rows = [styled(line, TITLE, INK) for line in card.title]
+def node_label(box: Box) -> str:
+    figure = styled(f" {box.figure}", SMALL, FOREGROUND) if box.figure else ""
+    rows = [styled(line, TITLE, FOREGROUND) for line in box.title]
     rows[-1] += figure
-    rows += [styled(line, SMALL, MUTED) for line in card.captions]
-    if card.bar:
-        rows.append(strip(card.bar, BAR_WIDTH, 7))
+    rows += [styled(line, SMALL, MUTED) for line in box.captions]
+    if box.bar:
+        rows.append(strip(box.bar, BAR_WIDTH, 7))
     return TABLE.format(1) + "".join(f"<tr><td>{row}</td></tr>" for row in rows) + "</table>"
 
 
-def legend(deck: Deck) -> str:
-    cells = [styled(deck.target, TITLE, INK)]
-    for colours, text, before in deck.keys:
+def legend(diagram: Diagram) -> str:
+    cells = [styled(diagram.target, TITLE, FOREGROUND)]
+    for colours, text, before in diagram.legend:
         if before:
-            cells.append(styled(before, LABEL, INK))
+            cells.append(styled(before, LABEL, FOREGROUND))
         if colours:
             pieces = [(1 / len(colours), colour) for colour in colours]
             cells.append(strip(pieces, max(10, 3 * len(colours)), 10))
-        cells.append(styled(text, LABEL, INK))
-    if deck.footnote:
-        cells.append(styled(deck.footnote, SMALL, MUTED))
+        cells.append(styled(text, LABEL, FOREGROUND))
+    if diagram.footnote:
+        cells.append(styled(diagram.footnote, SMALL, MUTED))
     return TABLE.format(3) + f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr></table>"
 
 

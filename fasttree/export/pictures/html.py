@@ -14,10 +14,10 @@ import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.cutting import check_max_depth, splits_from
-from fasttree.export.pictures.cards import OPERATORS
-from fasttree.export.pictures.lettering import drawable
-from fasttree.export.pictures.outline import readable_depth
-from fasttree.export.pictures.paint import Paint, paint_for
+from fasttree.export.pictures.diagram import OPERATORS
+from fasttree.export.pictures.fonts import xml_safe
+from fasttree.export.pictures.selection import readable_depth
+from fasttree.export.pictures.styles import Style, style_for
 from fasttree.model.fitted import Model
 from fasttree.model.routing import nodes_on_paths
 from fasttree.use.conditions import Conditions
@@ -36,19 +36,19 @@ def to_html(model: Model, max_depth: int | None = None, ends: Iterable[int] = ()
             f"The tree has {len(nodes):,} nodes, and the HTML viewer holds {MAX_NODES:,}. "
             "Prune it first, or draw its top as SVG."
         )
-    paint = paint_for(model, range(len(nodes)))
+    style = style_for(model, range(len(nodes)))
     # Each text is stored once, and is referred to by its number.
     texts: dict[str, int] = defaultdict(count().__next__)
     tree = {
         "openDepth": first_depth(conditions) if max_depth is None else int(max_depth),
         "rowPath": sorted(nodes_on_paths(nodes, ends)),
-        "keys": [key._asdict() for key in paint.keys],
+        "keys": [key._asdict() for key in style.legend],
         "columns": conditions.names,
         "feature": nodes.feature.tolist(),
         "splits": splits_from(nodes).tolist(),
         "missingBranch": nodes.missing_branch.tolist(),
         **boxes(conditions, texts),
-        **looks(model, paint, texts),
+        **looks(model, style, texts),
         "texts": list(texts),
     }
     data = json.dumps(tree, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
@@ -58,7 +58,7 @@ def to_html(model: Model, max_depth: int | None = None, ends: Iterable[int] = ()
         script=resource("viewer.js"),
         tree=data.replace("<", "\\u003c"),  # so that no name can end its script element
     )
-    return drawable(page)
+    return xml_safe(page)
 
 
 def first_depth(conditions: Conditions) -> int:
@@ -81,7 +81,7 @@ def boxes(conditions: Conditions, texts: dict[str, int]) -> dict[str, list[int]]
     return {"node": box_nodes, "label": labels, "nBranches": n_branches, "orMissing": or_missing}
 
 
-def looks(model: Model, paint: Paint, texts: dict[str, int]) -> dict[str, list[Any]]:
+def looks(model: Model, style: Style, texts: dict[str, int]) -> dict[str, list[Any]]:
     """How each node looks. Most nodes of a large tree are small, and so alike."""
     nodes = model.nodes
     facts = np.column_stack([nodes.n_rows, nodes.weight, model.costs, model.answers])
@@ -91,14 +91,14 @@ def looks(model: Model, paint: Paint, texts: dict[str, int]) -> dict[str, list[A
     described = []
     for node in examples.tolist():
         support = support_text(n_rows[node], weights[node], None)
-        words = paint.answer(node), paint.certainty(node), support
-        colours = paint.fill(node), paint.colour(node)
+        words = style.answer(node), style.certainty(node), support
+        colours = style.fill(node), style.colour(node)
         described.append(
             [
                 *(texts[text] for text in (*words, *colours)),
                 math.floor(100 * weights[node] / weights[0]),
-                [n for piece in paint.bar(node) for n in (round(1000 * piece[0]), texts[piece[1]])],
-                [texts[text] for detail in paint.details(node) for text in detail],
+                [n for piece in style.bar(node) for n in (round(1000 * piece[0]), texts[piece[1]])],
+                [texts[text] for detail in style.details(node) for text in detail],
             ]
         )
     return {"lookOf": look_of.tolist(), "looks": described}

@@ -7,12 +7,16 @@ last child, and subtrees are pushed as close together as their outlines allow.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-SNAP = 20  # A parent this close to being in line with a child is put in line, to spare a kink.
+SNAP = 20  # A parent this many pixels from a child lines up with it, to straighten the edge.
 
 
 @dataclass(slots=True)
 class Contour:
-    """One side of a subtree: its reach at each level, deepest first, less `shift`."""
+    """One side of a subtree's outline.
+
+    `reach` holds that side's position at each level, deepest first. `shift` is to be added to
+    every position, so that a whole subtree can be moved in constant time.
+    """
 
     reach: list[float]
     shift: float = 0

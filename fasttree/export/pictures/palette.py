@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-PAPER = "#ffffff"
-INK = "#1c2430"
+BACKGROUND = "#ffffff"
+FOREGROUND = "#1c2430"
 MUTED = "#46505e"
 OUTLINE = "#b4bcc8"
 EDGE = "#c6ccd6"

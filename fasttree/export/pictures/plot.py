@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from fasttree.errors import InputError
 from fasttree.export.pictures.canvas import draw, new_figure
-from fasttree.export.pictures.scene import compose
+from fasttree.export.pictures.scene import build_scene
 from fasttree.model.fitted import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PIXELS_PER_INCH = 100
-PNG_SCALE = 2  # sharp on a dense screen
-LEAST_PNG_SCALE = 0.6  # below which the text cannot be read
+PNG_SCALE = 2  # Twice the size stays sharp on a high-resolution screen.
+LEAST_PNG_SCALE = 0.6  # Below this scale the text cannot be read.
 MAX_PIXELS = 40_000_000
 MAX_SIDE = 32_000
 WHOLE_FIGURE = (0, 0, 1, 1)
@@ -29,7 +29,7 @@ def plot(
     direction: str = "auto",
 ) -> "Axes":
     """Fill `ax` with the tree, or else a new figure of the tree's own size."""
-    scene = compose(model, max_depth, ends, direction)
+    scene = build_scene(model, max_depth, ends, direction)
     if ax is None:
         inches = min(1, greatest_scale(scene.width, scene.height)) / PIXELS_PER_INCH
         figure = new_figure((scene.width * inches, scene.height * inches), "none")
@@ -41,11 +41,11 @@ def plot(
 def to_png(
     model: Model, max_depth: int | None = None, ends: Iterable[int] = (), direction: str = "auto"
 ) -> bytes:
-    """Needs no screen, and leaves pyplot's figures alone."""
+    """A PNG file's bytes. This needs no screen, and leaves pyplot's figures alone."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    scene = compose(model, max_depth, ends, direction)
+    scene = build_scene(model, max_depth, ends, direction)
     scale = min(PNG_SCALE, greatest_scale(scene.width, scene.height))
     if scale < LEAST_PNG_SCALE:
         raise InputError(

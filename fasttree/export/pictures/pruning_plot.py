@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fasttree.export.pictures.canvas import new_figure
-from fasttree.export.pictures.palette import CLASS_COLOURS, INK, TRACK
+from fasttree.export.pictures.palette import CLASS_COLOURS, FOREGROUND, TRACK
 from fasttree.model.fitted import Model
 from fasttree.prune.summary import measure_names
 from fasttree.prune.table import pruning_table
@@ -37,7 +37,7 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
             held_out_curve(ax, table, "cv_loss", LOSS, loss_name, se_rule and max(se_rule, 1))
     size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
     ax.axvline(
-        size, color=INK, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
+        size, color=FOREGROUND, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
     )
 
     if table["n_leaves"].max() > LINEAR_UP_TO:

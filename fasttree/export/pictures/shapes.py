@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from fasttree.export.pictures.lettering import Font
+from fasttree.export.pictures.fonts import Font
 
 Point = tuple[float, float]
 
 
-class Box(NamedTuple):
+class Rectangle(NamedTuple):
     x: float
     y: float
     width: float
@@ -36,7 +36,7 @@ class Line(NamedTuple):
     dashed: bool = False
 
 
-Shape = Box | Text | Line
+Shape = Rectangle | Text | Line
 
 
 class Group(NamedTuple):

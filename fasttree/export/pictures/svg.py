@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from html import escape
 
-from fasttree.export.pictures.palette import PAPER
-from fasttree.export.pictures.scene import compose
-from fasttree.export.pictures.shapes import DASHES, Box, Line, Shape, Text
+from fasttree.export.pictures.palette import BACKGROUND
+from fasttree.export.pictures.scene import build_scene
+from fasttree.export.pictures.shapes import DASHES, Line, Rectangle, Shape, Text
 from fasttree.model.fitted import Model
 
 FONTS = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
@@ -18,12 +18,12 @@ def to_svg(
 
     There is no style sheet and no id, so any number of pictures can share a page or notebook.
     """
-    width, height, description, groups = compose(model, max_depth, ends, direction)
+    width, height, description, groups = build_scene(model, max_depth, ends, direction)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" role="img" aria-label="{escape(description)}" '
         f'font-family="{FONTS}" text-rendering="geometricPrecision" xml:space="preserve">',
-        f'<rect width="{width}" height="{height}" fill="{PAPER}"/>',
+        f'<rect width="{width}" height="{height}" fill="{BACKGROUND}"/>',
     ]
     for role, shapes, tooltip in groups:
         title = f"<title>{escape(tooltip, quote=False)}</title>" if tooltip else ""
@@ -50,7 +50,7 @@ def element(shape: Shape) -> str:
     )
 
 
-def stroke(colour: str | None, shape: Box | Line) -> str:
+def stroke(colour: str | None, shape: Rectangle | Line) -> str:
     dashes = ' stroke-dasharray="{} {}"'.format(*DASHES) if shape.dashed else ""
     return f' stroke="{colour}" stroke-width="{shape.thickness}"{dashes}' if colour else ""
 

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from fasttree.export.pictures.dot import to_dot
-from fasttree.export.pictures.palette import INK
-from tests.export.pictures.shaped import SYNTAX, balanced, chain, fan, named
+from fasttree.export.pictures.palette import FOREGROUND
+from tests.export.pictures.models import SYNTAX, balanced, chain, fan, named
 
 pytestmark = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot on PATH")
 
@@ -51,4 +51,4 @@ def test_large_trees_are_cut():
 
 def test_a_rows_path_is_highlighted():
     edges = laid_out(balanced(4), ends=[5])["edges"]
-    assert {(e["tail"], e["head"]) for e in edges if e["color"] == INK} == {(0, 2), (2, 5)}
+    assert {(e["tail"], e["head"]) for e in edges if e["color"] == FOREGROUND} == {(0, 2), (2, 5)}

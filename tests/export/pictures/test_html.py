@@ -5,8 +5,8 @@ import pytest
 from fasttree.errors import InputError
 from fasttree.export.pictures import html
 from fasttree.export.pictures.html import to_html
-from tests.export.pictures.reading import overlaps
-from tests.export.pictures.shaped import SYNTAX, balanced, chain, fan, named
+from tests.export.pictures.models import SYNTAX, balanced, chain, fan, named
+from tests.export.pictures.parsed_svg import overlaps
 
 
 def settled(page):

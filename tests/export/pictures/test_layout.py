@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fasttree.export.pictures.fonts import LABEL, TITLE
 from fasttree.export.pictures.layout import SNAP, tidy
-from fasttree.export.pictures.lettering import LABEL, TITLE
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(10, 300)), min_size=5, max_size=200))

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from fasttree.errors import InputError
 from fasttree.export.pictures.plot import plot, to_png
 from fasttree.export.pictures.svg import to_svg
-from tests.export.pictures.reading import Picture
-from tests.export.pictures.shaped import SYNTAX, balanced, chain, named
+from tests.export.pictures.models import SYNTAX, balanced, chain, named
+from tests.export.pictures.parsed_svg import Picture
 
 
 def rendered(model, inches=(8, 6)):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from fasttree.errors import InputError
 from fasttree.export.pictures import palette
 from fasttree.export.pictures.svg import to_svg
-from tests.export.pictures.reading import Picture, assert_nothing_overlaps
-from tests.export.pictures.shaped import SYNTAX, any_models, balanced, chain, fan, named
+from tests.export.pictures.models import SYNTAX, any_models, balanced, chain, fan, named
+from tests.export.pictures.parsed_svg import Picture, assert_nothing_overlaps
 
 
 def drawn(model, **options):
@@ -102,8 +102,10 @@ def test_a_split_with_100_branches_shows_the_largest_unless_asked_for_all():
 
 
 def highlighted(picture):
-    chosen = [n for n in picture.nodes if any(r.get("stroke") == palette.INK for r in n.rects)]
-    assert sum(edge["stroke"] == palette.INK for edge in picture.edges) == len(chosen) - 1
+    chosen = [
+        n for n in picture.nodes if any(r.get("stroke") == palette.FOREGROUND for r in n.rects)
+    ]
+    assert sum(edge["stroke"] == palette.FOREGROUND for edge in picture.edges) == len(chosen) - 1
     return [int(node.tooltip.split("Node ")[1].split(":")[0]) for node in chosen]
 
 
@@ -131,7 +133,7 @@ def luminance(colour):
 def test_the_ramp_reads_in_grey_and_text_reads_on_every_fill():
     assert (np.diff([luminance(colour) for colour in palette.ramp()]) < 0).all()
     for colour in (*palette.CLASS_COLOURS, *palette.ramp()):
-        fill = palette.mix(palette.PAPER, colour, palette.TINT)
+        fill = palette.mix(palette.BACKGROUND, colour, palette.TINT)
         assert (luminance(fill) + 0.05) / (luminance(palette.MUTED) + 0.05) >= 4.5
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree
-from fasttree.export.pictures.palette import INK
-from tests.export.pictures.reading import Picture, assert_nothing_overlaps, points
+from fasttree.export.pictures.palette import FOREGROUND
+from tests.export.pictures.parsed_svg import Picture, assert_nothing_overlaps, points
 from tests.support.random_tables import ALL_KINDS, random_table
 
 
@@ -100,13 +100,13 @@ def test_the_highlighted_row_ends_where_apply_says():
     X, y, _ = random_table(3, n_rows=300)
     tree = fasttree.train(X, y, pruning="none")
     for row, leaf in zip(X.to_dict("records")[:10], tree.apply(X), strict=False):
-        marked = [
+        highlighted = [
             node
             for node in Picture(tree.to_svg(row=row)).nodes
-            if any(rect.get("stroke") == INK for rect in node.rects)
+            if any(rect.get("stroke") == FOREGROUND for rect in node.rects)
         ]
-        assert f"Node {leaf}:" in marked[-1].tooltip
-        assert len(marked) == tree.nodes.depth[leaf] + 1
+        assert f"Node {leaf}:" in highlighted[-1].tooltip
+        assert len(highlighted) == tree.nodes.depth[leaf] + 1
 
 
 def test_the_viewer_shows_empty_branches_and_shared_rows(visit, examples):

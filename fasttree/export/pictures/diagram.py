@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from fasttree.errors import InputError
 from fasttree.export.cutting import splits_from
-from fasttree.export.pictures.lettering import LABEL, SMALL, TITLE, drawable
-from fasttree.export.pictures.outline import Entry, outline
-from fasttree.export.pictures.paint import Key, Paint, Segment, paint_for
-from fasttree.export.pictures.palette import INK, OUTLINE, PAPER
+from fasttree.export.pictures.fonts import LABEL, SMALL, TITLE, xml_safe
+from fasttree.export.pictures.palette import BACKGROUND, FOREGROUND, OUTLINE
+from fasttree.export.pictures.selection import Entry, select_entries
+from fasttree.export.pictures.styles import LegendItem, Segment, Style, style_for
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import SPREAD
 from fasttree.model.routing import nodes_on_paths
@@ -35,7 +35,7 @@ SHARED_OUT = "missing: all branches"
 
 
 @dataclass(frozen=True)
-class Card:
+class Box:
     """A box, and the edge that leads to it."""
 
     parent: int
@@ -43,126 +43,124 @@ class Card:
     captions: tuple[str, ...]
     bar: tuple[Segment, ...] = ()
     figure: str = ""  # after the title
-    fill: str = PAPER
+    fill: str = BACKGROUND
     border: str = OUTLINE
     stacked: bool = False  # it hides more of the tree
     dashed: bool = False  # no training row came here
     label: tuple[str, ...] = ()  # the lines on the edge
     or_missing: bool = False
-    flow: float = 0  # the share of the training weight that the edge carries
-    marked: bool = False  # on the row's path
+    weight_share: float = 0  # the share of the training weight that the edge carries
+    highlighted: bool = False  # on the row's path
     tooltip: str = ""
 
 
-class Deck(NamedTuple):
-    """All that a picture says. The cards are breadth first."""
+class Diagram(NamedTuple):
+    """All that a picture says. The boxes are breadth first."""
 
     target: str
-    keys: list[Key]
-    cards: list[Card]
+    legend: list[LegendItem]
+    boxes: list[Box]
     footnote: str
 
 
-def deal(model: Model, max_depth: int | None, ends: Iterable[int]) -> Deck:
-    conditions, marked = Conditions(model), nodes_on_paths(model.nodes, ends)
-    entries = outline(conditions, max_depth, marked)
-    paint = paint_for(model, [entry.node for entry in entries])
-    writer = CardWriter(model, conditions, paint, marked)
+def build_diagram(model: Model, max_depth: int | None, ends: Iterable[int]) -> Diagram:
+    conditions, highlighted = Conditions(model), nodes_on_paths(model.nodes, ends)
+    entries = select_entries(conditions, max_depth, highlighted)
+    style = style_for(model, [entry.node for entry in entries])
+    builder = BoxBuilder(model, conditions, style, highlighted)
     opened = {entry.parent for entry in entries}
-    cards = [writer.card(entry, position in opened) for position, entry in enumerate(entries)]
+    boxes = [builder.box(entry, position in opened) for position, entry in enumerate(entries)]
 
-    keys = paint.keys
-    if marked:
-        keys.append(Key((INK,), "the row's path"))
+    keys = style.legend
+    if highlighted:
+        keys.append(LegendItem((FOREGROUND,), "the row's path"))
     footnote = ""
-    if any(card.stacked for card in cards):
+    if any(box.stacked for box in boxes):
         footnote = (
-            f"Showing {len(opened) - 1:,} of {counted(int(writer.splits[0]), 'split')}. "
+            f"Showing {len(opened) - 1:,} of {counted(int(builder.splits[0]), 'split')}. "
             "Stacked boxes hide the rest."
-            if len(opened) - 1 < writer.splits[0]
+            if len(opened) - 1 < builder.splits[0]
             else "Stacked boxes hide the smaller branches."
         )
     target = TITLE.shorten(label_text(model.schema.target.name), 2 * TITLE_ROOM)
-    return Deck(target, keys, cards, footnote)
+    return Diagram(target, keys, boxes, footnote)
 
 
-class CardWriter:
-    def __init__(self, model: Model, conditions: Conditions, paint: Paint, marked: set[int]):
-        self.nodes, self.conditions, self.paint = model.nodes, conditions, paint
-        self.marked, self.splits = marked, splits_from(model.nodes)
+class BoxBuilder:
+    def __init__(self, model: Model, conditions: Conditions, style: Style, highlighted: set[int]):
+        self.nodes, self.conditions, self.style = model.nodes, conditions, style
+        self.highlighted, self.splits = highlighted, splits_from(model.nodes)
 
-    def card(self, entry: Entry, is_open: bool) -> Card:
+    def box(self, entry: Entry, is_open: bool) -> Box:
         if entry.rest:
             return self._rest(entry)
-        card = self._node(entry, is_open) if entry.is_node else self._empty(entry)
+        box = self._node(entry, is_open) if entry.is_node else self._empty(entry)
         branch = entry.branch
         if branch is None:
-            return card
+            return box
         column = self.conditions.name(entry.node if branch.empty else self.nodes.parent[entry.node])
-        tooltip = drawable(f"{column} {branch.text(VALUES_IN_TOOLTIP)}\n") + card.tooltip
-        return replace(
-            card, label=edge_lines(branch), or_missing=branch.or_missing, tooltip=tooltip
-        )
+        tooltip = xml_safe(f"{column} {branch.text(VALUES_IN_TOOLTIP)}\n") + box.tooltip
+        return replace(box, label=edge_lines(branch), or_missing=branch.or_missing, tooltip=tooltip)
 
-    def _node(self, entry: Entry, is_open: bool) -> Card:
-        node, nodes, paint = entry.node, self.nodes, self.paint
+    def _node(self, entry: Entry, is_open: bool) -> Box:
+        node, nodes, style = entry.node, self.nodes, self.style
         support = support_text(int(nodes.n_rows[node]), float(nodes.weight[node]), None)
-        notes = [f"Node {node}: {support}", *map(": ".join, paint.details(node))]
+        notes = [f"Node {node}: {support}", *map(": ".join, style.details(node))]
         if nodes.n_children[node]:
             notes.append(f"Splits on {self.conditions.name(node)}")
-        card = Card(
+        box = Box(
             entry.parent,
-            title=TITLE.fold(paint.answer(node), TITLE_ROOM),
+            title=TITLE.fold(style.answer(node), TITLE_ROOM),
             captions=tuple(support.split(", ")),
-            bar=tuple(paint.bar(node)),
-            flow=float(nodes.weight[node] / nodes.weight[0]),
-            marked=node in self.marked,
-            tooltip=drawable("\n".join(notes)),
+            bar=tuple(style.bar(node)),
+            weight_share=float(nodes.weight[node] / nodes.weight[0]),
+            highlighted=node in self.highlighted,
+            tooltip=xml_safe("\n".join(notes)),
         )
         if is_open:
-            summary = SMALL.shorten(paint.summary(node), SUMMARY_ROOM)
-            has_weight = len(card.captions) > 1
+            summary = SMALL.shorten(style.summary(node), SUMMARY_ROOM)
+            has_weight = len(box.captions) > 1
             captions = [support, summary] if has_weight else [f"{support} · {summary}"]
             if nodes.saw_missing[node] and nodes.missing_branch[node] == SPREAD:
                 captions.append(SHARED_OUT)
             title = TITLE.fold(self.conditions.name(node), TITLE_ROOM)
-            return replace(card, title=title, captions=tuple(captions))
+            return replace(box, title=title, captions=tuple(captions))
         hidden = int(self.splits[node])
         return replace(
-            card,
-            captions=card.captions + ((f"+ {counted(hidden, 'split')}",) if hidden else ()),
-            figure=paint.certainty(node),
-            fill=paint.fill(node),
-            border=paint.colour(node),
+            box,
+            captions=box.captions + ((f"+ {counted(hidden, 'split')}",) if hidden else ()),
+            figure=style.certainty(node),
+            fill=style.fill(node),
+            border=style.colour(node),
             stacked=hidden > 0,
         )
 
-    def _empty(self, entry: Entry) -> Card:
-        paint, node = self.paint, entry.node
-        return Card(
+    def _empty(self, entry: Entry) -> Box:
+        style, node = self.style, entry.node
+        return Box(
             entry.parent,
-            title=TITLE.fold(paint.answer(node), TITLE_ROOM),
+            title=TITLE.fold(style.answer(node), TITLE_ROOM),
             captions=("no rows",),
-            border=paint.colour(node),
+            border=style.colour(node),
             dashed=True,
             tooltip="No training row came here, so the node above answers.",
         )
 
-    def _rest(self, entry: Entry) -> Card:
+    def _rest(self, entry: Entry) -> Box:
         nodes = self.nodes
         children = [branch.node for branch in entry.rest if not branch.empty]
         weight = float(nodes.weight[children].sum())
         texts = [branch.text(3) for branch in entry.rest[:VALUES_IN_TOOLTIP]]
-        return Card(
+        return Box(
             entry.parent,
             title=(f"{len(entry.rest):,} more",),
             captions=(f"{weight / nodes.weight[entry.node]:.0%} of the rows",),
-            bar=tuple(self.paint.bar_of_all(children)),
+            bar=tuple(self.style.bar_of_all(children)),
             stacked=True,
             label=("other branches",),
-            flow=weight / float(nodes.weight[0]),
-            marked=not self.marked.isdisjoint(children),
-            tooltip=drawable(f"{self.conditions.name(entry.node)} {', '.join(texts)}"),
+            weight_share=weight / float(nodes.weight[0]),
+            highlighted=not self.highlighted.isdisjoint(children),
+            tooltip=xml_safe(f"{self.conditions.name(entry.node)} {', '.join(texts)}"),
         )
 
 

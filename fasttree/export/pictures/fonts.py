@@ -1,7 +1,7 @@
-"""How much room text takes, and how to make it take less.
+"""Estimates the width of text, and shortens or wraps text to fit a width.
 
-Whoever shows an SVG supplies the font, so widths are estimates from above. They follow DejaVu
-Sans, matplotlib's default and wider than the usual system fonts.
+The program that shows an SVG chooses the font, so the estimates err on the wide side. They follow
+DejaVu Sans, which is matplotlib's default and is wider than the usual system fonts.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-# In units of the font size: regular, bold.
+# The regular and bold widths of each group of letters, in units of the font size.
 WIDTHS = {
     "'ijlIJ ,.·": (0.32, 0.38),
     "/:;\\|f-()[]t!r": (0.41, 0.49),
@@ -35,7 +35,7 @@ class Font(NamedTuple):
 
     def shorten(self, text: str, room: float) -> str:
         """Drop the middle if need be, since long names often differ only at one end."""
-        text = drawable(text)
+        text = xml_safe(text)
         if len(text) <= room and self.width(text) <= room:
             return text
         room -= self.width("…")
@@ -44,7 +44,7 @@ class Font(NamedTuple):
         return f"{start}…{end}"
 
     def fold(self, text: str, room: float) -> tuple[str, ...]:
-        """On two lines if one is too short, parted between words where that is possible."""
+        """The text on one line, or else on two, with the break between words if possible."""
         text = self.shorten(text, 1.9 * room)
         width = self.width(text)
         if width <= room:
@@ -57,10 +57,11 @@ class Font(NamedTuple):
         return text[:at].rstrip(), text[at:]
 
     def wrap(self, values: Sequence[str], room: float, max_lines: int) -> list[str]:
-        """A list with commas, on few lines. The last counts the values that did not fit."""
+        """The values as lines of a list, ending in a count of those that did not fit."""
         lines: list[list[str]] = []
         for value in values:
-            value = self.shorten(value, 1.3 * room)  # Better a long line than a broken name.
+            # One name may overrun the line a little, which reads better than cutting it.
+            value = self.shorten(value, 1.3 * room)
             if lines and self.width(", ".join([*lines[-1], value])) <= room:
                 lines[-1].append(value)
             elif len(lines) < max_lines:
@@ -97,13 +98,13 @@ def letter_widths(letter: str) -> tuple[float, float]:
     category = unicodedata.category(letter)
     if category in ("Mn", "Me", "Cf"):
         return 0, 0
-    if category == "So":  # emoji among them
+    if category == "So":  # These symbols include emoji, which are wide.
         return 1.3, 1.3
     if unicodedata.east_asian_width(letter) in "WF":
         return 1, 1
     return (0.8, 0.9) if category == "Ll" else (1.0, 1.15)
 
 
-def drawable(text: str) -> str:
-    """Without the few code points that no XML or UTF-8 file may hold."""
+def xml_safe(text: str) -> str:
+    """Replaces the few code points that no XML or UTF-8 file may hold."""
     return NOT_XML.sub("\ufffd", text)

@@ -7,12 +7,12 @@ from fasttree.export.cutting import check_max_depth
 from fasttree.model.nodes import Nodes
 from fasttree.use.conditions import Branch, Conditions
 
-# What stays readable. A tip is a box with nothing drawn below it.
-WHOLE_TREE_TIPS = 32
-CUT_TREE_TIPS = 24
-KEPT_BRANCHES = 12  # of a split with too many
+# The sizes that stay readable. Here a leaf is any box with nothing drawn below it.
+WHOLE_TREE_LEAVES = 32
+CUT_TREE_LEAVES = 24
+KEPT_BRANCHES = 12  # how many are shown of a split that has too many
 READABLE_DEPTH = 12
-READABLE_PATH = 64  # nodes on a row's paths
+READABLE_PATH = 64  # the most nodes that are opened to show a row's paths
 
 MAX_BOXES = 20_000
 
@@ -31,34 +31,38 @@ class Entry(NamedTuple):
         return not (self.rest or (self.branch and self.branch.empty))
 
 
-def outline(conditions: Conditions, max_depth: int | None, marked: set[int]) -> list[Entry]:
-    """Everything down to `max_depth`, or else what is readable; and the marked nodes, if few."""
+def select_entries(
+    conditions: Conditions, max_depth: int | None, highlighted: set[int]
+) -> list[Entry]:
+    """The nodes down to `max_depth` or to a readable depth, and a few highlighted ones below."""
     check_max_depth(max_depth)
-    opened = marked if len(marked) <= READABLE_PATH else set()
+    opened = highlighted if len(highlighted) <= READABLE_PATH else set()
     if max_depth is not None:
-        return unfold(conditions, max_depth, opened, every_branch=True)
-    return unfold(conditions, readable_depth(conditions), opened, every_branch=False)
+        return entries_down_to(conditions, max_depth, opened, every_branch=True)
+    return entries_down_to(conditions, readable_depth(conditions), opened, every_branch=False)
 
 
 def readable_depth(conditions: Conditions) -> int:
     nodes = conditions.nodes
-    level, tips, readable = [0], 1, 1
+    level, leaves, readable = [0], 1, 1
     for depth in range(1, READABLE_DEPTH + 1):
         splits = [node for node in level if nodes.n_children[node]]
         parts = [heaviest(nodes, conditions.branches(node), set()) for node in splits]
-        tips += sum(len(kept) + bool(rest) - 1 for kept, rest in parts)
-        if tips > WHOLE_TREE_TIPS:
+        leaves += sum(len(kept) + bool(rest) - 1 for kept, rest in parts)
+        if leaves > WHOLE_TREE_LEAVES:
             break
         level = [branch.node for kept, _ in parts for branch in kept if not branch.empty]
-        if tips <= CUT_TREE_TIPS or not nodes.n_children[level].any():
+        if leaves <= CUT_TREE_LEAVES or not nodes.n_children[level].any():
             readable = depth
     return readable
 
 
-def unfold(conditions: Conditions, depth: int, opened: set[int], every_branch: bool) -> list[Entry]:
+def entries_down_to(
+    conditions: Conditions, depth: int, opened: set[int], every_branch: bool
+) -> list[Entry]:
     nodes = conditions.nodes
     entries = [Entry(-1, 0)]
-    for position, entry in enumerate(entries):  # grows as it is read
+    for position, entry in enumerate(entries):  # The list grows as it is read, like a queue.
         node = entry.node
         if not entry.is_node or (nodes.depth[node] >= depth and node not in opened):
             continue
@@ -78,8 +82,8 @@ def unfold(conditions: Conditions, depth: int, opened: set[int], every_branch: b
 def heaviest(
     nodes: Nodes, branches: list[Branch], opened: set[int]
 ) -> tuple[list[Branch], list[Branch]]:
-    """The branches most worth a box each, and the rest; both in their own order."""
-    if len(branches) <= WHOLE_TREE_TIPS:
+    """The branches that get a box each, and the rest. Both lists keep their original order."""
+    if len(branches) <= WHOLE_TREE_LEAVES:
         return branches, []
     taken = [branch.node for branch in branches if not branch.empty]
     taken.sort(key=lambda node: (node not in opened, -nodes.weight[node]))

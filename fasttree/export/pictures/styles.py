@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.export.pictures.lettering import LABEL
+from fasttree.export.pictures.fonts import LABEL
 from fasttree.export.pictures.palette import (
-    INK,
+    BACKGROUND,
+    FOREGROUND,
     OTHER_CLASSES,
-    PAPER,
     RAMP_STEPS,
     TINT,
     TRACK,
@@ -36,7 +36,7 @@ class Segment(NamedTuple):
     colour: str
 
 
-class Key(NamedTuple):
+class LegendItem(NamedTuple):
     """An item of the legend: a swatch, or a strip of colours between two texts."""
 
     colours: tuple[str, ...]
@@ -44,7 +44,7 @@ class Key(NamedTuple):
     before: str = ""
 
 
-class ClassPaint:
+class ClassStyle:
     """`shown` are the nodes that the picture holds."""
 
     def __init__(self, model: Model, shown: Sequence[int]) -> None:
@@ -56,15 +56,17 @@ class ClassPaint:
         self.colours = class_colours(answered + model.answers[0])
 
     @property
-    def keys(self) -> list[Key]:
+    def legend(self) -> list[LegendItem]:
         pairs = zip(self.colours, self.names, strict=True)
         keys = [
-            Key((colour,), LABEL.shorten(name, KEY_ROOM))
+            LegendItem((colour,), LABEL.shorten(name, KEY_ROOM))
             for colour, name in pairs
             if colour != OTHER_CLASSES
         ]
         if others := len(self.names) - len(keys):
-            keys.append(Key((OTHER_CLASSES,), counted(others, "other class", "other classes")))
+            keys.append(
+                LegendItem((OTHER_CLASSES,), counted(others, "other class", "other classes"))
+            )
         return keys
 
     def answer(self, node: int) -> str:
@@ -85,7 +87,7 @@ class ClassPaint:
         """Pale where the node does little better than a guess."""
         guess = 1 / max(2, len(self.names))
         sureness = round(float(self.confidences[node] - guess) / (1 - guess), 1)
-        return mix(PAPER, self.colour(node), TINT * (0.3 + 0.7 * sureness))
+        return mix(BACKGROUND, self.colour(node), TINT * (0.3 + 0.7 * sureness))
 
     def bar(self, node: int) -> list[Segment]:
         return self.bar_of_shares(self.model.answers[node])
@@ -113,14 +115,14 @@ class ClassPaint:
         return details
 
 
-class NumberPaint:
-    """Colours and bars run over the estimates at the tips of the `shown` nodes."""
+class NumberStyle:
+    """Colours and bars run over the estimates at the leaves of the `shown` nodes."""
 
     def __init__(self, model: Model, shown: Sequence[int]) -> None:
         self.estimates = model.answers[:, 0]
-        tips = np.setdiff1d(shown, model.nodes.parent[shown])
-        self.tip_estimates = self.estimates[tips]
-        self.low, self.high = colour_range(self.tip_estimates, model.nodes.weight[tips])
+        leaves = np.setdiff1d(shown, model.nodes.parent[shown])
+        self.leaf_estimates = self.estimates[leaves]
+        self.low, self.high = colour_range(self.leaf_estimates, model.nodes.weight[leaves])
         self.span = self.high - self.low
         self.colours = ramp()
         self.places = np.full(len(self.estimates), 0.5)
@@ -133,11 +135,11 @@ class NumberPaint:
         self.spreads = model.spreads if self.spread_name else np.zeros(len(model.nodes))
 
     @property
-    def keys(self) -> list[Key]:
-        low = "≤ " * bool(self.tip_estimates.min() < self.low) + self.number(self.low)
-        high = "≥ " * bool(self.tip_estimates.max() > self.high) + self.number(self.high)
-        keys = [Key(tuple(self.colours), high, low)]
-        spread = [Key((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
+    def legend(self) -> list[LegendItem]:
+        low = "≤ " * bool(self.leaf_estimates.min() < self.low) + self.number(self.low)
+        high = "≥ " * bool(self.leaf_estimates.max() > self.high) + self.number(self.high)
+        keys = [LegendItem(tuple(self.colours), high, low)]
+        spread = [LegendItem((), f"{self.centre} ± {self.spread_name}")] if self.spread_name else []
         return (keys if self.span else []) + spread
 
     def number(self, value: float) -> str:
@@ -163,7 +165,7 @@ class NumberPaint:
         return self.colours[round(float(self.places[node]) * (RAMP_STEPS - 1))]
 
     def fill(self, node: int) -> str:
-        return mix(PAPER, self.colour(node), TINT)
+        return mix(BACKGROUND, self.colour(node), TINT)
 
     def bar(self, node: int) -> list[Segment]:
         """A mark at the estimate, on a band as wide as the spread."""
@@ -171,9 +173,9 @@ class NumberPaint:
         end = 1 - MARK - start
         reach = float(self.spreads[node]) / self.span * (1 - MARK) if self.span else 0
         left, right = min(start, reach), min(end, reach)
-        band = mix(PAPER, self.colour(node), 0.8)
+        band = mix(BACKGROUND, self.colour(node), 0.8)
         shares = (start - left, left, MARK, right, end - right)
-        pieces = zip(shares, (TRACK, band, INK, band, TRACK), strict=True)
+        pieces = zip(shares, (TRACK, band, FOREGROUND, band, TRACK), strict=True)
         return [Segment(share, colour) for share, colour in pieces if share > 0]
 
     def bar_of_all(self, nodes: Sequence[int]) -> list[Segment]:
@@ -196,8 +198,8 @@ def colour_range(
     return (low, high) if 0 < high - low < (greatest - least) / 2 else (least, greatest)
 
 
-Paint = ClassPaint | NumberPaint
+Style = ClassStyle | NumberStyle
 
 
-def paint_for(model: Model, shown: Sequence[int]) -> Paint:
-    return (NumberPaint if model.schema.is_regression else ClassPaint)(model, shown)
+def style_for(model: Model, shown: Sequence[int]) -> Style:
+    return (NumberStyle if model.schema.is_regression else ClassStyle)(model, shown)
