@@ -46,7 +46,7 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
 
 
 def line_endings(model: Model, deepest: int) -> dict[int, str]:
-    """The outcome of each node at which the text stops."""
+    """For each node at which the text stops, the answer that ends its line."""
     nodes = model.nodes
     is_leaf = nodes.n_children == 0
     ends = np.flatnonzero(np.where(is_leaf, nodes.depth <= deepest, nodes.depth == deepest))

@@ -1,16 +1,15 @@
 """The methods of a `Tree` that show it as text or as a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fasttree.model.routing import arrivals
+from fasttree.model.fitted import Model
 from fasttree.tree.base import TreeBase
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from fasttree.export.pictures.options import Options
 
 
 class Drawing(TreeBase):
@@ -20,7 +19,15 @@ class Drawing(TreeBase):
 
         return to_text(self.model, max_depth)
 
-    def to_svg(self, max_depth: int | None = None, row: Any = None, direction: str = "auto") -> str:
+    def to_svg(
+        self,
+        max_depth: int | None = None,
+        row: Any = None,
+        direction: str = "auto",
+        *,
+        title: str | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> str:
         """A picture of the tree.
 
         Parameters
@@ -30,30 +37,58 @@ class Drawing(TreeBase):
         row : dict, table or array, optional
             A row whose path is highlighted.
         direction : {"auto", "down", "right"}
+        title : str, optional
+            By default the title names the target. An empty text leaves it out.
+        names : dict, optional
+            The names to show for some of the columns or the target, by their own names.
         """
         from fasttree.export.pictures.svg import to_svg
 
-        return to_svg(self.model, max_depth, self._ends(row), direction=direction)
+        return to_svg(*self._to_draw(max_depth, row, direction, title, names))
 
-    def to_html(self, max_depth: int | None = None, row: Any = None) -> str:
-        """An offline page for exploring the whole tree, open to `max_depth` at first."""
+    def to_html(
+        self,
+        max_depth: int | None = None,
+        row: Any = None,
+        *,
+        title: str | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> str:
+        """An offline page for exploring the whole tree, open to `max_depth` at first.
+
+        The other arguments are those of `to_svg`.
+        """
         from fasttree.export.pictures.html import to_html
 
-        return to_html(self.model, max_depth, self._ends(row))
+        return to_html(*self._to_draw(max_depth, row, "auto", title, names))
 
-    def to_dot(self, max_depth: int | None = None, row: Any = None, direction: str = "auto") -> str:
+    def to_dot(
+        self,
+        max_depth: int | None = None,
+        row: Any = None,
+        direction: str = "auto",
+        *,
+        title: str | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> str:
         """The picture of `to_svg` in Graphviz's language."""
         from fasttree.export.pictures.dot import to_dot
 
-        return to_dot(self.model, max_depth, self._ends(row), direction=direction)
+        return to_dot(*self._to_draw(max_depth, row, direction, title, names))
 
     def to_png(
-        self, max_depth: int | None = None, row: Any = None, direction: str = "auto"
+        self,
+        max_depth: int | None = None,
+        row: Any = None,
+        direction: str = "auto",
+        *,
+        title: str | None = None,
+        names: Mapping[str, str] | None = None,
     ) -> bytes:
         """The picture of `to_svg` as a PNG file's bytes. Needs matplotlib."""
         from fasttree.export.pictures.plot import to_png
 
-        return to_png(self.model, max_depth, self._ends(row), direction=direction)
+        return to_png(*self._to_draw(max_depth, row, direction, title, names))
 
     def plot(
         self,
@@ -61,11 +96,15 @@ class Drawing(TreeBase):
         max_depth: int | None = None,
         row: Any = None,
         direction: str = "auto",
+        *,
+        title: str | None = None,
+        names: Mapping[str, str] | None = None,
     ) -> "Axes":
         """Draw the picture of `to_svg` on matplotlib axes, and return them."""
         from fasttree.export.pictures.plot import plot
 
-        return plot(self.model, ax, max_depth, self._ends(row), direction=direction)
+        model, options = self._to_draw(max_depth, row, direction, title, names)
+        return plot(model, ax, options)
 
     def plot_pruning(self, ax: "Axes | None" = None) -> "Axes":
         """Draw `pruning_table` on matplotlib axes, and return them."""
@@ -73,5 +112,18 @@ class Drawing(TreeBase):
 
         return plot_pruning(self.model, ax)
 
-    def _ends(self, row: Any) -> Sequence[int] | NDArray[np.intp]:
-        return () if row is None else arrivals(self.nodes, self._one_row(row, {}))[1]
+    def _to_draw(
+        self,
+        max_depth: int | None,
+        row: Any,
+        direction: str,
+        title: str | None,
+        names: Mapping[str, str] | None,
+    ) -> tuple[Model, "Options"]:
+        from fasttree.export.pictures.options import Options, with_display_names, with_row
+
+        model, options = (
+            with_display_names(self.model, names),
+            Options(max_depth, {}, direction, title),
+        )
+        return (model, options) if row is None else with_row(model, options, self._one_row(row, {}))

@@ -1,4 +1,4 @@
-"""The one description of a branch, for text, rules, explanations and pictures."""
+"""Describes the branches of a tree in words, for text, rules, explanations and pictures."""
 
 import math
 from typing import Any, NamedTuple
@@ -19,21 +19,24 @@ MISSING = ("missing",)
 NOT_MISSING = ("not missing",)
 OR_OTHERS = "or others"
 FLOAT32_PRECISION = 2.0**-23
+LARGEST_WHOLE_CUT = 1e15  # Beyond this, numbers are written with an exponent.
+
+Comparison = tuple[str, tuple[str]]  # a branch's operator and values
 
 
 class Branch(NamedTuple):
-    """One way out of a node.
+    """One branch of a split.
 
     Attributes
     ----------
     node : int
         The child. For an empty branch, the node that it leaves, which answers in its place.
     operator : str
-        ``<=``, ``>``, ``=``, ``in``, ``not in``, or ``is`` (missing, or not missing).
+        ``<=``, ``>``, ``>=``, ``=``, ``in``, ``not in``, or ``is`` (missing, or not missing).
     values : tuple of str
         What follows the operator: a threshold, or categories.
     or_missing : bool
-        Training rows that lacked the value took this branch too, and no other.
+        Training rows that lacked the value all took this branch.
     empty : bool
         No training row took it.
     codes : tuple of int
@@ -75,9 +78,13 @@ class Conditions:
     """Describes the branches of a tree's nodes, in any order and only when asked.
 
     Sets of categories are Python integers, with bit c for code c.
+
+    With `whole_cuts`, a threshold on a column that held only whole numbers reads ``<= 5`` and
+    ``>= 6``, and on one that held only 0 and 1 it reads ``= 0`` and ``= 1``. That suits people.
+    Text that programs read keeps the threshold itself, which also says where 5.3 would go.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, whole_cuts: bool = False) -> None:
         self.nodes = nodes = model.nodes
         self.columns = model.schema.features
         self.names = [label_text(column.name) for column in self.columns]
@@ -89,6 +96,8 @@ class Conditions:
         self._below: Any = nodes.below.data
         self._above: Any = nodes.above.data
         self._is_c45 = model.algorithm == "c45"
+        self._whole = set(model.schema.whole_features if whole_cuts else ())
+        self._flags = set(model.schema.flag_features if whole_cuts else ())
         self._arriving: dict[int, int] = {}
         self._set_members: dict[int, list[str]] = {}
 
@@ -110,11 +119,19 @@ class Conditions:
             return self._subsets(node, missing) if test == Test.SUBSET else []
         if self._threshold[node] == math.inf:
             return [Branch(first, "is", NOT_MISSING), Branch(first + 1, "is", MISSING)]
-        value = (self.threshold(node),)
-        return [
-            Branch(first, "<=", value, missing == 0),
-            Branch(first + 1, ">", value, missing == 1),
-        ]
+        lower, upper = self.comparisons(node)
+        return [Branch(first, *lower, missing == 0), Branch(first + 1, *upper, missing == 1)]
+
+    def comparisons(self, node: int, also: float = math.nan) -> tuple[Comparison, Comparison]:
+        """The two sides of a threshold, worded so that they hold for the value `also` too."""
+        feature, threshold = self.feature[node], self._threshold[node]
+        if feature in self._flags and 0 <= threshold < 1 and is_flag(also):
+            return ("=", ("0",)), ("=", ("1",))
+        if feature in self._whole and abs(threshold) < LARGEST_WHOLE_CUT and is_whole(also):
+            last = math.floor(threshold)
+            return ("<=", (str(last),)), (">=", (str(last + 1),))
+        value = (self.threshold(node, also),)
+        return ("<=", value), (">", value)
 
     def threshold(self, node: int, also: float = math.nan) -> str:
         """The threshold, rounded for reading.
@@ -137,16 +154,16 @@ class Conditions:
         feature = self.feature[node]
         # Climb through the earlier splits on this column until one has a stored result, and then
         # fill in the results on the way back down.
-        unsettled, child = [], node
+        pending, child = [], node
         while node not in self._arriving:
             while child > 0 and self.feature[self.parent[child]] != feature:
                 child = self.parent[child]
             if child == 0:
                 self._arriving[node] = self.every_category(feature)
                 break
-            unsettled.append((node, child))
+            pending.append((node, child))
             node = child = self.parent[child]
-        for node, child in reversed(unsettled):
+        for node, child in reversed(pending):
             self._arriving[node] = self._arriving[self.parent[child]] & self._sent_to(child)
         return self._arriving[node]
 
@@ -171,7 +188,7 @@ class Conditions:
         return (1 << len(self.columns[feature].categories)) - 1
 
     def seen(self, node: int) -> int:
-        """The categories that a subset split's training rows had. All, if that is not known."""
+        """The categories that a subset split's training rows had, or all if that is unknown."""
         others = self.nodes.seen_other_at(node) if self.test[node] == Test.SUBSET else None
         if others is None:
             return self.every_category(self.feature[node])
@@ -246,6 +263,15 @@ class Conditions:
         if not one_by_one:
             branches.append(self.among(node, node, unlisted, arriving)._replace(empty=True))
         return branches
+
+
+def is_whole(value: float) -> bool:
+    """Whether a cut between two whole numbers describes the value. A missing one needs no cut."""
+    return not math.isfinite(value) or value.is_integer()
+
+
+def is_flag(value: float) -> bool:
+    return math.isnan(value) or value in (0, 1)
 
 
 def set_of(codes: list[int]) -> int:

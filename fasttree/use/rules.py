@@ -7,7 +7,7 @@ import numpy as np
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Test
 from fasttree.use.conditions import MISSING, OR_OTHERS, Branch, Conditions, phrase
-from fasttree.use.outcomes import confidences, predictions
+from fasttree.use.outcomes import confidences, predictions, unweighted_confidences, unweighted_sizes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,16 +28,20 @@ def rules(model: Model) -> "pd.DataFrame":
     ends, texts = leaf_conditions(model)
     leaves, nodes = np.array(ends), model.nodes
     labels = predictions(model)
+    has_rows = nodes.n_children[leaves] == 0  # An empty branch is listed under its split.
     table = {
         "leaf": leaves,
         "conditions": texts,
         "prediction": [labels[leaf] for leaf in ends],
-        "support": np.where(nodes.n_children[leaves] == 0, nodes.weight[leaves], 0),
+        "support": np.where(has_rows, nodes.weight[leaves], 0),
     }
     if model.schema.is_regression:
         table["impurity"] = model.costs[leaves] / nodes.weight[leaves]
     else:
         table["confidence"] = confidences(model)[leaves]
+    if model.class_factors:
+        table["unweighted_support"] = np.where(has_rows, unweighted_sizes(model)[leaves], 0)
+        table["unweighted_confidence"] = unweighted_confidences(model)[leaves]
     return pd.DataFrame(table)
 
 
@@ -70,7 +74,7 @@ def leaf_conditions(model: Model) -> tuple[list[int], list[str]]:
 def narrowed(
     conditions: Conditions, node: int, branch: Branch, before: Limits
 ) -> tuple[Limits, str]:
-    """The limits on the node's column past one more branch, and their wording."""
+    """The limits on the node's column once this branch is taken too, and their wording."""
     name, operator, values = conditions.name(node), branch.operator, branch.values
     alternatives = []
     low, high, lets_missing, saw_missing = before

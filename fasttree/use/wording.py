@@ -57,7 +57,7 @@ def value_text(column: Column, value: float) -> str:
 
 
 def threshold_text(column: Column, threshold: float, below: float, above: float) -> str:
-    """The threshold, rounded as far as it stays in `below <= threshold < above`."""
+    """The threshold, rounded as much as it can be while `below <= threshold < above` holds."""
     if column.kind is Kind.NUMBER or math.isinf(threshold):
         return rounded_number(threshold, below, above)
     if column.kind is Kind.ORDERED:

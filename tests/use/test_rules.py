@@ -130,3 +130,11 @@ def test_a_great_many_empty_branches_share_a_rule():
     labels = pd.Categorical(["a", "b"], ["a", "b", *map(str, range(50_000))])
     rules = grown({"c": labels}, [0, 1], algorithm="id3").rules()
     assert rules.conditions.tolist() == ["c = a", "c = b", "c not in {a, b}"]
+
+
+def test_rules_under_class_weights_give_the_plain_figures_too():
+    columns, y = {"x": [0, 0, 0, 0]}, list("aaab")
+    (rule,) = grown(columns, y, class_weight={"b": 9}).rules().to_dict("records")
+    assert (rule["prediction"], rule["support"], rule["confidence"]) == ("b", 12, 0.75)
+    assert (rule["unweighted_support"], rule["unweighted_confidence"]) == pytest.approx((4, 0.25))
+    assert "unweighted_support" not in grown(columns, y).rules()

@@ -3,32 +3,24 @@
 from collections.abc import Iterable
 from html import escape
 
-from fasttree.export.pictures.diagram import (
-    OR_MISSING,
-    Box,
-    Diagram,
-    build_diagram,
-    check_direction,
-)
-from fasttree.export.pictures.fonts import LABEL, SMALL, TITLE, Font
+from fasttree.export.pictures.diagram import OR_MISSING, Box, Diagram, build_diagram
+from fasttree.export.pictures.fonts import HEADING, LABEL, SMALL, TINY, TITLE, Font
+from fasttree.export.pictures.options import DEFAULTS, Options
 from fasttree.export.pictures.palette import FOREGROUND, MUTED, OUTLINE
 from fasttree.model.fitted import Model
 
 BAR_WIDTH = 72
+HEADING_ROOM = 900
 TABLE = '<table border="0" cellborder="0" cellspacing="0" cellpadding="{}">'
 
 
-def to_dot(
-    model: Model, max_depth: int | None = None, ends: Iterable[int] = (), direction: str = "auto"
-) -> str:
-    """`ends` are the nodes at which one row ends; its paths are highlighted."""
-    check_direction(direction)
-    diagram = build_diagram(model, max_depth, ends)
-    rank_direction = "LR" if direction == "right" else "TB"
+def to_dot(model: Model, options: Options = DEFAULTS) -> str:
+    diagram = build_diagram(model, options)
+    rank_direction = "LR" if options.direction == "right" else "TB"
     lines = [
         "digraph tree {",
         f'  graph [rankdir={rank_direction}, ordering=out, fontname="Helvetica", pad=0.2,',
-        f"    labelloc=t, labeljust=l, label=<{legend(diagram)}>];",
+        f"    labelloc=t, labeljust=l, label=<{graph_label(diagram)}>];",
         '  node [shape=box, fontname="Helvetica", margin="0.08,0.05"];',
         '  edge [fontname="Helvetica", arrowhead=none];',
     ]
@@ -56,14 +48,28 @@ def node_label(box: Box) -> str:
     figure = styled(f" {box.figure}", SMALL, FOREGROUND) if box.figure else ""
     rows = [styled(line, TITLE, FOREGROUND) for line in box.title]
     rows[-1] += figure
-    rows += [styled(line, SMALL, MUTED) for line in box.captions]
+    rows += [styled(line, SMALL, box.caption_colour) for line in box.captions]
     if box.bar:
         rows.append(strip(box.bar, BAR_WIDTH, 7))
-    return TABLE.format(1) + "".join(f"<tr><td>{row}</td></tr>" for row in rows) + "</table>"
+    number = left_row(styled(box.number, TINY, box.caption_colour)) if box.number else ""
+    centred = "".join(f"<tr><td>{row}</td></tr>" for row in rows)
+    return f"{TABLE.format(1)}{number}{centred}</table>"
+
+
+def graph_label(diagram: Diagram) -> str:
+    """The title, the legend and the footnotes, one below another."""
+    heading = HEADING.fold(diagram.title, HEADING_ROOM) if diagram.title else ()
+    rows = [styled(line, HEADING, FOREGROUND) for line in heading]
+    rows += [legend(diagram), *(styled(note, SMALL, MUTED) for note in diagram.footnotes)]
+    return TABLE.format(3) + "".join(map(left_row, rows)) + "</table>"
+
+
+def left_row(content: str) -> str:
+    return f'<tr><td align="left">{content}</td></tr>'
 
 
 def legend(diagram: Diagram) -> str:
-    cells = [styled(diagram.target, TITLE, FOREGROUND)]
+    cells = [styled(diagram.subject, TITLE, FOREGROUND)]
     for colours, text, before in diagram.legend:
         if before:
             cells.append(styled(before, LABEL, FOREGROUND))
@@ -71,8 +77,6 @@ def legend(diagram: Diagram) -> str:
             pieces = [(1 / len(colours), colour) for colour in colours]
             cells.append(strip(pieces, max(10, 3 * len(colours)), 10))
         cells.append(styled(text, LABEL, FOREGROUND))
-    if diagram.footnote:
-        cells.append(styled(diagram.footnote, SMALL, MUTED))
     return TABLE.format(3) + f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr></table>"
 
 

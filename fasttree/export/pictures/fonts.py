@@ -85,9 +85,11 @@ class Font(NamedTuple):
         return text
 
 
+HEADING = Font(17, bold=True)
 TITLE = Font(13, bold=True)
 LABEL = Font(12)
 SMALL = Font(10.5)
+TINY = Font(9.5)
 
 
 @lru_cache(maxsize=4096)

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 BACKGROUND = "#ffffff"
 FOREGROUND = "#1c2430"
+INK = FOREGROUND  # as export/charts.py imports it
 MUTED = "#46505e"
 OUTLINE = "#b4bcc8"
 EDGE = "#c6ccd6"
-TRACK = "#eef0f4"
-TINT = 0.3  # of a colour, in the fill of a box; more would make its text hard to read
+TRACK = "#eef0f4"  # the empty part of a bar
+TINT = 0.3  # how much of its class's colour a box's fill has at most
 
 # From M. Petroff, "Accessible Color Sequences for Data Visualization" (2021), who chose them to
 # stay apart under each kind of colour blindness. His two greys are moved to the end.
@@ -22,8 +23,9 @@ CLASS_COLOURS = (
 N_HUES = 8
 OTHER_CLASSES = "#aab1bc"
 
-# Low to high. It darkens all the way, so it can be read without seeing hue.
-RAMP = ("#f2cf5b", "#8cc474", "#3aa6a0", "#2f73b3", "#3b3a8f")
+# The fills from a low rate or estimate to a high one. They darken all the way, so they can be read
+# without seeing hue, and the darkest still leaves black text easy to read.
+RAMP = ("#fffbe0", "#dcf0b4", "#9cdcbe", "#76c4e2", "#859ff0")
 RAMP_STEPS = 32
 
 
@@ -34,6 +36,12 @@ def mix(first: str, second: str, share: float) -> str:
     return "#" + bytes(round(a + share * (b - a)) for a, b in pairs).hex()
 
 
+def darker(fill: str) -> str:
+    """A shade that shows as a border or bar on the fill."""
+    return mix(fill, FOREGROUND, 0.45)
+
+
+@cache
 def ramp() -> list[str]:
     stops = np.linspace(0, len(RAMP) - 1, RAMP_STEPS).tolist()
     lower = [min(int(stop), len(RAMP) - 2) for stop in stops]

@@ -2,11 +2,11 @@
 
 import io
 import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from fasttree.errors import InputError
 from fasttree.export.pictures.canvas import draw, new_figure
+from fasttree.export.pictures.options import DEFAULTS, Options
 from fasttree.export.pictures.scene import build_scene
 from fasttree.model.fitted import Model
 
@@ -21,15 +21,9 @@ MAX_SIDE = 32_000
 WHOLE_FIGURE = (0, 0, 1, 1)
 
 
-def plot(
-    model: Model,
-    ax: "Axes | None" = None,
-    max_depth: int | None = None,
-    ends: Iterable[int] = (),
-    direction: str = "auto",
-) -> "Axes":
+def plot(model: Model, ax: "Axes | None" = None, options: Options = DEFAULTS) -> "Axes":
     """Fill `ax` with the tree, or else a new figure of the tree's own size."""
-    scene = build_scene(model, max_depth, ends, direction)
+    scene = build_scene(model, options)
     if ax is None:
         inches = min(1, greatest_scale(scene.width, scene.height)) / PIXELS_PER_INCH
         figure = new_figure((scene.width * inches, scene.height * inches), "none")
@@ -38,14 +32,12 @@ def plot(
     return ax
 
 
-def to_png(
-    model: Model, max_depth: int | None = None, ends: Iterable[int] = (), direction: str = "auto"
-) -> bytes:
+def to_png(model: Model, options: Options = DEFAULTS) -> bytes:
     """A PNG file's bytes. This needs no screen, and leaves pyplot's figures alone."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    scene = build_scene(model, max_depth, ends, direction)
+    scene = build_scene(model, options)
     scale = min(PNG_SCALE, greatest_scale(scene.width, scene.height))
     if scale < LEAST_PNG_SCALE:
         raise InputError(

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 HELD_OUT, TRAINING, LOSS = CLASS_COLOURS[:3]
-LINEAR_UP_TO = 30  # leaves
-DOTS_UP_TO = 40  # rows of the table
+LINEAR_UP_TO = 30  # With more leaves than this, their axis is logarithmic.
+DOTS_UP_TO = 40  # With more sizes than this, the curves have no dots.
 
 
 def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
-    """Training and held-out error at each size, and for classes the held-out balanced error."""
+    """Training and held-out error at each size, and the held-out loss if it is another measure."""
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
     table = pruning_table(model)
@@ -28,17 +28,20 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
         ax = new_figure((7.2, 4.4), "constrained").add_subplot()
 
     curve(ax, table, "train_error", TRAINING, f"training {error_name}")
-    measures = [error_name]
+    measures, reason = [error_name], ""
     if table["cv_error"].notna().any():
-        se_rule = model.pruning.get("se_rule")
+        chosen_by = model.pruning.get("chosen_by", "cv_error")
+        # The default's rule compares trees fold by fold, so no one line could show its bound.
+        se_rule = model.pruning.get("se_rule") if chosen_by == "cv_error" else None
         held_out_curve(ax, table, "cv_error", HELD_OUT, error_name, se_rule)
         if loss_name != error_name:
             measures.append(loss_name)
-            held_out_curve(ax, table, "cv_loss", LOSS, loss_name, se_rule and max(se_rule, 1))
+            held_out_curve(ax, table, "cv_loss", LOSS, loss_name, None)
+        criterion = loss_name if chosen_by == "cv_loss" else error_name
+        reason = f", chosen by {criterion}" if len(measures) > 1 else ""
     size = int(table.loc[table["chosen"], "n_leaves"].iloc[0])
-    ax.axvline(
-        size, color=FOREGROUND, lw=1, ls="--", label=f"this tree: {counted(size, 'leaf', 'leaves')}"
-    )
+    label = f"this tree: {counted(size, 'leaf', 'leaves')}{reason}"
+    ax.axvline(size, color=FOREGROUND, lw=1, ls="--", label=label)
 
     if table["n_leaves"].max() > LINEAR_UP_TO:
         ax.set_xscale("log")

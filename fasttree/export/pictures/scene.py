@@ -11,15 +11,10 @@ import math
 from collections.abc import Iterable
 from itertools import accumulate
 
-from fasttree.export.pictures.diagram import (
-    OR_MISSING,
-    Box,
-    Diagram,
-    build_diagram,
-    check_direction,
-)
-from fasttree.export.pictures.fonts import LABEL, SMALL, TITLE
+from fasttree.export.pictures.diagram import OR_MISSING, Box, Diagram, build_diagram
+from fasttree.export.pictures.fonts import HEADING, LABEL, SMALL, TINY, TITLE, xml_safe
 from fasttree.export.pictures.layout import tidy
+from fasttree.export.pictures.options import Options, default_title
 from fasttree.export.pictures.palette import BACKGROUND, EDGE, FOREGROUND, MUTED
 from fasttree.export.pictures.shapes import Group, Line, Point, Rectangle, Scene, Shape, Text
 from fasttree.export.pictures.styles import Segment
@@ -31,33 +26,47 @@ GAP = 12  # between neighbours
 BEFORE_TURN, BEFORE_LABEL, AFTER_LABEL = 16, 14, 9  # the stretches of an edge, from parent to child
 CORNER = 10
 PADDING = 8
-TITLE_LINE, LABEL_LINE, SMALL_LINE = 17, 15, 14
+HEADING_LINE, TITLE_LINE, LABEL_LINE, SMALL_LINE, NUMBER_LINE = 23, 17, 15, 14, 8
 BAR_WIDTH, BAR_HEIGHT = 54, 6
 SPACE = 5
 STACK_OFFSET = 3  # between a stacked box and each of the two copies drawn behind it
-SWATCH, STRIP, KEY_GAP, LEGEND_LINE = 11, 128, 16, 20
-LEAST_LEGEND_WIDTH = 360
+SWATCH, STRIP, ITEM_GAP, LEGEND_LINE = 11, 128, 16, 20
+LEAST_LEGEND_WIDTH, LEAST_HEADING_WIDTH = 420, 640
 
 
-def build_scene(model: Model, max_depth: int | None, ends: Iterable[int], direction: str) -> Scene:
-    check_direction(direction)
-    diagram = build_diagram(model, max_depth, ends)
+def build_scene(model: Model, options: Options) -> Scene:
+    diagram, direction = build_diagram(model, options), options.direction
     placement = Placement(diagram.boxes, down=direction != "right")
     if direction == "auto" and placement.width > WIDEST_DOWN:
         sideways = Placement(diagram.boxes, down=False)
         if sideways.width < 0.75 * placement.width:
             placement = sideways
 
-    room = max(placement.width, SMALL.width(diagram.footnote), LEAST_LEGEND_WIDTH)
-    legend, legend_width, legend_height = legend_shapes(diagram, room)
-    width = max(placement.width, SMALL.width(diagram.footnote), legend_width) + 2 * MARGIN
-    top = MARGIN + legend_height + GAP
-    height = top + placement.height + MARGIN
-    if diagram.footnote:
-        height += SMALL_LINE + GAP
-        legend.append(Text(MARGIN, height - MARGIN, diagram.footnote, SMALL, MUTED, "start"))
-    groups = [*placement.groups((width - placement.width) / 2, top), Group("legend", legend)]
-    return Scene(math.ceil(width), math.ceil(height), f"Decision tree for {diagram.target}", groups)
+    heading = (
+        HEADING.fold(diagram.title, max(placement.width, LEAST_HEADING_WIDTH))
+        if diagram.title
+        else ()
+    )
+    title: list[Shape] = [
+        Text(
+            MARGIN, MARGIN + HEADING.size - 3 + HEADING_LINE * k, line, HEADING, FOREGROUND, "start"
+        )
+        for k, line in enumerate(heading)
+    ]
+    top: float = MARGIN + (HEADING_LINE * len(heading) + SPACE if heading else 0)
+    widths = [placement.width, *map(HEADING.width, heading), *map(SMALL.width, diagram.footnotes)]
+    room = max(*widths, LEAST_LEGEND_WIDTH)
+    legend, legend_width, legend_bottom = legend_shapes(diagram, top, room)
+    width = max(*widths, legend_width) + 2 * MARGIN
+    top = legend_bottom + GAP
+    bottom = top + placement.height + GAP * bool(diagram.footnotes)
+    for footnote in diagram.footnotes:
+        bottom += SMALL_LINE
+        legend.append(Text(MARGIN, bottom, footnote, SMALL, MUTED, "start"))
+    groups = placement.groups((width - placement.width) / 2, top)
+    groups += [Group("legend", legend), Group("title", title)]
+    description = diagram.title or xml_safe(default_title(model))
+    return Scene(math.ceil(width), math.ceil(bottom + MARGIN), description, groups)
 
 
 class Placement:
@@ -152,12 +161,13 @@ class Placement:
 
 def box_size(box: Box) -> Point:
     """Width and height."""
-    widths = [*map(TITLE.width, box.title), heading_width(box), *map(SMALL.width, box.captions)]
+    widths = [*map(TITLE.width, box.title), last_line_width(box), *map(SMALL.width, box.captions)]
     height = TITLE_LINE * len(box.title) + SMALL_LINE * len(box.captions) + BAR_HEIGHT + 16
-    return 2 * math.ceil(max(BAR_WIDTH, *widths) / 2 + PADDING), height
+    width = max(BAR_WIDTH, TINY.width(box.number), *widths)
+    return 2 * math.ceil(width / 2 + PADDING), height + NUMBER_LINE * bool(box.number)
 
 
-def heading_width(box: Box) -> float:
+def last_line_width(box: Box) -> float:
     """The width of the title's last line and the figure after it."""
     return TITLE.width(box.title[-1]) + (SPACE + SMALL.width(box.figure) if box.figure else 0)
 
@@ -171,18 +181,21 @@ def box_shapes(box: Box, x: float, y: float, width: float, height: float) -> lis
     ]
     shapes.append(front)
     middle = x + width / 2
-    baseline = y + (height - box_size(box)[1]) / 2 + (2 if box.bar else 7)
+    baseline = y + (height - box_size(box)[1]) / 2 + (2 + NUMBER_LINE if box.number else 7)
     for line in box.title:
         baseline += TITLE_LINE
         shapes.append(Text(middle, baseline, line, TITLE, FOREGROUND))
     if box.figure:
         # Both texts are anchored at the space between them, so they cannot overlap in any font.
-        title_end = middle - heading_width(box) / 2 + TITLE.width(box.title[-1])
+        title_end = middle - last_line_width(box) / 2 + TITLE.width(box.title[-1])
         shapes[-1] = Text(title_end, baseline, box.title[-1], TITLE, FOREGROUND, "end")
         shapes.append(Text(title_end + SPACE, baseline, box.figure, SMALL, FOREGROUND, "start"))
     for caption in box.captions:
         baseline += SMALL_LINE
-        shapes.append(Text(middle, baseline, caption, SMALL, MUTED))
+        shapes.append(Text(middle, baseline, caption, SMALL, box.caption_colour))
+    if box.number:
+        corner = x + SPACE + 1, y + TINY.size + 2
+        shapes.append(Text(*corner, box.number, TINY, box.caption_colour, "start"))
     bar_top = y + height - PADDING - BAR_HEIGHT
     return shapes + bar_shapes(box.bar, x + PADDING, bar_top, width - 2 * PADDING, BAR_HEIGHT)
 
@@ -219,17 +232,17 @@ def label_shapes(box: Box, x: float, y: float) -> list[Shape]:
     return shapes
 
 
-def legend_shapes(diagram: Diagram, room: float) -> tuple[list[Shape], float, float]:
-    """The target's name and the keys, on as many lines as need be; their width and height."""
-    baseline = MARGIN + TITLE.size - 2
-    shapes: list[Shape] = [Text(MARGIN, baseline, diagram.target, TITLE, FOREGROUND, "start")]
-    used = widest = TITLE.width(diagram.target)
+def legend_shapes(diagram: Diagram, top: float, room: float) -> tuple[list[Shape], float, float]:
+    """The legend's shapes, on as many lines as they need, with its width and its bottom edge."""
+    baseline = top + TITLE.size - 2
+    shapes: list[Shape] = [Text(MARGIN, baseline, diagram.subject, TITLE, FOREGROUND, "start")]
+    used = widest = TITLE.width(diagram.subject)
     for colours, text, before in diagram.legend:
         lead = LABEL.width(before) + SPACE if before else 0
         patch = STRIP if len(colours) > 1 else SWATCH
         text_start = lead + patch + SPACE if colours else 0
         length = text_start + LABEL.width(text)
-        used += KEY_GAP
+        used += ITEM_GAP
         if used + length > room:
             used, baseline = 0, baseline + LEGEND_LINE
         x = MARGIN + used
@@ -242,4 +255,4 @@ def legend_shapes(diagram: Diagram, room: float) -> tuple[list[Shape], float, fl
         )
         used += length
         widest = max(widest, used)
-    return shapes, widest, baseline + 5 - MARGIN
+    return shapes, widest, baseline + 5

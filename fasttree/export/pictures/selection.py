@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from fasttree.errors import InputError
-from fasttree.export.cutting import check_max_depth
 from fasttree.model.nodes import Nodes
 from fasttree.use.conditions import Branch, Conditions
 
@@ -35,7 +34,6 @@ def select_entries(
     conditions: Conditions, max_depth: int | None, highlighted: set[int]
 ) -> list[Entry]:
     """The nodes down to `max_depth` or to a readable depth, and a few highlighted ones below."""
-    check_max_depth(max_depth)
     opened = highlighted if len(highlighted) <= READABLE_PATH else set()
     if max_depth is not None:
         return entries_down_to(conditions, max_depth, opened, every_branch=True)

@@ -40,7 +40,7 @@ Shape = Rectangle | Text | Line
 
 
 class Group(NamedTuple):
-    role: str  # "edges", "label", "node" or "legend"
+    role: str  # "edges", "label", "node", "legend" or "title"
     shapes: list[Shape]
     tooltip: str = ""
 

@@ -1,8 +1,8 @@
 """A tree as an SVG picture."""
 
-from collections.abc import Iterable
 from html import escape
 
+from fasttree.export.pictures.options import DEFAULTS, Options
 from fasttree.export.pictures.palette import BACKGROUND
 from fasttree.export.pictures.scene import build_scene
 from fasttree.export.pictures.shapes import DASHES, Line, Rectangle, Shape, Text
@@ -11,14 +11,9 @@ from fasttree.model.fitted import Model
 FONTS = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
 
 
-def to_svg(
-    model: Model, max_depth: int | None = None, ends: Iterable[int] = (), direction: str = "auto"
-) -> str:
-    """`ends` are the nodes at which one row ends; its paths are highlighted.
-
-    There is no style sheet and no id, so any number of pictures can share a page or notebook.
-    """
-    width, height, description, groups = build_scene(model, max_depth, ends, direction)
+def to_svg(model: Model, options: Options = DEFAULTS) -> str:
+    """The SVG has no style sheet and no id, so many pictures can share a page or notebook."""
+    width, height, description, groups = build_scene(model, options)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" role="img" aria-label="{escape(description)}" '

@@ -1,4 +1,4 @@
-"""Trees of any shape and size, made directly: growing them would take longer, or luck."""
+"""Trees of any shape and size, built directly, since training gives no control of the shape."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from fasttree.model.schema import Column, Kind, Schema
 
 
 def shaped_model(n_children, classes=("no", "yes"), names=("x", "kind"), categories=None, seed=0):
-    """`n_children` is breadth first. Two children part a number, and more part a category.
+    """`n_children` is breadth first. A split in two is on a number, and a wider one on a category.
 
     Leaves get random rows. No `classes` means regression.
     """
@@ -58,7 +58,7 @@ def balanced(n_leaves, **options):
 
 
 def chain(depth, **options):
-    """Each split parts one leaf from the rest."""
+    """Each split separates one leaf from the rest."""
     return shaped_model([2, *[0, 2] * (depth - 1), 0, 0], **options)
 
 

@@ -1,4 +1,4 @@
-"""An SVG picture read back by an XML parser, knowing nothing of how it was made."""
+"""Reads an SVG picture back with an XML parser, without using the code that made it."""
 
 import re
 from typing import NamedTuple
@@ -24,9 +24,9 @@ class Picture:
         root = ElementTree.fromstring(svg.encode())
         self.tags = {element.tag.split("}")[1] for element in root.iter()}
         self.width, self.height = float(root.get("width")), float(root.get("height"))
-        self.nodes, self.labels, (self.legend,) = (
+        self.nodes, self.labels, (self.legend,), (self.title,) = (
             [part(group) for group in root if group.get("data-role") == role]
-            for role in ("node", "label", "legend")
+            for role in ("node", "label", "legend", "title")
         )
         self.edges = [path.attrib for path in root.findall(".//{*}path")]
 

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from fasttree.export.pictures.dot import to_dot
+from fasttree.export.pictures.options import Options
 from fasttree.export.pictures.palette import FOREGROUND
 from tests.export.pictures.models import SYNTAX, balanced, chain, fan, named
 
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz'
 
 def laid_out(model, **options):
     """The graph as Graphviz draws it."""
-    source = to_dot(model, **options).encode()
+    source = to_dot(model, Options(**options)).encode()
     result = subprocess.run(["dot", "-Tjson"], input=source, capture_output=True, check=True)
     assert result.stderr == b""
     return json.loads(result.stdout)
@@ -37,8 +38,9 @@ def test_graphviz_draws_the_same_tree_with_branches_in_order(classes):
 @pytest.mark.parametrize("name", SYNTAX)
 def test_names_that_are_syntax_stay_text(name):
     graph = laid_out(named(name))
-    assert texts(graph)[:2] == [name, name]
-    assert texts(graph["objects"][0])[0] == name
+    assert texts(graph)[0] == f"Decision tree for {name}"
+    assert texts(graph)[1].startswith(f"{name} = ")
+    assert texts(graph["objects"][0])[:2] == ["#0", name]
     assert [name] in [texts(edge) for edge in graph["edges"]]
 
 
@@ -50,5 +52,5 @@ def test_large_trees_are_cut():
 
 
 def test_a_rows_path_is_highlighted():
-    edges = laid_out(balanced(4), ends=[5])["edges"]
+    edges = laid_out(balanced(4), ends={5: 1})["edges"]
     assert {(e["tail"], e["head"]) for e in edges if e["color"] == FOREGROUND} == {(0, 2), (2, 5)}

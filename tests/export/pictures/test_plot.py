@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fasttree.errors import InputError
+from fasttree.export.pictures.options import Options
 from fasttree.export.pictures.plot import plot, to_png
 from fasttree.export.pictures.svg import to_svg
 from tests.export.pictures.models import SYNTAX, balanced, chain, named
@@ -79,7 +80,7 @@ def test_a_new_figure_has_the_trees_size():
 
 def test_a_png_too_large_to_read_is_refused():
     with pytest.raises(InputError, match="smaller max_depth"):
-        to_png(chain(3000), max_depth=3000)
+        to_png(chain(3000), Options(max_depth=3000))
 
 
 def test_only_plots_need_matplotlib():

@@ -34,10 +34,16 @@ def test_the_chart_shows_the_table(n_classes):
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == (table["cv_error"] + table["cv_error_se"]).max()
     assert labelled(lines, "this tree").get_xdata()[0] == tree.n_leaves
-    # The rule takes the smallest tree below each dotted line, and then the larger of those.
-    limits = [line.get_ydata()[0] for label, line in lines.items() if label.startswith("least")]
-    pairs = zip(("cv_error", "cv_loss"), limits, strict=False)
-    assert max(table["n_leaves"][table[c] <= limit].min() for c, limit in pairs) == tree.n_leaves
+    assert not any(label.startswith("least") for label in lines)  # The default's rule has no line.
+    assert any(label.endswith("chosen by Brier score") for label in lines) == bool(n_classes)
+
+
+def test_the_classical_rule_takes_the_smallest_tree_below_the_dotted_line():
+    X, y, _ = random_table(1, n_rows=600, n_classes=3)
+    tree = fasttree.train(X, y, pruning="cost_complexity", se_rule=1)
+    table, (_, lines) = tree.pruning_table(), charted(tree)
+    limit = labelled(lines, "least").get_ydata()[0]
+    assert table["n_leaves"][table["cv_error"] <= limit].min() == tree.n_leaves
 
 
 @pytest.mark.parametrize("y", [["a"] * 40, ["a", "b", "b", "a"] * 10])

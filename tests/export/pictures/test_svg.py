@@ -8,18 +8,19 @@ from hypothesis import strategies as st
 
 from fasttree.errors import InputError
 from fasttree.export.pictures import palette
+from fasttree.export.pictures.options import Options
 from fasttree.export.pictures.svg import to_svg
 from tests.export.pictures.models import SYNTAX, any_models, balanced, chain, fan, named
 from tests.export.pictures.parsed_svg import Picture, assert_nothing_overlaps
 
 
 def drawn(model, **options):
-    return Picture(to_svg(model, **options))
+    return Picture(to_svg(model, Options(**options)))
 
 
 @given(any_models(), st.sampled_from([None, 0, 2, 50]), st.sampled_from(["down", "right"]))
 def test_nothing_overlaps(model, max_depth, direction):
-    ends = [len(model.nodes) - 1]
+    ends = {len(model.nodes) - 1: 1}
     assert_nothing_overlaps(drawn(model, max_depth=max_depth, direction=direction, ends=ends))
 
 
@@ -34,7 +35,7 @@ def test_text_fits_its_box_in_a_browser(visit):
     ]
     for name in names:
         spills = visit(to_svg(named(name)), ".svg").evaluate("""() =>
-            [...document.querySelectorAll('g:not([data-role=legend]) > text')].map(t => {
+            [...document.querySelectorAll('g:has(title) > text')].map(t => {
                 const text = t.getBBox(), parts = [...t.parentNode.children];
                 const box = parts[parts.findIndex(part => part.tagName == 'text') - 1].getBBox();
                 return Math.max(box.x - text.x, text.x + text.width - box.x - box.width);
@@ -47,7 +48,10 @@ def test_text_fits_its_box_in_a_browser(visit):
 def test_names_that_are_syntax_stay_text(name):
     picture = drawn(named(name))
     assert picture.tags == {"svg", "g", "title", "rect", "text", "path"}
-    assert picture.legend.texts[:2] == [name, name]
+    assert picture.legend.texts[0].startswith(f"{name} = ")
+    assert picture.title.texts == [f"Decision tree for {name}"]
+    assert drawn(named(name), title=name).title.texts == [" ".join(name.split())]
+    assert drawn(balanced(2, classes=(name, "b", "c"))).legend.texts[1] == name
     assert picture.nodes[0].texts[0] == name
     assert picture.labels[0].texts == [name]
     assert picture.labels[0].tooltip.startswith(f"{name} = {name}\n")
@@ -110,10 +114,10 @@ def highlighted(picture):
 
 
 def test_a_rows_path_is_opened_below_the_cut():
-    assert highlighted(drawn(balanced(256), ends=[300])) == [0, 1, 3, 8, 17, 36, 74, 149, 300]
+    assert highlighted(drawn(balanced(256), ends={300: 1})) == [0, 1, 3, 8, 17, 36, 74, 149, 300]
     lightest = 1 + fan(100).nodes.weight[1:].argmin()
-    assert highlighted(drawn(fan(100), ends=[lightest])) == [0, lightest]
-    assert len(highlighted(drawn(chain(3000), ends=[6000]))) == 13
+    assert highlighted(drawn(fan(100), ends={lightest: 1})) == [0, lightest]
+    assert len(highlighted(drawn(chain(3000), ends={6000: 1}))) == 13
 
 
 def test_class_colours_are_the_published_accessible_ones():
@@ -132,9 +136,9 @@ def luminance(colour):
 
 def test_the_ramp_reads_in_grey_and_text_reads_on_every_fill():
     assert (np.diff([luminance(colour) for colour in palette.ramp()]) < 0).all()
-    for colour in (*palette.CLASS_COLOURS, *palette.ramp()):
-        fill = palette.mix(palette.BACKGROUND, colour, palette.TINT)
-        assert (luminance(fill) + 0.05) / (luminance(palette.MUTED) + 0.05) >= 4.5
+    tints = [palette.mix(palette.BACKGROUND, c, palette.TINT) for c in palette.CLASS_COLOURS]
+    for fill in (*tints, *palette.ramp()):
+        assert (luminance(fill) + 0.05) / (luminance(palette.FOREGROUND) + 0.05) >= 4.5
 
 
 def test_of_many_classes_those_that_are_answered_get_the_colours():
@@ -169,9 +173,10 @@ def test_means_have_the_digits_that_tell_them_apart(estimates, texts):
         ({"max_depth": -1}, "max_depth"),
         ({"max_depth": 2.5}, "max_depth"),
         ({"direction": "up"}, "direction"),
+        ({"title": 3}, "title"),
         ({"max_depth": 20}, "more than 20,000 boxes"),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(options, message):
     with pytest.raises(InputError, match=message):
-        to_svg(balanced(20_000), **options)
+        to_svg(balanced(20_000), Options(**options))
