@@ -17,7 +17,6 @@ from fasttree.grow.building._sharded import ShardedNode
 from fasttree.grow.building._subtree import Subtree, join_subtrees, new_subtree
 from fasttree.grow.building.levels import grow_levels
 from fasttree.grow.building.pool import WorkerPool
-from fasttree.grow.building.resume import tasks_at
 from fasttree.grow.building.shards import LocalShards
 from fasttree.grow.building.task import TOP, PackedSplit, Task, root_context
 from fasttree.grow.c45 import finish_c45
@@ -26,7 +25,6 @@ from fasttree.grow.cutoffs import Cutoffs, can_use_bins, is_very_sparse
 from fasttree.grow.row_weight import row_weight, weight_totals
 from fasttree.grow.rules import Rules
 from fasttree.grow.splitting._splitter import Splitter
-from fasttree.model.graft import graft
 from fasttree.model.nodes import Nodes
 from fasttree.progress import Progress
 from fasttree.threads import thread_mapper
@@ -66,7 +64,7 @@ class Grower:
         worth_asking = n_rows > LEAST_BINNED_ROWS or cutoffs.presorted_rows is not None
         can_bin = worth_asking and table.schema.features and can_use_bins(rules) and not sparse
         if can_bin and n_rows > cutoffs.presorted_rows_for(table.schema):
-            n_threads = self._threads_for(n_rows // 4, n_threads)
+            n_threads = self.threads_for(n_rows // 4, n_threads)
             bins, codes = self.features.binned(cutoffs.bins_for(table.schema), n_threads)
             self._presorted_rows = cutoffs.presorted_rows_for(table.schema, bins)
         self._data = TrainingData(table, rules.criterion, bins, codes, sparse)
@@ -76,12 +74,10 @@ class Grower:
         sample: Sample,
         n_threads: int | None = None,
         rules: Rules | None = None,
-        first_split: PackedSplit | None = None,
     ) -> Nodes:
-        """Grows a tree. `first_split`, one of the sample's `best_splits`, is forced on its root."""
-        rules = self._rules_for(sample, rules)
-        n_threads = self._threads_for(len(sample), n_threads)
-        root = Task(sample.rows, sample.weights, None, root_context(rules.seed), split=first_split)
+        rules = self.rules_for(sample, rules)
+        n_threads = self.threads_for(len(sample), n_threads)
+        root = Task(sample.rows, sample.weights, None, root_context(rules.seed))
         grow = partial(self.grow_tasks, [root], sample.weight, n_threads)
         nodes = grow_tree(grow, rules, self.table.schema)
         if rules.c45_min_weight is not None:
@@ -89,32 +85,9 @@ class Grower:
         self._progress(1.0)
         return nodes
 
-    def grow_below(
-        self,
-        nodes: Nodes,
-        leaves: NDArray[np.intp],
-        sample: Sample,
-        n_threads: int | None = None,
-        rules: Rules | None = None,
-    ) -> Nodes:
-        """Goes on growing at these leaves. `sample` is that of the whole tree.
-
-        If looser rules would have grown the same tree down to the leaves, the result is the tree
-        that they give. Only the rounding of its sums can differ and, rarely, the features that
-        `max_features` draws.
-        """
-        rules = self._rules_for(sample, rules)
-        if rules.max_leaf_nodes is not None or rules.c45_min_weight is not None:
-            raise ValueError("max_leaf_nodes and C4.5 apply to a whole tree, not below its leaves")
-        reached, tasks = tasks_at(nodes, leaves, self.table.cells, sample, rules.seed)
-        if not tasks:
-            return nodes
-        n_threads = self._threads_for(len(sample), n_threads)
-        return graft(nodes, reached, [self.grow_tasks(tasks, sample.weight, n_threads, rules)[0]])
-
     def best_splits(self, sample: Sample, rules: Rules | None = None) -> list[PackedSplit]:
         """Each feature's best split of these rows, for the cost of searching one node."""
-        rules = self._rules_for(sample, rules)
+        rules = self.rules_for(sample, rules)
         splitter = Splitter(rules, self.table.schema, sample.weight, per_feature=True)
         root = Task(sample.rows, sample.weights, None, root_context(rules.seed))
         return self._builder(0, splitter, Signals()).best_splits(root)
@@ -162,7 +135,8 @@ class Grower:
         for signals in list(self._running):
             signals.cancelled = True
 
-    def _rules_for(self, sample: Sample, rules: Rules | None) -> Rules:
+    def rules_for(self, sample: Sample, rules: Rules | None) -> Rules:
+        """The given rules or the grower's, completed for this sample."""
         rules = rules or self.rules
         if rules.method != self.rules.method:
             raise ValueError("another method needs another grower, which can share `features`")
@@ -170,7 +144,8 @@ class Grower:
             return replace(rules, row_weight=row_weight([weight_totals(sample)]))
         return rules
 
-    def _threads_for(self, n_rows: int, n_threads: int | None) -> int:
+    def threads_for(self, n_rows: int, n_threads: int | None) -> int:
+        """How many of the threads a tree on this many rows can use."""
         n_cells = n_rows * self.table.cells.n_columns * min(self.rules.max_depth or 10, 10) // 10
         return max(1, min(n_threads or self._n_threads, 2 * n_cells // THREADED_CELLS))
 

@@ -20,9 +20,9 @@ class Rules:
     # A node stays a leaf if its whole cost, over the root's weight, is below this. Pruning at an
     # alpha of at least this much would remove any subtree there, so it need not be grown.
     min_impurity_split: float = 0.0
-    # If set, a branch stops after a run of splits whose gain chance could explain. The run may be
-    # longer by this many splits for each doubling of the node's rows; see splitting/_patience.pxd.
-    patience: float | None = None
+    # The gain, as impurity times weight, that pruning is expected to ask of a split. A branch stops
+    # once its last splits have together fallen well short of that. 0 lets every branch grow.
+    break_even_gain: float = 0.0
     # A node at depth d searches only the d-th of these features, and takes its best allowed split
     # however little that gains. If there is none, the node is searched as usual.
     split_first: tuple[int, ...] = ()

@@ -62,13 +62,13 @@ def _rebuilt(greedy: Model, rows: Rows, parameters: Parameters, progress: Progre
     table, sample, n_threads = rows.grower.table, rows.part.sample, rows.n_threads
     if not table.schema.features:
         return greedy.nodes
-    rules = rows.grower._rules_for(sample, None)
+    rules = rows.grower.rules_for(sample, None)
     alpha, most_leaves = 0.0, rules.max_leaf_nodes
     if parameters.ccp_alpha is not None and parameters.ccp_risk == "impurity":
         alpha = float(parameters.ccp_alpha)
     elif parameters.pruning != "none" or (rules.max_depth is None and most_leaves is None):
         most_leaves = count_stored_leaves(greedy.nodes)
-    rules = replace(rules, max_leaf_nodes=None, patience=None, min_impurity_split=alpha)
+    rules = replace(rules, max_leaf_nodes=None, min_impurity_split=alpha)
     # The grower of the rows would report each subtree as a whole tree.
     grower = Grower(table, rules, n_threads, features=rows.grower.features)
     rounding = TIE * greedy.costs[0]

@@ -9,7 +9,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree import CARTClassifier, CARTRegressor
-from tests.reference.impurity import cost
+from fasttree.reference.impurity import cost
 from tests.support.datasets import example_table, mlbench_table, weka_table
 from tests.support.encoding import engine_input, reference_input
 from tests.support.random_tables import random_table

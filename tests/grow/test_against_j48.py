@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fasttree import C45Classifier
-from tests import reference
+from fasttree import C45Classifier, reference
 from tests.support.datasets import J48_TABLES, weka_table
 from tests.support.encoding import reference_input
 from tests.support.j48 import J48_SETTINGS, J48Job, run_j48

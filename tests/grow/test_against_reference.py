@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree
+from fasttree import reference
 from fasttree.grow.candidates import candidate_splits
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
-from tests import reference
+from fasttree.reference.impurity import cost
 from tests.grow.growing import PATHS, grown, grown_nodes
-from tests.reference.impurity import cost
 from tests.support.encoding import engine_input, reference_input
 from tests.support.random_tables import ALL_KINDS, random_table
 from tests.support.trees import assert_same_tree, fitted, nested

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fasttree import reference
 from fasttree.grow.cutoffs import Cutoffs, is_very_sparse
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
-from tests import reference
+from fasttree.reference.impurity import information
 from tests.grow.growing import PATHS, grown, grown_by, grown_nodes
-from tests.reference.impurity import information
 from tests.support.encoding import engine_input, reference_input
 from tests.support.random_tables import ALL_KINDS, NUMERIC_KINDS, random_table
 from tests.support.trees import assert_same_tree, differences, nested

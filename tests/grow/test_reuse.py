@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from fasttree.grow.binning import features as binning
+from fasttree.grow.building.resume import tasks_at
+from fasttree.grow.building.task import Task, root_context
 from fasttree.grow.grower import Grower
 from fasttree.grow.rules import Rules
+from fasttree.model.graft import graft
 from fasttree.model.nodes import Test
 from fasttree.model.routing import visits
 from fasttree.threads import thread_map
@@ -25,6 +28,12 @@ RULES = [
     Rules("poisson", missing="fractional", min_weight_fraction_leaf=0.01),
     Rules("absolute_error", max_depth=6),
 ]
+
+
+def grown_under(grower, sample, split):
+    rules = grower.rules_for(sample, None)
+    root = Task(sample.rows, sample.weights, None, root_context(rules.seed), split=split)
+    return grower.grow_tasks([root], sample.weight, 1, rules)[0]
 
 
 def data_for(rules, seed, n_rows=400):
@@ -70,7 +79,7 @@ def test_forcing_the_best_of_the_best_splits_gives_the_greedy_tree(seed, rules, 
     table, sample = data_for(rules, seed)
     grower = Grower(table, replace(rules, max_depth=3), cutoffs=PATHS[path])
     splits = sorted(grower.best_splits(sample), key=lambda split: -split.gain)
-    best, worst = (grower.grow(sample, first_split=split) for split in (splits[0], splits[-1]))
+    best, worst = (grown_under(grower, sample, split) for split in (splits[0], splits[-1]))
     assert_same_tree(nested(best, table.schema), nested(grower.grow(sample), table.schema))
     assert worst.feature[0] == splits[-1].feature != best.feature[0]
     assert worst.weight[worst.test == Test.LEAF].sum() == pytest.approx(sample.weight)
@@ -88,7 +97,10 @@ def test_growing_on_from_a_higher_floor_gives_the_tree_of_the_lower(seed, rules,
     impurity = 0.6 if nodes.loss is None else nodes.loss[0] / nodes.weight[0]
     for floor in (0.3 * impurity, 0.05 * impurity, 0):
         looser, n_before = replace(rules, min_impurity_split=floor), len(nodes)
-        nodes = grower.grow_below(nodes, np.flatnonzero(nodes.n_children == 0), sample, 2, looser)
+        leaves = np.flatnonzero(nodes.n_children == 0)
+        reached, tasks = tasks_at(nodes, leaves, table.cells, sample, rules.seed)
+        below, _ = grower.grow_tasks(tasks, sample.weight, 2, grower.rules_for(sample, looser))
+        nodes = graft(nodes, reached, [below])
         expected = grower.grow(sample, rules=looser)
         assert len(nodes) > n_before
         assert_same_tree(nested(nodes, table.schema), nested(expected, table.schema))

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import fasttree
-from tests import reference
-from tests.reference.c45 import upper_limit
+from fasttree import reference
+from fasttree.reference.c45 import upper_limit
 from tests.support.datasets import EXAMPLES, example_table
 from tests.support.encoding import engine_input, reference_input
 from tests.support.trees import fitted

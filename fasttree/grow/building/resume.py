@@ -38,7 +38,7 @@ def tasks_at(
                 upper=upper,
                 has_fractions=bool(has_fractions[leaf]),
                 released=False,
-                n_weak=0,
+                shortfall=0.0,
             )
             weighted = has_fractions[leaf] or sample.weights is not None
             own_weights = weights[start:stop] if weighted else None

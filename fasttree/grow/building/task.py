@@ -31,7 +31,7 @@ class NodeContext(TypedDict):
     upper: float
     has_fractions: bool
     released: bool
-    n_weak: int
+    shortfall: float
 
 
 class Basis(TypedDict):
@@ -60,5 +60,5 @@ def root_context(seed: int) -> NodeContext:
         upper=inf,
         has_fractions=False,
         released=False,
-        n_weak=0,
+        shortfall=0.0,
     )

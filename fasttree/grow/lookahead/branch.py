@@ -90,7 +90,7 @@ class Branch:
         self, grower: Grower, split: PackedSplit | None, most_leaves: int | None, n_threads: int
     ) -> Nodes:
         """The engine's greedy tree on these rows, under `split` if one is given."""
-        n_threads = grower._threads_for(len(self.sample), n_threads)
+        n_threads = grower.threads_for(len(self.sample), n_threads)
         grow = partial(grower.grow_tasks, [self._task(split)], self.weight, n_threads)
         nodes = grow_tree(grow, replace(self.rules, max_leaf_nodes=most_leaves), self.table.schema)
         if grower.rules.split_first and nodes.forced is None:  # All parts of a graft need them.

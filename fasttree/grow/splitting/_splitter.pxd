@@ -50,7 +50,7 @@ cdef struct SplitRules:
     double min_weight_leaf  # the least weight that a branch may have
     double min_gain  # a node whose best split gains less is a leaf
     double min_cost  # a node whose whole cost is less is a leaf
-    double patience  # how long a run of weak splits may be, see _patience.pxd; 0 for no limit
+    double break_even_gain  # the gain that pruning is expected to ask of a split; or 0
     double c45_min_weight  # C4.5's M: the weight that two branches must reach
     double category_penalty  # standard deviations by which a categorical gain must beat chance
     double design_effect  # the factor by which uneven weights raise that chance gain
@@ -67,13 +67,12 @@ cdef struct NodeContext:
     double lower, upper  # the range that monotonic constraints allow its prediction
     bint has_fractions  # some split above it sent rows down every branch
     bint released  # its feature of `split_first` could not split it, so it searches as usual
-    int32_t n_weak  # how many splits in a row, just above it, gained no more than chance would
+    double shortfall  # what the splits just above it lack of `break_even_gain`, in units of that
 
 # The node that is being searched.
 cdef struct NodeState:
     NodeContext context
     int32_t forced_feature  # the only feature to search, by `split_first`; or -1
-    double chance_gain  # a split that gains no more is weak; 0 without `patience`
     StatsKind kind  # what its statistics hold
     Py_ssize_t width  # their length; a presorted search leaves out the classes that the node lacks
     double* total  # the statistics of all its rows

@@ -3,12 +3,12 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from fasttree.grow.splitting._patience cimport chance_gain, is_out_of_patience
 from fasttree.grow.splitting._statistics cimport (
     CLASSES, ESTIMATE, LOSS, WEIGHT, stats_combine, stats_copy, stats_kind,
 )
 from fasttree.model._branch cimport FRACTIONAL, THRESHOLD
 from fasttree.model._criteria cimport classifies, criterion_named
+from fasttree.model._logarithm cimport portable_log2
 
 import numpy as np
 
@@ -59,7 +59,8 @@ cdef class Splitter:
         self.rules.min_weight_leaf = rules.min_weight_fraction_leaf * root_weight * (1 - TIE)
         self.rules.min_gain = rules.min_impurity_decrease * root_weight
         self.rules.min_cost = max(self.rules.min_gain, rules.min_impurity_split * root_weight)
-        self.rules.patience = rules.patience or 0
+        self.rules.break_even_gain = rules.break_even_gain
+        self.rules.min_cost = max(self.rules.min_cost, rules.break_even_gain)
         self.rules.n_split_first = len(rules.split_first)
         self.rules.split_first = <int32_t*>self.arena.zeros(
             (self.rules.n_split_first + 1) * sizeof(int32_t)
@@ -91,8 +92,8 @@ cdef class Splitter:
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil:
         """Whether its path and row count allow a split, which is known before a node is summarised.
         """
-        if self.rules.patience > 0 and context.depth >= self.rules.n_split_first:
-            if is_out_of_patience(self.rules.patience, context.n_weak, n_rows):
+        if context.shortfall > 0 and context.depth >= self.rules.n_split_first:
+            if context.shortfall > allowed_shortfall(n_rows):
                 return False
         return context.depth < self.rules.max_depth and n_rows >= self.rules.min_rows_split
 
@@ -126,8 +127,6 @@ cdef class Splitter:
             return False
         if self.node.cost < self.rules.min_cost - self.node.margin and not is_forced:
             return False
-        if self.rules.patience > 0:
-            self.node.chance_gain = chance_gain(&self.rules, summary, self.node.cost)
         self.node.floor = -self.node.margin
         if self.rules.choice == BY_C45:
             if weight < 2 * self.rules.c45_min_weight - c45_epsilon():
@@ -341,14 +340,21 @@ cdef class Splitter:
         child.seed = child_seed(child.seed, branch)
         child.has_fractions |= self.rules.fractional and info.saw_missing
         child.released = False
-        if self.node.forced_feature < 0 and self.rules.patience > 0:
-            child.n_weak = child.n_weak + 1 if info.gain <= self.node.chance_gain else 0
+        if self.node.forced_feature < 0 and self.rules.break_even_gain > 0:
+            child.shortfall = max(child.shortfall + 1 - info.gain / self.rules.break_even_gain, 0)
         if direction != 0:
             if (direction > 0) == (branch == 0):
                 child.upper = middle
             else:
                 child.lower = middle
         return child
+
+
+cdef inline double allowed_shortfall(double n_rows) noexcept nogil:
+    """Pruning keeps a poor split only if those below it make up for what it lacks. A large node has
+    more splits to come, and so may fall further behind before its branch is given up.
+    """
+    return 0.4 + 0.2 * portable_log2(max(n_rows / 64, 1))
 
 
 cdef int32_t heaviest(const double* weights, Py_ssize_t n) noexcept nogil:

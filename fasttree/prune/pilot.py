@@ -1,0 +1,101 @@
+"""Learns from a small pilot tree how far the default's trees of a large table need to grow.
+
+Pruning asks each split for a gain that is set mostly by the noise in the targets, and hardly by
+the number of rows. So a tenth of the rows can tell what it will be, and the real trees can give up
+branches that fall short of it. That would lose an interaction, whose first split gains nothing.
+The pilot is grown to the end, so it shows whether the table has one.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from math import log, log2
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model._shape import reachable
+from fasttree.model.fitted import Model
+from fasttree.prune._passes import subtree_sums
+from fasttree.prune.default import Candidates, Trial, default_se_rule
+from fasttree.prune.folds import Fold
+from fasttree.prune.measures import Scoring
+from fasttree.prune.outliers import Limits
+from fasttree.prune.record import sizes_to_list
+from fasttree.prune.risk import split_gains
+from fasttree.prune.rows import Part, Rows
+from fasttree.prune.shuffle import positions
+
+LEAST_TABLE_ROWS = 100_000  # On a smaller table the pilot costs about as much as it saves.
+LEAST_PILOT_ROWS, PILOT_SHARE = 20_000, 1 / 16
+# Where the pilot finds any signal, real trees keep splits that gain only this share of what chance
+# can, because smoothing makes use of them.
+WITH_SIGNAL = 0.4
+MARGIN = 0.75  # The real tree's alpha may well be this much lower than the pilot's.
+# A split counts as poor if it gains less than this many times what pruning asks.
+POOR_GAIN = 1.5
+# What pays only below poor splits is hidden from a tree that stops early. That matters if it is
+# more than this many times what pruning asks of a split, and more than this share of the root's
+# cost.
+LEAST_HIDDEN_GAINS, LEAST_HIDDEN_SHARE = 10, 0.005
+
+
+def break_even_gain(
+    rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits, smoothing: float | str
+) -> float:
+    """For `Rules`. It is 0 if the trees should be grown to the end."""
+    if len(rows) < LEAST_TABLE_ROWS:
+        return 0.0
+    n_pilot = max(LEAST_PILOT_ROWS, PILOT_SHARE * len(rows))
+    train, test = fold()
+    train, test = _at_most(n_pilot, train), _at_most(LEAST_PILOT_ROWS, test)
+    if min(len(train), len(test)) < LEAST_PILOT_ROWS / 4:
+        return 0.0
+    pilot = Trial.of(grow(train), train, limits, smoothing)
+    alpha = _best_alpha(pilot, test, limits, smoothing)
+    # A pilot cannot confirm faint effects, so it may prune harder than the real tree will.
+    most = _chance_gain(pilot.model) * (WITH_SIGNAL if alpha < pilot.sequence.cutoffs[0] else 1)
+    gain = min(MARGIN * alpha * float(pilot.model.nodes.weight[0]), most)
+    return 0.0 if _hides_gain(pilot, gain) else gain
+
+
+def _at_most(n_rows: float, rows: Rows) -> Rows:
+    """About that many of the rows, with groups and copies kept whole."""
+    return rows.where(partial(_in_share, n_rows / len(rows)))
+
+
+def _in_share(share: float, part: Part) -> NDArray[np.bool_]:
+    # Multiplying by the golden ratio of 2^32 spreads ranks as evenly as it does hashes.
+    return positions(part) * np.uint32(0x9E3779B9) <= np.uint32(min(share * 2**32, 2**32 - 1))
+
+
+def _best_alpha(pilot: Trial, test: Rows, limits: Limits, smoothing: float | str) -> float:
+    """The least alpha that gives the tree which the default's rule chooses for the pilot."""
+    alphas = pilot.sequence.cutoffs[sizes_to_list(pilot.sequence.n_leaves())]
+    scoring = Scoring.for_model(pilot.model, test.is_weighted, with_loss=True, limits=limits)
+    regression = pilot.model.schema.is_regression
+    candidates = Candidates.of(scoring, alphas, smoothing, regression)
+    scores = test.add_up(candidates.score, pilot)
+    return float(alphas[candidates.choose(scores, default_se_rule(regression)).tree])
+
+
+def _chance_gain(model: Model) -> float:
+    """About the most that the root's best split would gain if the targets were noise.
+
+    One split of noise gains a row's mean cost times a chi-squared variable, and the largest of k
+    of those is near 2 ln k. A column's thresholds are worth some multiple of log n separate tries.
+    """
+    n_rows = int(model.nodes.n_rows[0])
+    n_tries = 8 * len(model.schema.features) * log2(n_rows)
+    return 2 * log(n_tries) * float(model.costs[0]) / n_rows
+
+
+def _hides_gain(pilot: Trial, gain: float) -> bool:
+    """Whether much of what the pilot's tree saves lies below splits that are poor themselves."""
+    nodes, costs = pilot.model.nodes, pilot.model.costs
+    gains, is_kept = split_gains(nodes, costs), pilot.sequence.levels * nodes.weight[0] > gain
+    is_poor = is_kept & (gains < POOR_GAIN * gain)
+    topmost = is_poor & reachable(nodes.parent, is_poor)
+    surplus = np.where(is_kept, gains - gain, 0)
+    below = subtree_sums(nodes.parent, surplus[:, None])[topmost]
+    hidden = np.maximum(below - LEAST_HIDDEN_GAINS * gain, 0).sum()
+    return bool(hidden > LEAST_HIDDEN_SHARE * costs[0])
