@@ -34,9 +34,10 @@ def add_moments(
     int32_t positive,
     double[:, ::1] out,
 ):
-    """Adds 1, w, w², w·d and w·d² to each row's node, times the share of the row that ends there.
+    """Adds 1, w·d, w·d², w and w² to each row's node, times the share of the row that ends there.
 
-    d is the target less the node's centre. A class counts as 1 if it is `positive`, else as 0.
+    d is the target less the node's centre. A class counts as 1 if it is `positive`, else as 0,
+    and w·d² is then left out. All the calls on one `out` must have weights, or none.
     """
     cdef Py_ssize_t i
     cdef bint weighted = weights is not None, shared = shares is not None
@@ -45,16 +46,20 @@ def add_moments(
     with nogil:
         for i in range(nodes.shape[0]):
             weight, share = weights[i] if weighted else 1, shares[i] if shared else 1
-            if target is double:
-                deviation = targets[i] - centres[nodes[i]]
-            else:
-                deviation = <int>(targets[i] == positive)
             sums = &out[nodes[i], 0]
             sums[0] += share
-            sums[1] += share * weight
-            sums[2] += share * weight * weight
-            sums[3] += share * weight * deviation
-            sums[4] += share * weight * deviation * deviation
+            if target is double:
+                deviation = targets[i] - centres[nodes[i]]
+                sums[2] += share * weight * deviation * deviation
+            else:
+                deviation = <int>(targets[i] == positive)
+            sums[1] += share * weight * deviation
+            if weighted:
+                sums[3] += share * weight
+                sums[4] += share * weight * weight
+        if not weighted:
+            for i in range(out.shape[0]):
+                out[i, 3] = out[i, 4] = out[i, 0]
 
 
 def mean_errors(

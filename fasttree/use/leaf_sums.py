@@ -75,12 +75,12 @@ def _centres(model: Model) -> NDArray[np.float64]:
 
 
 def figures_of_sums(model: Model, sums: NDArray[np.float64]) -> LeafFigures:
-    rows, weight, squares, first, second = sums[0].T
+    rows, first, second, weight, squares = sums[0].T
     with np.errstate(divide="ignore", invalid="ignore"):
         offset = first / weight
         variance = np.maximum(second / weight - offset**2, 0)
         evidence = weight / squares * weight  # Kish's effective sample size
-        weighted = sums[1, :, 3] / sums[1, :, 1] if len(sums) > 1 else None
+        weighted = sums[1, :, 1] / sums[1, :, 3] if len(sums) > 1 else None
     rate = _centres(model) + offset
     if model.criterion == "poisson":  # Rounding must not take a leaf without events below 0.
         rate = np.where(np.abs(rate) < 1e-12 * _centres(model), 0.0, rate)

@@ -293,11 +293,18 @@ def test_benchmark(cli):
     assert "The trees agree" in cli("benchmark shop.csv --target churn --max-depth 2").out
 
 
-def test_the_documented_commands_run(cli, examples):
+@pytest.mark.parametrize("name", ["command-line.md", "guide-churn.md"])
+def test_the_documented_commands_run(cli, examples, name):
     pytest.importorskip("matplotlib")
     shutil.copytree(examples, "examples")
-    page = (examples.parent / "docs" / "command-line.md").read_text("utf-8")
+    page = (examples.parent / "docs" / name).read_text("utf-8")
     runpy.run_path("examples/make_tables.py")["main"]()
-    lines = re.findall(r"^fasttree-cli (.*)", page.replace("\\\n", ""), re.MULTILINE)
-    assert {line.split()[0] for line in lines} == COMMANDS.keys()
-    assert {line: found.err for line in lines if (found := cli(line)).status} == {}
+    # A command, and the block marked `output` that may come straight after its own block.
+    pattern = r"^fasttree-cli ([^\n]*)\n(?:```\n\n```output\n(.*?)^```$)?"
+    found = re.findall(pattern, page.replace("\\\n", ""), re.MULTILINE | re.DOTALL)
+    for line, shown in found:
+        outcome = cli(line)
+        assert outcome.status == 0, (line, outcome.err)
+        assert not shown or outcome.out.split() == shown.split()
+    used = {line.split()[0] for line, _ in found}
+    assert used >= (COMMANDS.keys() if name == "command-line.md" else {"train", "predict"})
