@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree.errors import InputError
 from fasttree.export.pictures.canvas import families_for, new_figure
-from fasttree.export.pictures.palette import CLASS_COLOURS, INK, MUTED, OUTLINE, TRACK
+from fasttree.export.pictures.palette import CLASS_COLOURS, FOREGROUND, MUTED, OUTLINE, TRACK
 from fasttree.use.leaves import wilson_interval
 from fasttree.use.ranking import Ranking
 
@@ -25,12 +25,12 @@ Rankings = dict[str, Ranking]
 
 def plot_gains(rankings: Rankings, subject: str, ax: "Axes | None") -> "Axes":
     """`subject` is what is gained: the rows of a class, or a quantity."""
+    if next(iter(rankings.values())).hits.sum() <= 0:
+        raise InputError(f"A chart of gains needs rows whose total of {subject} is above 0.")
     ax = _axes(ax)
     for colour, (name, ranking) in zip(_colours(rankings), rankings.items(), strict=True):
         if ranking.hits.sum() > 0:
             _curve(ax, *ranking.gains(), colour, name)
-        elif colour == SCORED:
-            raise InputError(f"There is nothing to gain: {subject} adds up to 0 or less.")
     labels = "share of rows, from the highest prediction down", f"share of all {subject}"
     return _finished(ax, "Cumulative gains", *labels, "at random")
 
@@ -46,7 +46,7 @@ def plot_roc(
         if ranking.has_both:
             _curve(ax, *ranking.roc(), colour, f"{rows}: AUC {ranking.auc:.3f}")
     if decided is not None:
-        style: dict[str, Any] = {"color": INK, "markerfacecolor": "none", "markersize": 10}
+        style: dict[str, Any] = {"color": FOREGROUND, "markerfacecolor": "none", "markersize": 10}
         ax.plot(*decided, "o", label="as the tree decides", clip_on=False, zorder=4, **style)
     labels = "false positive rate", f"true positive rate, for {subject}"
     return _finished(ax, "ROC curve", *labels, "at random")
@@ -112,7 +112,7 @@ def _finished(
     font: dict[str, Any] = {"family": families_for([x_label, y_label]), "parse_math": False}
     ax.set_xlabel(x_label, color=MUTED, **font)
     ax.set_ylabel(y_label, color=MUTED, **font)
-    ax.set_title(title, loc="left", color=INK, weight="bold")
+    ax.set_title(title, loc="left", color=FOREGROUND, weight="bold")
     if in_percent:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -38,11 +38,13 @@ def training_ranking(model: Model, positive: int) -> Ranking:
     return Ranking.of(model.answers[at, positive], weight * figures.rate[at], weight)
 
 
-def decided_rates(model: Model, counts: ClassCounts, positive: int) -> tuple[float, float]:
+def decided_rates(model: Model, counts: ClassCounts, positive: int) -> tuple[float, float] | None:
     """The false and the true positive rate of the classes that the tree predicts."""
     groups = counts.groups(model)
     is_taken = model.decision.classes(groups.answers) == positive
     ranking = Ranking.of(is_taken * 1.0, groups.counts[:, positive + 1], groups.counts.sum(axis=1))
+    if not ranking.has_both:
+        return None
     false, true = ranking.roc()
     point = int(is_taken.any())
     return float(false[point]), float(true[point])

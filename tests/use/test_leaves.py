@@ -141,6 +141,15 @@ def test_charts_of_classes(axes):
     np.testing.assert_allclose(points.get_xydata().T, [cutoffs[1:], rates])
 
 
+@pytest.mark.filterwarnings("error")
+def test_charts_need_rows_of_the_class(axes):
+    X, y, _ = table(4, 2)
+    tree = fasttree.train(X, y, max_depth=2, positive=1)
+    for plot in (tree.plot_roc, tree.plot_gains):
+        with pytest.raises(InputError, match=r"needs rows .* y = 1"):
+            plot(X, 0 * y, ax=axes[0])
+
+
 def test_charts_of_a_quantity(axes):
     X, y, _ = table(4, 0)
     tree = fasttree.train(X, y + 10, max_depth=6)
