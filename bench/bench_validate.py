@@ -51,7 +51,7 @@ def test_scoring(measure, sized, table, method, who):
     tree, work = default_tree(n_rows, regression), f"{method}(), dense, {table}"
     if who == "fasttree":
         targets = {"predicting": 1 / 2}
-        if method == "evaluate" and not regression:
+        if method == "evaluate":
             targets["scikit-learn"] = 5
         measure(work, lambda: getattr(tree, method)(X, y), targets)
         measure.note(leaves=tree.n_leaves)
