@@ -6,7 +6,6 @@ from math import inf
 import numpy as np
 
 from fasttree.grow.building.task import root_context
-from fasttree.grow.common._signals import Signals
 from fasttree.grow.grower import Grower
 from fasttree.grow.lookahead.branch import Branch
 from fasttree.grow.lookahead.search import Search
@@ -74,7 +73,7 @@ def _rebuilt(greedy: Model, rows: Rows, parameters: Parameters, progress: Progre
     rounding = TIE * greedy.costs[0]
     with thread_mapper(n_threads) as mapper:
         rebuilder = Rebuilder(
-            Search(grower, float(parameters.effort), n_threads, mapper, Signals()),
+            Search(grower, float(parameters.effort), n_threads, mapper),
             lambda nodes: replace(greedy, nodes=nodes).costs,
             max(alpha * sample.weight, 2 * rounding),
             rounding,

@@ -7,25 +7,32 @@ node's rows. That replaces the old subtree only if the objective falls.
 Under a budget, a leaf that one subtree takes is lost to the rest of the tree. So a subtree is
 judged with `prices`: for each number of leaves that it might have, the least cost of the rest.
 Subtrees are kept a little too large, and the best pruning of the whole is taken at the end.
+
+Rollouts are greedy too. Where greedy growth is badly misled, as on a checkerboard, they find the
+right thresholds but peel them off one at a time, and run out of depth. A second pass then arranges
+the same thresholds evenly, and the better of the two trees is kept.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.grow.building.task import PackedSplit
 from fasttree.grow.lookahead.branch import Branch
+from fasttree.grow.lookahead.cut import Cut
 from fasttree.grow.lookahead.polish import subtree
 from fasttree.grow.lookahead.search import Search
 from fasttree.model._shape import reachable
 from fasttree.model.graft import graft
-from fasttree.model.nodes import Nodes
+from fasttree.model.nodes import Nodes, Test
 from fasttree.progress import Progress
 from fasttree.prune._optimal import OptimalTrees
 from fasttree.prune._passes import cheaper_as_leaf
+from fasttree.prune.risk import split_gains
 
 Prices = NDArray[np.float64] | None  # for 1, 2, ... leaves; None if there is no budget
 
@@ -33,6 +40,11 @@ HORIZON = 32  # the most leaves of a rollout
 SPARE_LEAVES = 3  # A new subtree may have this many more leaves than the old, or half as many more.
 LEAST_SHARE = 1 / 256  # At an effort of 1, a node with less of the weight keeps its greedy subtree.
 DEEPEST = 64  # and so does a deeper one
+# Under a budget, splits with less than this share of the greedy tree's least gain are hardly ever
+# kept. In a node of many rows, time is saved by not growing them.
+WEAK, MANY_ROWS = 0.75, 20_000
+MISLED = 3  # how many times the greedy tree's gain calls for the second pass, at an effort of 1
+STRONG = 0.1  # the share of its node's cost that a threshold must gain to be used in that pass
 
 
 class Pruning(NamedTuple):
@@ -51,27 +63,56 @@ class Rebuilder:
     rounding: float  # Objectives that differ by less are equal.
     root_weight: float
     progress: Progress
-    done: float = 0.0
+    done: float = 0.0  # the share of the work
+    least_gain: float = 0.0  # A large node's subtree stops at splits that gain less.
 
-    def rebuild(self, root: Branch, nodes: Nodes, most_leaves: int | None) -> Nodes:
+    def rebuild(self, root: Branch, greedy: Nodes, most_leaves: int | None) -> Nodes:
         prices = None if most_leaves is None else np.zeros(min(most_leaves, len(root.sample)))
-        nodes = self._improve(root, nodes, prices, 0, 1.0)
-        return nodes.collapse(self._best_pruning(nodes, prices).to_leaf)
+        if prices is not None and len(greedy) > 1:
+            self.least_gain = WEAK * self._gains(greedy)[greedy.n_children > 0].min()
+        trees = [self._improve(root, greedy, prices, 0, 0.8)]
+        leaf, before, after = (
+            self.costs(greedy)[0],
+            *(self._best_pruning(tree, prices).objective for tree in (greedy, trees[0])),
+        )
+        misled = (leaf - after) * self.search.effort > MISLED * (leaf - before)
+        if misled and (root.rules.max_depth or 0) > 2 and not root.rules.split_first:
+            cuts = self._strong_cuts(trees[0])
+            trees.append(self._improve(root, greedy, prices, 0, 0.2, cuts))
+        self._report(1.0)
+        prunings = [self._best_pruning(tree, prices) for tree in trees]
+        chosen = int(prunings[-1].objective < prunings[0].objective - self.rounding)
+        return trees[chosen].collapse(prunings[chosen].to_leaf)
 
     def _improve(
-        self, branch: Branch, nodes: Nodes, prices: Prices, depth: int, work: float
+        self,
+        branch: Branch,
+        nodes: Nodes,
+        prices: Prices,
+        depth: int,
+        work: float,
+        cuts: Sequence[Cut] = (),
     ) -> Nodes:
-        """`work` is this subtree's share of the progress bar."""
+        """`work` is this subtree's share of the progress bar. With `cuts`, each node above the last
+        two levels takes the most even of them, without a search.
+        """
         end = self.done + work
         if depth < DEEPEST and self._may_gain(branch, nodes, prices):
-            nodes, best = self._with_best_root(branch, nodes, prices)
-            self._report(self.done + work / max(best.n_leaves.bit_length() - 1, 1) * 0.9)
-            if best.n_leaves > 1 and (branch.rules.max_depth or inf) > (2 if prices is None else 1):
+            levels = branch.rules.max_depth or inf
+            split = branch.most_even_split(cuts) if levels > 2 else None
+            if split and (grown := self._grown(branch, split, 4)):
+                nodes, n_leaves = grown, 4
+            else:
+                nodes, n_leaves = self._with_best_root(branch, nodes, prices)
+            self._report(self.done + 0.9 * work / max(n_leaves.bit_length() - 1, 1))
+            if n_leaves > 1 and levels > (2 if prices is None else 1):
                 trees, work = [subtree(nodes, 1), subtree(nodes, 2)], end - self.done
                 for side, child in enumerate(branch.children(nodes)):
                     own_prices = self._prices_beside(trees[1 - side], prices)
                     own_work = work * child.weight / branch.weight
-                    trees[side] = self._improve(child, trees[side], own_prices, depth + 1, own_work)
+                    trees[side] = self._improve(
+                        child, trees[side], own_prices, depth + 1, own_work, cuts
+                    )
                 nodes = graft(nodes, [1, 2], trees)
         self._report(end)
         return nodes
@@ -87,26 +128,52 @@ class Rebuilder:
         least = self.alpha + (0 if prices is None else prices[1:].min() - prices[0])
         return len(nodes) > 1 or self.costs(nodes)[0] > least + self.rounding
 
-    def _with_best_root(
-        self, branch: Branch, nodes: Nodes, prices: Prices
-    ) -> tuple[Nodes, Pruning]:
-        best = self._best_pruning(nodes, prices)
-        room = self._room(branch, best.n_leaves, prices)
+    def _with_best_root(self, branch: Branch, nodes: Nodes, prices: Prices) -> tuple[Nodes, int]:
+        """The better of the old subtree and a new one, and how many of its leaves are worth it."""
+        old = self._best_pruning(nodes, prices)
+        room = self._room(branch, old.n_leaves, prices)
         levels = min(branch.rules.max_depth or HORIZON, HORIZON)
         horizon, split = min(room or HORIZON, HORIZON, 2**levels), None
         if horizon > 2:
             rollout_prices = self.alpha * np.arange(1.0, horizon + 1)
-            if prices is not None and best.n_leaves <= horizon:
+            if prices is not None and old.n_leaves <= horizon:
                 rollout_prices += prices[:horizon] - prices[:horizon].min()
-            cut = self.search.best_cut(branch, rollout_prices, branch.weight / self.root_weight)
-            split = cut and branch.split_at(cut)
+            # Half of the nodes are leaves, and few of those gain, so they get smaller samples.
+            share = branch.weight / self.root_weight / (4 if old.n_leaves == 1 else 1)
+            cut = self.search.best_cut(branch, rollout_prices, share)
+            if cut is None:
+                return nodes, old.n_leaves
+            split = branch.split_at(cut)
         elif len(nodes) > 1:
-            return nodes, best  # With room for one split, the greedy one is the best.
-        grown = branch.grow(self.search.grower, split, room, self.search.n_threads)
-        other = self._best_pruning(grown, prices)
-        if other.objective < best.objective - self.rounding:
-            return grown, other
-        return nodes, best
+            return nodes, old.n_leaves  # With room for one split, the greedy one is the best.
+        if grown := self._grown(branch, split, room):
+            new = self._best_pruning(grown, prices)
+            if new.objective < old.objective - self.rounding:
+                return grown, new.n_leaves
+        return nodes, old.n_leaves
+
+    def _grown(self, branch: Branch, split: PackedSplit | None, room: int | None) -> Nodes | None:
+        """The greedy tree under this split; None if that misses `min_impurity_decrease`."""
+        rules = branch.rules
+        if len(branch.sample) > MANY_ROWS:
+            least = max(rules.min_impurity_decrease, self.least_gain / branch.weight)
+            branch = replace(branch, rules=replace(rules, min_impurity_decrease=least))
+        nodes = branch.grow(self.search.grower, split, room, self.search.n_threads)
+        needed = 0 if rules.split_first else rules.min_impurity_decrease * branch.weight
+        return nodes if self._gains(nodes)[0] >= needed else None
+
+    def _gains(self, nodes: Nodes) -> NDArray[np.float64]:
+        return split_gains(nodes, self.costs(nodes))
+
+    def _strong_cuts(self, nodes: Nodes) -> list[Cut]:
+        """The thresholds that take a good share off the cost of their nodes."""
+        is_strong = self._gains(nodes) > STRONG * self.costs(nodes)
+        found = np.flatnonzero(is_strong & (nodes.test == Test.THRESHOLD))[:HORIZON]
+        missing_left = nodes.saw_missing & (nodes.missing_branch == 0)
+        return [
+            Cut(int(nodes.feature[node]), float(nodes.threshold[node]), bool(missing_left[node]))
+            for node in found
+        ]
 
     def _room(self, branch: Branch, n_leaves: int, prices: Prices) -> int | None:
         """The most leaves of a new subtree, which has `n_leaves` now."""

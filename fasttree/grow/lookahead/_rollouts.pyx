@@ -19,12 +19,14 @@ from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode, Sorte
 from fasttree.grow.presorted._search cimport PresortedSearch
 from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.splitting._choose cimport choose, place_threshold
-from fasttree.grow.splitting._splitter cimport NodeContext, Scan, SplitInfo, Splitter
+from fasttree.grow.splitting._splitter cimport (
+    AS_ONE_VS_REST, NodeContext, Scan, SplitInfo, Splitter,
+)
 from fasttree.grow.splitting._statistics cimport (
     CLASSES, LOSS, WEIGHT, stats_add, stats_clear, stats_copy,
 )
 from fasttree.grow.splitting._sweep cimport SortedRun, run_add, sweep
-from fasttree.model._branch cimport FRACTIONAL, Split, branch_of
+from fasttree.model._branch cimport FRACTIONAL, SUBSET, Split, branch_of
 from fasttree.model._criteria cimport classifies
 
 from fasttree.grow.lookahead.cut import Cut
@@ -57,10 +59,10 @@ cdef class Rollouts:
     cdef Py_ssize_t n_nodes, n_listed, n_weights, store_top, list_top  # what a rollout has in use
     cdef Buffer node_memory, listed, weights
 
-    def __cinit__(self, TrainingData data, Splitter splitter, task, Signals signals):
+    def __cinit__(self, TrainingData data, Splitter splitter, task):
         cdef NodeContext context = task.context
         self.splitter, self.index = splitter, PresortedIndex(data)
-        self.search = PresortedSearch(splitter, self.index, signals)
+        self.search = PresortedSearch(splitter, self.index, Signals())
         self.root_summary, self.summary = splitter.new_stats(), splitter.new_stats()
         self.before = splitter.new_stats()
         self.node_memory, self.listed, self.weights = Buffer(), Buffer(), Buffer()
@@ -75,8 +77,9 @@ cdef class Rollouts:
                 )
 
     def best_cuts(self, int32_t feature, Py_ssize_t n_parts):
-        """The feature's best cut, and then the best within each of `n_parts` equal parts of the
-        rows in its order, each with its gain. A categorical feature has only the first.
+        """Pairs of a gain and a cut: the feature's best, the one at its lower quartile (with a gain
+        of 0), and the best within each of `n_parts` equal parts of the rows in its order. A
+        categorical feature has only the first.
         """
         cdef SplitInfo* best = self.splitter.best_splits
         cdef Scan scans[2]
@@ -89,6 +92,7 @@ cdef class Rollouts:
             return found
         n = self.search.run.n
         n_parts = min(n_parts, n - 1)
+        found.append((0.0, Cut(feature, self.search.run.values[self.search.run.order[n // 4]])))
         for i in range(self.splitter.scans(feature, self.search.missing, scans)):
             stats_copy(self.before, scans[i].start, self.splitter.node.width)
             for part in range(n_parts):
@@ -112,8 +116,8 @@ cdef class Rollouts:
         return pack_split(info)
 
     def score(self, cut, const double[::1] prices):
-        """Grows a tree under the cut, best leaf first. Returns the least of its cost with k leaves
-        plus `prices[k - 1]`, for k from 2, or infinity if the rules forbid the cut.
+        """Grows a tree under the cut, best leaf first. Returns the least, for k from 2, of
+        `prices[k - 1]` less the gain of k leaves; or infinity if the rules forbid the cut.
         """
         cdef SplitInfo* info = self.offer_cut(cut)
         cdef double score, credit = 1
@@ -213,8 +217,11 @@ cdef class Rollouts:
             if groups.on_left[group]:
                 stats_add(groups.left, groups.stats + group * width, width)
         cdef SplitInfo* info = self.splitter.offer(&groups.scan, groups.left, 0)
-        if info != NULL:
-            groups.describe(info)
+        if info == NULL:
+            return NULL
+        if self.splitter.rules.grouping == AS_ONE_VS_REST:
+            return info if describe_one_against_rest(groups, info) else NULL
+        groups.describe(info)
         return info
 
     # The rollout.
@@ -230,17 +237,16 @@ cdef class Rollouts:
         self.store_top, self.list_top = self.root.node.store_top, self.root.node.list_top
         self.keep_split(&self.root, first)
         self.add_children(&self.root)
-        cdef double gain = self.root.cost - self.nodes[0].cost - self.nodes[1].cost
-        cdef double cost = self.root.cost - credit * gain, least = cost + prices[1]
-        if self.splitter.rules.min_gain > max(credit * gain, 0):
-            if self.splitter.rules.n_split_first == 0:
-                return INFINITY
+        cdef double gain = credit * (self.root.cost - self.nodes[0].cost - self.nodes[1].cost)
+        cdef double least = prices[1] - gain
+        if self.splitter.rules.min_gain > max(gain, 0) and self.splitter.rules.n_split_first == 0:
+            return INFINITY
         for n_leaves in range(3, most_leaves + 1):
             leaf = self.best_leaf()
             if leaf == NULL:
                 break
-            cost -= leaf.best.gain
-            least = min(least, cost + prices[n_leaves - 1])
+            gain += leaf.best.gain
+            least = min(least, prices[n_leaves - 1] - gain)
             if n_leaves < most_leaves:
                 if leaf.node.context.depth + 1 < self.splitter.rules.max_depth:
                     self.add_children(leaf)
@@ -366,6 +372,22 @@ cdef class Rollouts:
                 self.index.weights[self.index.store[trial.node.start + i]] = (
                     (<double*>self.weights.data)[trial.first_weight + i]
                 )
+
+
+cdef bint describe_one_against_rest(CategorySplitter groups, SplitInfo* info) noexcept nogil:
+    """Fills in the split if one category is alone on the left, or the missing values on the right.
+    Returns whether that is so.
+    """
+    cdef Py_ssize_t group, side, n = 0, n_left = 0
+    for side in range(1, -1, -1):
+        for group in range(groups.n_known):
+            if groups.on_left[group] == side:
+                groups.listed[n] = groups.codes[group]
+                n, n_left = n + 1, n_left + side
+    info.split.test, info.split.listed = SUBSET, groups.listed
+    info.split.n_listed = info.split.other_branch = n_left == 1
+    info.n_seen_other = n - info.split.n_listed
+    return (n_left == 1 or n_left == n) and not (groups.n > n and groups.on_left[n])
 
 
 cdef inline void copy_to_sides(

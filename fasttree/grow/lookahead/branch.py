@@ -13,7 +13,6 @@ from fasttree.grow.binning._data import TrainingData
 from fasttree.grow.binning.features import spaced_rows
 from fasttree.grow.building.resume import tasks_at
 from fasttree.grow.building.task import NodeContext, PackedSplit, Task
-from fasttree.grow.common._signals import Signals
 from fasttree.grow.grower import Grower
 from fasttree.grow.lookahead._rollouts import Rollouts
 from fasttree.grow.lookahead.cut import Cut
@@ -21,6 +20,8 @@ from fasttree.grow.rules import Rules
 from fasttree.grow.splitting._splitter import Splitter
 from fasttree.model._cells import Cells
 from fasttree.model.nodes import Nodes
+
+ROWS_TO_JUDGE_EVENNESS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +75,28 @@ class Branch:
             self.context,
         )
 
-    def rollouts(self, signals: Signals) -> Rollouts:
+    def rollouts(self) -> Rollouts:
         """For a table that `copied` made."""
         data = TrainingData(self.table, self.rules.criterion)
         splitter = Splitter(self.rules, self.table.schema, self.weight)
-        return Rollouts(data, splitter, self._task(None), signals)
+        return Rollouts(data, splitter, self._task(None))
 
     def split_at(self, cut: Cut) -> PackedSplit | None:
         """The cut as an exact split of these rows, or None if the rules forbid it."""
         rules = replace(self.rules, split_first=self.rules.split_first[:1])
-        rollouts = replace(self, rules=rules).copied([cut.feature]).rollouts(Signals())
+        rollouts = replace(self, rules=rules).copied([cut.feature]).rollouts()
         return rollouts.split(cut._replace(feature=0), cut.feature)
+
+    def most_even_split(self, cuts: Sequence[Cut]) -> PackedSplit | None:
+        """Of these thresholds, the one that comes closest to halving the rows, if it is allowed."""
+        if not cuts:
+            return None
+        rows = self.sampled(ROWS_TO_JUDGE_EVENNESS).sample.rows
+
+        def unevenness(cut: Cut) -> float:
+            return abs(np.mean(self.table.cells.column(cut.feature, rows) <= cut.threshold) - 0.5)
+
+        return self.split_at(min(cuts, key=unevenness))
 
     def grow(
         self, grower: Grower, split: PackedSplit | None, most_leaves: int | None, n_threads: int

@@ -16,7 +16,6 @@ from math import ceil, inf, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.grow.common._signals import Signals
 from fasttree.grow.grower import Grower
 from fasttree.grow.lookahead._rollouts import Rollouts
 from fasttree.grow.lookahead.branch import Branch
@@ -27,15 +26,16 @@ from fasttree.threads import Mapper
 # All of these hold at an effort of 1.
 PARTS = 3  # of each feature's range
 FREE_CELLS = 150_000  # A small node gets more parts, until its rollouts start from this many cells.
-CANDIDATES = 24  # by their gain, besides one from the middle of each feature
+CANDIDATES = 24  # by their gain, besides one of each feature
 FINALISTS = 8
 FINER_FEATURES, FINER_PARTS = 2, 8
 POLISHED, POLISH_ROUNDS = 1, 3
 MOST_FEATURES = 200
-SAMPLE_ROWS = 16_000  # at the root; a node with a quarter of the weight gets half as many
+SAMPLE_ROWS = 12_000  # at the root; a node with a quarter of the weight gets half as many
 SMALL_ROWS, SMALL_SHARE = 300, 1 / 10  # The small sample has that many rows, or that share.
+MOST_CATEGORIES = 12  # of which all subsets may be tried, at any effort
 MOST_CELLS = 1 << 22  # in a sample at any effort, which keeps one rollout brief
-THREADED_CELLS = 200_000  # Fewer are over before another thread has started.
+THREADED_CELLS = 100_000  # Fewer are over before another thread has started.
 WINDOW_ROWS = 100  # of the sample, on either side of a threshold that all rows then place
 
 
@@ -46,7 +46,7 @@ class Scorer:
         """`prices` are for a unit of weight."""
         self.branch, self.prices, self.search = branch, prices * branch.weight, search
         self.scores: dict[Cut, float] = {}
-        self.own = branch.rollouts(search.signals)
+        self.own = branch.rollouts()
         self._of_threads: dict[int, Rollouts] = {0: self.own}
         self.n_cells = len(branch.sample) * branch.table.cells.n_columns
 
@@ -60,7 +60,7 @@ class Scorer:
             try:
                 for cut in waiting:
                     if thread not in self._of_threads:
-                        self._of_threads[thread] = self.branch.rollouts(self.search.signals)
+                        self._of_threads[thread] = self.branch.rollouts()
                     self.scores[cut] = self._of_threads[thread].score(cut, self.prices)
             except BaseException:
                 for _ in waiting:  # This leaves the other threads nothing to start.
@@ -78,11 +78,11 @@ class Search:
     effort: float
     n_threads: int
     mapper: Mapper
-    signals: Signals
 
     def best_cut(self, branch: Branch, prices: NDArray[np.float64], share: float) -> Cut | None:
         """`prices[k - 1]` is added to the cost of a tree of k leaves, and there is one for each
         size that a rollout may reach. `share` is the node's part of the whole tree's weight.
+        Returns None if no tree beats a single leaf.
         """
         n_rows = max(4 * SMALL_ROWS, int(SAMPLE_ROWS * sqrt(self.effort * share)))
         features = self._features(branch.sampled(n_rows))
@@ -93,26 +93,14 @@ class Search:
         if len(rows.sample) > 1.5 * n_small:
             first = Scorer(rows.sampled(n_small), prices / branch.weight, self)
 
-        searched = [features.index(j) for j in branch.rules.split_first[:1]] or range(len(features))
-        free_parts = FREE_CELLS // (final.n_cells * len(searched))
-        n_parts = self._more(max(PARTS, free_parts))
-        candidates = self._candidates(final, searched, n_parts, len(searched) * free_parts)
-        ranked = first.ranked(candidates)
-        leading = list(dict.fromkeys(cut.feature for cut in ranked))[: self._more(FINER_FEATURES)]
-        finer = [
-            cut
-            for j in leading
-            for _, cut in _cuts(final, j, max(n_parts, self._more(FINER_PARTS)))
-        ]
-        ranked = first.ranked(ranked + finer)
-        ranked = final.ranked(candidates[:1] + ranked[: self._more(FINALISTS)])
-        if not ranked:
+        forced = [features.index(j) for j in branch.rules.split_first[:1]]
+        finalists = self._finalists(first, final, forced or range(len(features)))
+        if not finalists or (final.scores[finalists[0]] >= final.prices[0] and not forced):
             return None
-
         grower = Grower(rows.table, rows.rules)
-        leading_cuts = list({cut.feature: cut for cut in reversed(ranked)}.values())
-        leading_cuts = final.ranked(leading_cuts)[: self._more(POLISHED, 0.5)]
-        best = final.ranked([self._polish(cut, final, grower) for cut in leading_cuts])[0]
+        best_by_feature = {cut.feature: cut for cut in reversed(finalists)}
+        leading = final.ranked(best_by_feature.values())[: self._more(POLISHED, 0.5)]
+        best = final.ranked([self._polish(cut, final, grower) for cut in leading])[0]
         if len(rows.sample) < len(branch.sample) and not best.categories:
             return self._placed(best, final, grower, branch, features)
         return best._replace(feature=features[best.feature])
@@ -131,17 +119,24 @@ class Search:
             {*branch.rules.split_first, *(split.feature for split in splits[:most])} or {0}
         )
 
-    def _candidates(
-        self, scorer: Scorer, features: Sequence[int], n_parts: int, n_free: int
-    ) -> list[Cut]:
-        """The greedy choice comes first. A feature that matters only together with another gains
-        nothing by itself, so each has a candidate whatever its gain.
-        """
-        by_feature = [_cuts(scorer, feature, n_parts) for feature in features]
-        by_gain = sorted((pair for cuts in by_feature for pair in cuts), key=lambda pair: -pair[0])
-        best = list(dict.fromkeys(cut for _, cut in by_gain))
-        middles = [cuts[min(1 + n_parts // 2, len(cuts) // 2)][1] for cuts in by_feature if cuts]
-        return best[: self._more(CANDIDATES + 2 * n_free)] + middles
+    def _finalists(self, first: Scorer, final: Scorer, features: Sequence[int]) -> list[Cut]:
+        """Best first. The greedy choice is always among them."""
+        free_parts = min(FREE_CELLS // (final.n_cells * len(features)), len(final.branch.sample))
+        n_parts = self._more(max(PARTS, free_parts))
+        by_feature = [_cuts(final, feature, n_parts) for feature in features]
+        pairs = sorted((pair for cuts in by_feature for pair in cuts), key=lambda pair: -pair[0])
+        by_gain = list(dict.fromkeys(cut for _, cut in pairs))
+        # A feature that matters only together with another gains nothing by itself, so each has a
+        # candidate whatever its gain. An off-centre cut uncovers more such patterns than a median.
+        unearned = [cuts[:2][-1][1] for cuts in by_feature if cuts]
+        n_by_gain = self._more(CANDIDATES + 2 * free_parts * len(features))
+        ranked = first.ranked(by_gain[:n_by_gain] + unearned)
+        leading = list(dict.fromkeys(cut.feature for cut in ranked))[: self._more(FINER_FEATURES)]
+        n_parts = max(n_parts, self._more(FINER_PARTS))
+        ranked = first.ranked(
+            ranked + [cut for j in leading for _, cut in _cuts(final, j, n_parts)]
+        )
+        return final.ranked(by_gain[:1] + ranked[: self._more(FINALISTS)])
 
     def _polish(self, cut: Cut, scorer: Scorer, grower: Grower) -> Cut:
         rows = scorer.branch
@@ -181,7 +176,8 @@ def _cuts(scorer: Scorer, feature: int, n_parts: int) -> list[tuple[float, Cut]]
     gain, column = found[0][0], scorer.branch.table.cells.column(feature)
     codes, counts = np.unique(column[~np.isnan(column)].astype(int), return_counts=True)
     sides = [False, True] if counts.sum() < len(column) else [False]
-    if len(codes) <= 1 + n_parts.bit_length():
+    takes_subsets = scorer.branch.rules.categorical_split == "subset"
+    if takes_subsets and len(codes) <= min(1 + n_parts.bit_length(), MOST_CATEGORIES):
         first, *others = codes.tolist()
         subsets = [
             (first, *some) for size in range(len(codes)) for some in combinations(others, size)
