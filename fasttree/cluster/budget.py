@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from fasttree.cluster.table import DistributedTable
 
-ENGINE_ROW_BYTES = 40  # besides the codes: row numbers, weights and room to divide them
+ENGINE_ROW_BYTES = 40  # for a row's number and weight, and scratch memory to partition them
 PRESORTED_CELL_BYTES = 14
 FETCHED_ROW_BYTES = 128  # as it arrives, joined, and sorted
 RANKED_ROW_BYTES = 64
 WAVES = 3
-MOST_THREADS_IN_WAVES = 8  # The tasks of a wave grow with the square of the threads.
+MOST_THREADS_IN_WAVES = 8  # Each wave has a task for every pair of a thread and a worker.
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class MemoryBudget:
     fallback_rows: int  # of a node that is also presorted
     fetched_rows: int  # of the bins that one task sorts and sweeps
     ranked_rows: int  # of the rows that one task assigns to folds
-    # Subtrees that move in turns reuse one another's memory. But each turn reads the whole table,
-    # so one that may have spilled moves at once.
+    # If the nodes move to their workers in several waves, each wave reuses the memory of the last.
+    # But each wave reads the whole table, so a table that may have spilled moves in one.
     n_waves: int
 
     @classmethod

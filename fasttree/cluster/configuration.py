@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 from fasttree.errors import InputError
 from fasttree.parameters import Parameters
 from fasttree.prune.methods import raises_subtrees
+from fasttree.read.limits import MIN_WORKER_BYTES
 
 if TYPE_CHECKING:
     from fasttree.cluster.workers import Workers
-
-MIN_WORKER_BYTES = 400_000_000  # Python and its libraries alone take over half of this.
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,7 @@ class ClusterConfiguration:
             raise ImportError(
                 "A cluster needs Dask: pip install 'dask[dataframe,distributed]' cryptography"
             ) from None
+        from fasttree.cluster.spill import SpillFiles
         from fasttree.cluster.trimming import Trimmer
         from fasttree.cluster.workers import Workers
 
@@ -65,6 +65,7 @@ class ClusterConfiguration:
             try:
                 client = self._client(stack)
                 client.register_plugin(Trimmer())
+                client.register_plugin(SpillFiles())
                 yield Workers(client)
             except distributed.KilledWorker as error:
                 raise InputError(
@@ -131,6 +132,10 @@ def refuse_inexact(parameters: Parameters) -> None:
         raise InputError(
             "criterion='absolute_error' does not run on a cluster, as medians do not add up over "
             "partitions. Use squared_error."
+        )
+    if parameters.search == "lookahead":
+        raise InputError(
+            "search='lookahead' does not run on a cluster. Train in memory, or use search='greedy'."
         )
     if raises_subtrees(parameters):
         raise InputError("Subtree raising does not run on a cluster. Set subtree_raising=False.")

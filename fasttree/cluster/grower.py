@@ -12,7 +12,7 @@ from fasttree.cluster.budget import MemoryBudget
 from fasttree.cluster.shards import DistributedBins, DistributedShards
 from fasttree.cluster.subtrees import HandedNode, grow_subtrees
 from fasttree.cluster.table import DistributedSample, DistributedTable
-from fasttree.grow.best_first import grow_best_first
+from fasttree.grow.best_first import grow_tree
 from fasttree.grow.building._sharded import ShardedNode
 from fasttree.grow.building._subtree import Subtree, join_subtrees, new_subtree
 from fasttree.grow.building.levels import grow_levels
@@ -22,8 +22,8 @@ from fasttree.grow.rules import Rules
 from fasttree.grow.splitting._splitter import Splitter
 from fasttree.model.nodes import Nodes
 
-LEAST_SHARED_CELLS = 1 << 23  # One thread grows a smaller node sooner than a level is shared out.
-TOP_SHARE = 0.5  # of the progress bar
+LEAST_SHARED_CELLS = 1 << 23  # One thread grows a smaller node faster than the cluster would.
+TOP_SHARE = 0.5  # The share of the progress bar that the top levels take.
 
 
 class DistributedGrower:
@@ -49,10 +49,7 @@ class DistributedGrower:
             workers = self.table.workers
             parts = workers.fetch_all(workers.each(weight_totals, sample.samples))
             rules = replace(rules, row_weight=row_weight(parts))
-        grow = partial(self._grow_with_gains, sample)
-        if rules.max_leaf_nodes is None:
-            return grow(rules)[0]
-        return grow_best_first(grow, rules, self.table.schema)
+        return grow_tree(partial(self._grow_with_gains, sample), rules, self.table.schema)
 
     def cancel(self) -> None:
         """Dask cancels the tasks whose futures an interrupted `grow` lets go of."""
@@ -95,7 +92,7 @@ class DistributedGrower:
         n_visits, expected = 0, 2 + log2(len(sample) / node_rows)
 
         def report() -> None:
-            """How many levels there will be is not known, so the share only nears its end."""
+            """The number of levels is not known, so the share approaches `TOP_SHARE` gradually."""
             nonlocal n_visits
             n_visits += 1
             self._progress(TOP_SHARE * (1 - 0.2 ** (n_visits / expected)))

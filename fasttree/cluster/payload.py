@@ -1,4 +1,4 @@
-"""The wrapper in which Dask holds every result, so that it can weigh, spill and move it."""
+"""The wrapper in which Dask holds every result, so that it can measure, spill and move it."""
 
 import pickle
 from typing import Any
@@ -8,33 +8,62 @@ import numpy as np
 ALIGNMENT = 8
 
 
-class Payload:
-    """`for_kernels` is False for arrays that only NumPy will read, which may lie anywhere."""
+class Pieces(list[Any]):
+    """A result of which each task needs one item. If it spills, an item can be read alone."""
 
-    def __init__(self, content: Any, for_kernels: bool = True, size: int | None = None) -> None:
-        self.content, self.for_kernels = content, for_kernels
+
+class Payload:
+    """A task's result, with its size in bytes.
+
+    Parameters
+    ----------
+    for_kernels : bool
+        Whether compiled code will read its arrays, which must then be aligned.
+    key : str, optional
+        The key of the task, as text.
+    """
+
+    def __init__(
+        self,
+        content: Any,
+        for_kernels: bool = True,
+        size: int | None = None,
+        key: str | None = None,
+    ) -> None:
+        self._content, self.for_kernels, self.key = content, for_kernels, key
         self.size = _SizePickler.size_of(content) if size is None else size
+
+    @property
+    def content(self) -> Any:
+        return self._content
 
     def __sizeof__(self) -> int:
         return self.size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        buffers: list[pickle.PickleBuffer] = []
-        stream = pickle.dumps(self.content, 5, buffer_callback=buffers.append)
-        arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
-        return _unpack, (stream, arrays, self.for_kernels, self.size)
+        stream, *buffers = pickled(self.content)
+        arrays = [np.frombuffer(buffer, np.uint8) for buffer in buffers]
+        return _unpack, (bytes(stream), arrays, self.for_kernels, self.size, self.key)
 
 
-def _unpack(stream: bytes, arrays: list[Any], for_kernels: bool, size: int) -> Payload:
-    """Dask reads buffers back to back into one block, so they may start at odd addresses.
+def pickled(content: Any) -> list[memoryview]:
+    """The pickle's stream, and then the memory of each array, which is not copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    stream = pickle.dumps(content, 5, buffer_callback=buffers.append)
+    return [memoryview(stream), *(buffer.raw() for buffer in buffers)]
 
-    Then all are copied: one that stayed would keep the whole block alive beside the copies.
+
+def _unpack(
+    stream: bytes, arrays: list[Any], for_kernels: bool, size: int, key: str | None
+) -> Payload:
+    """Dask receives the arrays back to back in one block, so they may not be aligned.
+
+    If one is not, all are copied, because any that stayed would keep the whole block in memory.
     """
     if for_kernels and any(array.ctypes.data % ALIGNMENT for array in arrays):
         arrays = [array.copy() for array in arrays]
-    return Payload(
-        pickle.loads(stream, buffers=[array.data for array in arrays]), for_kernels, size
-    )
+    content = pickle.loads(stream, buffers=[array.data for array in arrays])
+    return Payload(content, for_kernels, size, key)
 
 
 class _SizePickler(pickle.Pickler):

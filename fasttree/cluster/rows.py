@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import compress, pairwise, repeat
-from operator import add, itemgetter
+from itertools import compress, repeat
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fasttree.cluster.budget import MemoryBudget
 from fasttree.cluster.grower import DistributedGrower
+from fasttree.cluster.shuffle import Shuffle
 from fasttree.cluster.table import DistributedSample, DistributedTable, distributed_sample, measures
 from fasttree.encode.table import Sample, Table
 from fasttree.errors import InputError
@@ -22,10 +23,8 @@ from fasttree.model.schema import Schema
 from fasttree.progress import Progress
 from fasttree.prune.rows import Arrays, Part, Total
 
-KeyRange = tuple[int, int]  # with both ends
-
 LEAST_ROWS_IN_A_RANGE = 1 << 18  # Fewer are not worth a task of their own.
-ROW_BYTES = 24  # of the arrays that are sent about for each row
+ROW_BYTES = 24  # of the arrays that `marked_by_key` sends for each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +75,12 @@ class DistributedRows:
         """Sends the arrays of each range of hashes to one task, and the marks back."""
         workers, arrays = self.table.workers, self._each(read)
         n_ranges = 1 if at_once else self._count_ranges()
-        edges = [2**64 * k // n_ranges for k in range(n_ranges + 1)]
-        ranges = [(start, end - 1) for start, end in pairwise(edges)]
         sizes = [ROW_BYTES * size for size in self.sample.sizes]
-        within = workers.map_groups([partial(_within, keys) for keys in ranges], sizes, arrays)
-        marked = workers.round_robin([partial(_mark_together, mark)] * n_ranges, within)
-        takers = [itemgetter(k) for k in range(len(arrays))]
-        returned = workers.map_groups(takers, [sum(sizes) // n_ranges] * n_ranges, marked)
-        return replace(self, marks=workers.each(partial(_put_back, ranges), arrays, returned))
+        sent = Shuffle(workers, partial(_cut_by_range, n_ranges), sizes, arrays)
+        marked = list(sent.receive([partial(_mark_together, mark)] * n_ranges))
+        back = Shuffle(workers, list, [sum(sizes) // n_ranges] * n_ranges, marked)
+        returned = [back.pieces(k) for k in range(len(arrays))]
+        return replace(self, marks=workers.each(_put_back, arrays, returned))
 
     def with_grower(
         self, rules: Rules, progress: Progress | None, prepare: Callable[[Table], Table] | None
@@ -93,9 +90,9 @@ class DistributedRows:
             table = replace(table, tables=table.workers.each(prepare, table.tables))
         return replace(self, grower=DistributedGrower(table, rules, 1, progress))
 
-    def grow(self, n_threads: int | None = None) -> Nodes:
+    def grow(self, n_threads: int | None = None, rules: Rules | None = None) -> Nodes:
         assert self.grower is not None
-        return self.grower.grow(self.sample)
+        return self.grower.grow(self.sample, None, rules)
 
     def cancel(self) -> None:
         """Dask cancels the tasks whose futures an interrupted `grow` lets go of."""
@@ -131,13 +128,17 @@ def _chosen(choose: Callable[[Part], NDArray[np.bool_]], part: Part) -> Sample:
     return part.sample.where(choose(part))
 
 
-def _is_within(keys: KeyRange, arrays: Arrays) -> NDArray[np.bool_]:
-    return (arrays[0] >= keys[0]) & (arrays[0] <= keys[1])
+def _rows_by_range(n_ranges: int, arrays: Arrays) -> list[NDArray[np.intp]]:
+    """The rows whose hash, the first of the arrays, lies in each of these equal ranges."""
+    starts = np.array([2**64 * k // n_ranges for k in range(1, n_ranges)], np.uint64)
+    # NumPy sorts small integer types in linear time.
+    ranges = np.searchsorted(starts, arrays[0], "right").astype(np.min_scalar_type(n_ranges))
+    ends = np.bincount(ranges, minlength=n_ranges).cumsum()
+    return np.split(ranges.argsort(kind="stable"), ends[:-1])
 
 
-def _within(keys: KeyRange, arrays: Arrays) -> Arrays:
-    chosen = _is_within(keys, arrays)
-    return tuple(array[chosen] for array in arrays)
+def _cut_by_range(n_ranges: int, arrays: Arrays) -> list[Arrays]:
+    return [tuple(array[rows] for array in arrays) for rows in _rows_by_range(n_ranges, arrays)]
 
 
 def _mark_together(mark: Callable[..., Arrays], parts: list[Arrays]) -> list[Arrays]:
@@ -147,10 +148,10 @@ def _mark_together(mark: Callable[..., Arrays], parts: list[Arrays]) -> list[Arr
     return list(zip(*(np.split(array, ends) for array in marks), strict=True))
 
 
-def _put_back(ranges: Sequence[KeyRange], arrays: Arrays, pieces: list[Arrays]) -> Arrays:
+def _put_back(arrays: Arrays, pieces: list[Arrays]) -> Arrays:
+    """One partition's marks from each range, in the order of its rows again."""
     marks = tuple(np.empty(len(arrays[0]), array.dtype) for array in pieces[0])
-    for keys, piece in zip(ranges, pieces, strict=True):
-        chosen = _is_within(keys, arrays)
+    for rows, piece in zip(_rows_by_range(len(pieces), arrays), pieces, strict=True):
         for whole, some in zip(marks, piece, strict=True):
-            whole[chosen] = some
+            whole[rows] = some
     return marks

@@ -16,6 +16,7 @@ from distributed import Future
 from numpy.typing import NDArray
 
 from fasttree.cluster.budget import MemoryBudget
+from fasttree.cluster.shuffle import Shuffle
 from fasttree.cluster.table import DistributedSample, DistributedTable
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.binning._bins import BinMapper
@@ -37,9 +38,9 @@ from fasttree.model.schema import Schema
 # A partition's rows of each node, and its statistics from the last visit.
 State = tuple[dict[int, Sample], dict[int, ChildStats]]
 Answers = dict[int, dict[int, ChildStats]]  # by partition, then by node
-Batch = tuple[OpenNode, bytes]  # some of a node's wanted bins
+Batch = tuple[OpenNode, bytes]  # a node, and some of the bins whose rows its search requests
 
-LEAST_JOB_ROWS = 1 << 17
+LEAST_JOB_ROWS = 1 << 17  # A job is the batches that one task searches.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ def node_samples(state: State | Sample) -> dict[int, Sample]:
 
 
 class DistributedShards:
-    """Nodes that are handed over gather in `handed`; their rows stay in `states`."""
+    """Nodes to be grown on one worker are listed in `handed`, and their rows stay in `states`."""
 
     hands_over_histograms = False  # A node gets bins of its own where it is grown.
 
@@ -117,8 +118,8 @@ class DistributedShards:
             return {}
         workers, closed, self._closed = self._table.workers, self._closed, []
         step = partial(_visit, self._rules.criterion, visits, closed)
-        (self.states,) = workers.map_groups([step], *self._partitions(), for_kernels=True)
-        answers = workers.fetch(workers.fold(_pool, workers.each(_answers, self.states)))
+        self.states = workers.map_groups(step, *self._partitions())
+        answers = workers.fetch(workers.fold(_merge_answers, workers.each(_answers, self.states)))
         self._on_visit()
         return {node: add_up(stats[node] for stats in answers.values()) for node in visits}
 
@@ -129,7 +130,8 @@ class DistributedShards:
         shared = max(LEAST_JOB_ROWS, -(-n_fetched // workers.n_threads))
         job_rows = min(self._budget.fetched_rows, shared)
         jobs = list(_jobs(wanted, job_rows))
-        # On noise every bin is wanted. Waves keep the fetched rows to about the table's size.
+        # On noise every bin is requested. Running the jobs in waves keeps the rows that are held
+        # at one time to about the size of the table.
         wave = max(workers.n_threads, 4 * self._n_rows // job_rows)
         by_node = {node.node_id: search for node, search in searches}
         for start in range(0, len(jobs), wave):
@@ -139,7 +141,9 @@ class DistributedShards:
                     by_node[node.node_id].adopt(splits)
 
     def hands_over_early(self, node: OpenNode, search: ShardedNode) -> bool:
-        """Moving a cell of each row, at every level, costs more than moving the rows once."""
+        """If the search requests a cell for each row, and would do so at every level, it is
+        cheaper to move the node's rows to one worker now.
+        """
         if node.n_rows <= self._budget.fallback_rows and search.presorting_is_quicker():
             return True
         share = self._n_rows // (2 * self._table.workers.n_threads)
@@ -152,29 +156,24 @@ class DistributedShards:
         self._closed.append(node.node_id)
 
     def _partitions(self) -> tuple[Any, ...]:
-        """Their sizes, and what a task needs of each."""
+        """The partitions' sizes, and then their tables, bins, codes and states."""
         table, binned = self._table, self._binned
         bins = [binned.shared_bins] * len(table.tables)
         return table.sizes, table.tables, bins, binned.codes, self.states
 
     def _sweep(self, jobs: list[list[Batch]]) -> list[Future]:
-        workers, criterion = self._table.workers, self._rules.criterion
-        fetched = workers.map_groups(
-            [partial(_fetch, criterion, [(n.node_id, batch) for n, batch in job]) for job in jobs],
-            *self._partitions(),
-        )
-        return workers.round_robin(
-            [partial(_refine, self._rules, self._weight, job) for job in jobs],
-            fetched,
-            repeat(self._table.shared_schema),
-            repeat(self._binned.shared_bins),
-        )
+        """Fetches the rows in each job's bins to one task, which finds the best splits in them."""
+        requests = [[(node.node_id, batch) for node, batch in job] for job in jobs]
+        fetch = partial(_fetch, self._rules.criterion, requests)
+        fetched = Shuffle(self._table.workers, fetch, *self._partitions())
+        searches = [partial(_refine, self._rules, self._weight, job) for job in jobs]
+        return list(fetched.receive(searches, self._table.shared_schema, self._binned.shared_bins))
 
 
 def _jobs(
     wanted: Sequence[tuple[OpenNode, list[tuple[bytes, int]]]], job_rows: int
 ) -> Iterator[list[Batch]]:
-    """The bins, in jobs that end with the bin that takes them to `job_rows`."""
+    """Divides the requested bins into jobs. A job is closed once it has `job_rows` rows."""
     job: list[Batch] = []
     filled = 0
     for node, bins in wanted:
@@ -211,34 +210,35 @@ def _visit(
 
 
 def _answers(states: Mapping[int, State]) -> Answers:
-    return _pool([{partition: stats for partition, (_, stats) in states.items()}])
+    return _merge_answers([{partition: stats for partition, (_, stats) in states.items()}])
 
 
-def _pool(parts: list[Answers]) -> Answers:
+def _merge_answers(parts: list[Answers]) -> Answers:
     """Merges the results of several partitions. Their histograms are added up and stored as the
     first partition's. Their summaries, which the model keeps, stay apart to be added in order
     later, so that they do not depend on which worker held what.
     """
     given = dict(sorted((item for part in parts for item in part.items()), key=itemgetter(0)))
-    pooled = {
+    merged = {
         partition: {node: replace(each, histogram=None) for node, each in stats.items()}
         for partition, stats in given.items()
     }
-    for node, first in pooled[min(pooled)].items():
+    for node, first in merged[min(merged)].items():
         first.histogram = add_up(stats[node] for stats in given.values()).histogram
-    return pooled
+    return merged
 
 
 def _fetch(
     criterion: str,
-    batches: Sequence[tuple[int, bytes]],
+    requests: Sequence[Sequence[tuple[int, bytes]]],
     table: Table,
     bins: BinMapper,
     codes: tuple[NDArray[np.uint8], Any],
     state: State,
-) -> list[NDArray[np.int64]]:
+) -> list[list[NDArray[np.int64]]]:
+    """For each job, this partition's rows in each of the job's batches."""
     data = TrainingData(table, criterion, bins, codes[0])
-    return [fetch_shard(data, state[0][n], batch) for n, batch in batches]
+    return [[fetch_shard(data, state[0][node], batch) for node, batch in job] for job in requests]
 
 
 def _refine(
@@ -254,7 +254,8 @@ def _refine(
         assert node.histogram is not None
         assert node.basis is not None
         search = ShardedNode(Splitter(rules, schema, root_weight), bins, None)
-        search.open(node.context, node.summary.copy())  # Copies, as Dask does not align constants.
+        # The arrays are copied because Dask does not align a task's constants.
+        search.open(node.context, node.summary.copy())
         search.scan_histogram(node.histogram.copy(), node.basis)
         found.append(search.refine_bins(batch, [np.require(p, None, "A") for p in parts]))
     return found

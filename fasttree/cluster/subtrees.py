@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fasttree.cluster.budget import MemoryBudget
 from fasttree.cluster.payload import ALIGNMENT
 from fasttree.cluster.shards import State, node_samples
+from fasttree.cluster.shuffle import Shuffle
 from fasttree.cluster.table import DistributedTable
 from fasttree.encode.table import Sample, Table
 from fasttree.grow.building._subtree import Subtree
@@ -24,11 +25,13 @@ from fasttree.grow.rules import Rules
 from fasttree.model._cells import Cells
 from fasttree.model.schema import Schema
 
-TABLE_CELLS = 1 << 21  # Smaller subtrees share a table, to spare its setting up.
+TABLE_CELLS = 1 << 21  # Nodes with fewer cells share a table, as making one has a fixed cost.
 
 
 @dataclass(frozen=True)
 class HandedNode:
+    """A node that one worker is to grow into a subtree."""
+
     context: NodeContext
     n_rows: int
 
@@ -47,6 +50,20 @@ class NodeRows:
         return NodeRows(columns, self.weights[start:end], self.sizes[start:end])
 
 
+@dataclass
+class PackedRows:
+    """`NodeRows` with all its columns in one block, as each array costs time to send or spill."""
+
+    block: NDArray[np.uint8]
+    dtypes: list[np.dtype[Any]]
+    weights: list[NDArray[np.float64] | None]
+    sizes: list[int]
+
+    def unpacked(self) -> NodeRows:
+        columns = _columns_in(self.block, self.dtypes, sum(self.sizes))
+        return NodeRows(columns, self.weights, self.sizes)
+
+
 def grow_subtrees(
     table: DistributedTable,
     states: list[Future],
@@ -61,26 +78,27 @@ def grow_subtrees(
     size = max(workers.n_threads, -(-len(bundles) // budget.n_waves))
     for start in range(0, len(bundles), size):
         wave = bundles[start : start + size]
-        parts = workers.map_groups(
-            [partial(_node_rows, [s.context["node_id"] for s in bundle]) for _, bundle in wave],
-            table.sizes,
-            table.tables,
-            states,
-        )
-        grown = workers.round_robin(
+        node_ids = [[node.context["node_id"] for node in bundle] for _, bundle in wave]
+        grown = Shuffle(
+            workers, partial(_rows_by_bundle, node_ids), table.sizes, table.tables, states
+        ).receive(
             [partial(_grow, rules, root_weight, budget, *keyed) for keyed in wave],
-            parts,
-            repeat(table.shared_schema),
+            table.shared_schema,
         )
-        del parts  # Dask frees each as soon as its subtrees are grown.
-        for n_done, _ in enumerate(workers.finishing(grown), start + 1):
-            progress(n_done / len(bundles))
-        subtrees += [subtree for some in workers.fetch_all(grown) for subtree in some]
+        results = []
+        for result in grown:
+            results.append(result)
+            progress((start + len(results)) / len(bundles))
+        subtrees += [subtree for some in workers.fetch_all(results) for subtree in some]
     return subtrees
 
 
 def bundled(nodes: Sequence[HandedNode], most_rows: int, n_shares: int) -> list[list[HandedNode]]:
-    """Of about equal size, at most `most_rows`, as many for each share; the largest first."""
+    """Divides the nodes into bundles of about equal size, each of which one task grows.
+
+    A bundle has at most `most_rows` rows. Where the nodes allow it, the number of bundles is a
+    multiple of `n_shares`, so that no thread is left idle. The largest bundle comes first.
+    """
     n_rows = sum(node.n_rows for node in nodes)
     n_bundles = n_shares * -(-n_rows // (most_rows * n_shares))
     bundles: list[list[HandedNode]] = [[] for _ in range(n_bundles)]
@@ -95,28 +113,49 @@ def bundled(nodes: Sequence[HandedNode], most_rows: int, n_shares: int) -> list[
     return [bundles[k] for load, k in sorted(loads, reverse=True) if load]
 
 
-def _node_rows(nodes: Sequence[int], table: Table, state: State | Sample) -> NodeRows:
-    by_node = node_samples(state)
-    samples = [by_node[node] for node in nodes]
-    rows = np.concatenate([sample.rows for sample in samples], dtype=np.intp)
-    arrays = [*table.cells.arrays, table.targets]
-    columns = _empty_columns([array.dtype for array in arrays], len(rows))
-    for array, column in zip(arrays, columns, strict=True):
-        array.take(rows, out=column, mode="clip")
-    return NodeRows(columns, [sample.weights for sample in samples], list(map(len, samples)))
+def _rows_by_bundle(
+    bundles: Sequence[Sequence[int]], table: Table, state: State | Sample
+) -> list[PackedRows]:
+    by_node, arrays = node_samples(state), [*table.cells.arrays, table.targets]
+    dtypes, packed = [array.dtype for array in arrays], []
+    for nodes in bundles:
+        samples = [by_node[node] for node in nodes]
+        rows = np.concatenate([sample.rows for sample in samples], dtype=np.intp)
+        block = _new_block(dtypes, len(rows))
+        for array, column in zip(arrays, _columns_in(block, dtypes, len(rows)), strict=True):
+            array.take(rows, out=column, mode="clip")
+        weights = [sample.weights for sample in samples]
+        packed.append(PackedRows(block, dtypes, weights, list(map(len, samples))))
+    return packed
 
 
-def _empty_columns(dtypes: Sequence[np.dtype[Any]], n_rows: int) -> list[NDArray[Any]]:
-    """In one block, which NumPy backs with huge pages. Faulting in small ones is far slower."""
-    sizes = [-(-dtype.itemsize * n_rows // ALIGNMENT) * ALIGNMENT for dtype in dtypes]
-    arrays = np.split(np.empty(sum(sizes), np.uint8), np.cumsum(sizes[:-1]))
-    return [part.view(dtype)[:n_rows] for part, dtype in zip(arrays, dtypes, strict=True)]
+def _new_block(dtypes: Sequence[np.dtype[Any]], n_rows: int) -> NDArray[np.uint8]:
+    """Room for all the columns. NumPy backs a large block with huge pages, which are far quicker
+    to fault in than small ones.
+    """
+    return np.empty(sum(dtype.itemsize for dtype in dtypes) * _padded(n_rows), np.uint8)
+
+
+def _columns_in(
+    block: NDArray[np.uint8], dtypes: Sequence[np.dtype[Any]], n_rows: int
+) -> list[NDArray[Any]]:
+    columns, offset, stride = [], 0, _padded(n_rows)
+    for dtype in dtypes:
+        columns.append(np.frombuffer(block, dtype, n_rows, offset))
+        offset += dtype.itemsize * stride
+    return columns
+
+
+def _padded(n_rows: int) -> int:
+    """Enough rows that a column of any type ends where an aligned one can begin."""
+    return n_rows + -n_rows % ALIGNMENT
 
 
 def _joined_table(parts: list[NodeRows], schema: Schema) -> Table:
     by_column = list(zip(*(part.columns for part in parts), strict=True))
     n_rows = sum(map(len, by_column[0]))
-    columns = _empty_columns([np.result_type(*{p.dtype for p in c}) for c in by_column], n_rows)
+    dtypes = [np.result_type(*{array.dtype for array in arrays}) for arrays in by_column]
+    columns = _columns_in(_new_block(dtypes, n_rows), dtypes, n_rows)
     for arrays, column in zip(by_column, columns, strict=True):
         np.concatenate(arrays, out=column)
     return Table(schema, Cells(columns[:-1], schema.features, n_rows), columns[-1])
@@ -137,10 +176,11 @@ def _grow(
     budget: MemoryBudget,
     key: int,
     bundle: Sequence[HandedNode],
-    parts: list[NodeRows],
+    packed: list[PackedRows],
     schema: Schema,
 ) -> list[Subtree]:
-    """A few subtrees at a time, as a compact table of their own, whose bins fit them."""
+    """Grows a few nodes at a time, on a table of just their rows and with bins fitted to it."""
+    parts = [rows.unpacked() for rows in packed]
     filled = np.cumsum([node.n_rows for node in bundle]) * len(schema.features)
     ends = np.flatnonzero(np.diff(filled // TABLE_CELLS, append=-1)) + 1
     subtrees, cutoffs = [], Cutoffs(fallback_rows=budget.fallback_rows)
@@ -150,7 +190,7 @@ def _grow(
         subtrees.append(
             grower.grow_subtree((key, start), _tasks(bundle[start:end], some), root_weight)
         )
-        del grower  # before the next table is made
+        del grower  # This frees its table before the next one is made.
     return subtrees
 
 

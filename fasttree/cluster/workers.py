@@ -1,7 +1,7 @@
 """Plain Dask tasks, in the few patterns that training needs.
 
 Every task is a pure function of other tasks' results and of small constants. Nothing is
-scattered and no worker keeps state, so Dask can compute again whatever a dead worker held.
+scattered and workers keep no other state, so Dask can compute again whatever a dead worker held.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import dask
 from dask.utils import parse_bytes
-from distributed import Client, Future, as_completed
+from distributed import Client, Future, as_completed, get_worker
 
 from fasttree.cluster.payload import Payload
 
@@ -43,7 +43,8 @@ class Call:
     for_kernels: bool = True
 
     def __call__(self, *arguments: Any) -> Payload:
-        return Payload(self.function(*map(_unpacked, arguments)), self.for_kernels)
+        result = self.function(*map(_unpacked, arguments))
+        return Payload(result, self.for_kernels, key=str(get_worker().get_current_task()))
 
 
 def _unpacked(argument: Any) -> Any:
@@ -71,8 +72,10 @@ class Grouped(list[Future]):
         self.groups = groups
 
 
-def _for_each(function: Function, partitions: Sequence[int], *arguments: list[Any]) -> ByPartition:
-    return ByPartition(zip(partitions, map(function, *arguments), strict=True))
+def _for_each(
+    function: Function, finish: Function, partitions: Sequence[int], *arguments: list[Any]
+) -> Any:
+    return finish(ByPartition(zip(partitions, map(function, *arguments), strict=True)))
 
 
 def _run(call: Call, *arguments: Any) -> Payload:
@@ -87,6 +90,7 @@ class Workers:
     """Submits tasks to a cluster.
 
     A task's argument may be a future, a list of futures, or a constant other than a container.
+    For a list of futures that are each `ByPartition`, the task gets all the partitions' results.
     """
 
     def __init__(self, client: Client) -> None:
@@ -111,10 +115,11 @@ class Workers:
 
     def each(self, function: Function, *arguments: Iterable[Any]) -> list[Future]:
         """`map`, with one task for each call. It stops at the shortest of the arguments."""
-        rows = list(zip(*map(_plain, arguments), strict=False))
-        name = _unique_name(function)
-        keys = [(name, i) for i in range(len(rows))]
-        return self._submit([Call(function)] * len(rows), rows, keys)
+        return self._submit(Call(function), list(zip(*map(_plain, arguments), strict=False)))
+
+    def each_unaligned(self, function: Function, arguments: Iterable[Any]) -> list[Future]:
+        """`each`, for results that only NumPy will read, and so need no aligning after a move."""
+        return self._submit(Call(function, for_kernels=False), [(each,) for each in arguments])
 
     def each_delayed(self, function: Function, values: Iterable[Any]) -> list[Future]:
         """`each` for `dask.delayed` values, which Dask frees as soon as they have been used."""
@@ -125,6 +130,19 @@ class Workers:
 
     def once(self, function: Function, *arguments: Any) -> Future:
         return self.each(function, *([argument] for argument in arguments))[0]
+
+    def once_at(self, address: str | None, function: Function, *arguments: Any) -> Future:
+        """`once`, on the given worker unless it is gone or another is idle."""
+        with dask.config.set(LARGE_CONSTANTS):
+            return self.client.submit(
+                _run,
+                Call(function),
+                *arguments,
+                key=(_unique_name(function), 0),
+                priority=next(self._priorities),
+                workers=address,
+                allow_other_workers=address is not None,
+            )
 
     def constant(self, value: Any) -> Future:
         """Sends a large value once, for many tasks to use."""
@@ -137,19 +155,17 @@ class Workers:
 
     def map_groups(
         self,
-        functions: Sequence[Function],
+        function: Function,
         sizes: Sequence[int],
         *arguments: Sequence[Future],
-        for_kernels: bool = False,
-    ) -> list[Grouped]:
-        """Applies every function to every partition, and returns one `Grouped` for each function.
-
-        A task that is given a `Grouped` receives the list of all partitions' results.
+        finish: Function = _identity,
+        for_kernels: bool = True,
+    ) -> Grouped:
+        """Applies the function to every partition, and `finish` to each group's `ByPartition`.
 
         To keep the number of tasks down, one task handles a group of partitions that are on the
-        same worker, chosen by their `sizes` in bytes. A group's tasks run one after another, so a
-        spilled partition is loaded only once. Each argument is a future for each partition, or a
-        `Grouped` from an earlier call, whose groups are then reused.
+        same worker, chosen by their `sizes` in bytes. Each argument is a future for each partition,
+        or a `Grouped` from an earlier call, whose groups are then reused.
         """
         earlier = [argument.groups for argument in arguments if isinstance(argument, Grouped)]
         groups = earlier[0] if earlier else self._group_by_worker(arguments[0], sizes)
@@ -157,25 +173,21 @@ class Workers:
             [[a[i]] if isinstance(a, Grouped) else [a[k] for k in group] for a in arguments]
             for i, group in enumerate(groups)
         ]
-        # Dask ignores where the inputs are when very many tasks share a name, so each function
-        # gets its own.
-        names = [_unique_name(function) for function in functions]
-        futures = self._submit(
-            [Call(partial(_for_each, f, g), for_kernels) for g in groups for f in functions],
-            [columns for columns in inputs for _ in functions],
-            [(name, i) for i in range(len(groups)) for name in names],
-        )
-        return [Grouped(futures[k :: len(functions)], groups) for k in range(len(functions))]
+        calls = [Call(partial(_for_each, function, finish, group), for_kernels) for group in groups]
+        return Grouped(self._submit_each(_unique_name(function), calls, inputs), groups)
+
+    def holders(self, results: Sequence[Future]) -> list[Any]:
+        """For each result, a worker that holds it or, if none does yet, the result's own key."""
+        holders = self.client.who_has(list(results))
+        return [min(holders.get(result.key) or [result.key]) for result in results]
 
     def _group_by_worker(
         self, partitions: Sequence[Future], sizes: Sequence[int]
     ) -> list[list[int]]:
-        holders = self.client.who_has(list(partitions))
         most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
         groups: list[list[int]] = []
         last: dict[Any, list[int]] = {}
-        for k, partition in enumerate(partitions):
-            holder = min(holders.get(partition.key) or [k])
+        for k, holder in enumerate(self.holders(partitions)):
             group = last.get(holder, [])
             if not 0 < len(group) < MAX_GROUP_SIZE or sum(sizes[j] for j in [*group, k]) > most:
                 groups.append([])
@@ -183,34 +195,14 @@ class Workers:
             last[holder].append(k)
         return groups
 
-    def round_robin(self, functions: Sequence[Function], *arguments: Iterable[Any]) -> list[Future]:
-        """Submits one task for each function, assigning them to the workers round-robin.
-
-        Their inputs are on all workers, and Dask would run every task on the one that holds most.
-        """
-        addresses = [
-            address
-            for _, address in sorted(
-                (thread, address)
-                for address, n_threads in self.client.nthreads().items()
-                for thread in range(n_threads)
-            )
-        ]
-        priority = next(self._priorities)
-        rows = zip(functions, *map(_plain, arguments), strict=False)
-        with dask.config.set(LARGE_CONSTANTS):
-            return [
-                self.client.submit(
-                    _run,
-                    Call(function),
-                    *row,
-                    key=(_unique_name(function), 0),
-                    priority=priority,
-                    workers=addresses[k % len(addresses)] if addresses else None,
-                    allow_other_workers=bool(addresses),
-                )
-                for k, (function, *row) in enumerate(rows)
-            ]
+    def thread_addresses(self) -> list[str]:
+        """The worker of each thread of the cluster, with the workers taking turns."""
+        threads = sorted(
+            (thread, address)
+            for address, n_threads in self.client.nthreads().items()
+            for thread in range(n_threads)
+        )
+        return [address for _, address in threads]
 
     def fold(self, combine: Function, results: Sequence[Future], fan_in: int = FAN_IN) -> Future:
         """Combines lists of results on the workers, always in the same order, into one."""
@@ -233,9 +225,13 @@ class Workers:
                 result.result()
             yield positions[result.key]
 
-    def _submit(self, calls: list[Call], rows: list[Any], keys: list[Any]) -> list[Future]:
+    def _submit(self, call: Call, rows: list[Any]) -> list[Future]:
+        return self._submit_each(_unique_name(call.function), [call] * len(rows), rows)
+
+    def _submit_each(self, name: str, calls: list[Call], rows: list[Any]) -> list[Future]:
         if not rows:
             return []
+        keys = [(name, i) for i in range(len(rows))]
         columns = zip(*rows, strict=True)
         priority = next(self._priorities)
         return self.client.map(_run, calls, *columns, key=keys, pure=False, priority=priority)

@@ -1,15 +1,22 @@
 """A cluster of worker processes grows and prunes the tree that one process does."""
 
+import mmap
 import os
+import re
 import signal
+import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fasttree
+from fasttree.cli import main
+from fasttree.cluster.shuffle import Shuffle
 from fasttree.cluster.subtrees import HandedNode, bundled
 from fasttree.cluster.workers import Workers
+from fasttree.read import limits
 from fasttree.training import fit_data
 from tests.cluster.partitioning import (
     PARTITIONINGS,
@@ -42,6 +49,7 @@ def test_partitions_that_each_hold_one_class_and_one_range():
     [
         {"criterion": "entropy", "max_features": 3, "random_state": 5, "pruning": "none"},
         {"max_leaf_nodes": 12, "min_samples_leaf": 0.02},
+        {"split_first": ["boolean10", "boolean10", "tied1"], "max_depth": 5},
         {"max_depth": 2, "categorical_split": "one_vs_rest"},
         {"max_depth": 6, "monotonic_cst": {"normal0": 1}, "min_impurity_decrease": 0.001},
     ],
@@ -94,6 +102,40 @@ def test_the_default_picks_the_same_size_by_the_same_folds():
     pd.testing.assert_frame_equal(tree.pruning_table(), expected.pruning_table())
 
 
+def with_copied_rows():
+    frame = table(11, 400, kinds=("normal", "category", "skewed"))
+    return pd.concat([frame, frame[:250], frame[:100]]).sample(frac=1, random_state=0), {}
+
+
+def with_groups():
+    frame = table(12, 750, kinds=("normal", "category", "tied"))
+    customers = [f"customer {k}" for k in np.random.default_rng(0).integers(0, 90, 750)]
+    return frame.assign(customer=customers), {"groups": "customer"}
+
+
+def with_times():
+    frame = table(13, 750, kinds=("normal", "category", "tied"), missing=0.05)
+    days = pd.to_datetime(np.random.default_rng(0).integers(19_000, 19_040, 750), unit="D")
+    return frame.assign(day=days), {"time": "day"}
+
+
+def with_an_outlier():
+    frame = table(14, 750, n_classes=0, kinds=("normal", "category", "tied"))
+    return frame.assign(y=frame.y.mask(frame.index == 700, 1e6)), {"task": "regression"}
+
+
+@pytest.mark.parametrize("make", [with_copied_rows, with_groups, with_times, with_an_outlier])
+def test_the_default_guards_its_folds_in_the_same_way(make):
+    frame, parameters = make()
+    with small_tasks("40kB"):  # The rows are then assigned to folds in two ranges of hashes.
+        tree = fasttree.train(partitioned(frame, "skewed"), "y", **parameters)
+    expected = fasttree.train(frame, "y", **parameters)
+    assert 1 < expected.n_leaves < expected.model.pruning["grown_leaves"]
+    assert_same_up_to_rounding(tree, expected)
+    np.testing.assert_allclose(tree.nodes.value, expected.nodes.value, rtol=1e-9)
+    pd.testing.assert_frame_equal(tree.pruning_table(), expected.pruning_table())
+
+
 @pytest.mark.parametrize(
     "parameters",
     [
@@ -120,6 +162,13 @@ def test_validation_data(form):
     assert_identical(tree, fasttree.train(rows, "y", validation_data=held, **options))
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 @pytest.mark.parametrize("when", [0.2, 0.51], ids=["in the levels", "in the subtrees"])
 def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client, when):
     frame, shares, killed = table(8, 3000), [], []
@@ -130,46 +179,101 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client, when):
         if stage == "Growing" and share > when and not killed:
             holdings = client.has_what()
             fullest = max(holdings, key=lambda worker: len(holdings[worker]))
-            killed.append(client.run(os.getpid)[fullest])
-            os.kill(killed[0], signal.SIGKILL)
+            killed.append(fullest)
+            os.kill(client.run(os.getpid)[fullest], signal.SIGKILL)
 
     with small_tasks():
         fit = fit_data(partitioned(frame, "many"), "y", pruning="none", progress=kill_once)
     assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", pruning="none"))
-    client.wait_for_workers(2, timeout=60)
-    assert killed[0] not in client.run(os.getpid).values()
+    wait_until(lambda: killed[0] not in client.nthreads())
     assert shares == sorted(shares)
     assert shares[0] < when < shares[-2] <= shares[-1] == 1
 
 
-def test_partitions_that_spill_to_disk_change_nothing(client):
-    frame, n_spilled = table(9, missing=0.1, weights="whole"), []
+def spill_all(dask_worker):
+    """Spills every result, and returns the time at which each of our spill files was written."""
+    while dask_worker.data.fast:
+        dask_worker.data.evict()
+    files = Path(dask_worker.local_directory).glob("fasttree-spill-*")
+    return {file: file.stat().st_mtime_ns for file in files}
 
-    def spill_all(dask_worker):
-        while dask_worker.data.fast:
-            dask_worker.data.evict()
-        return len(dask_worker.data.slow)
+
+def spill_files(client):
+    return {file: at for files in client.run(spill_all).values() for file, at in files.items()}
+
+
+@pytest.mark.parametrize("pruning", ["none", "auto"])
+def test_partitions_that_spill_to_disk_change_nothing(client, pruning):
+    frame, n_spilled = table(9, 800, missing=0.1, weights="whole"), []
 
     def spill(stage, share):
-        n_spilled.extend(client.run(spill_all).values())
+        n_spilled.append(len(spill_files(client)))
 
-    options = {"pruning": "none", "sample_weight": "w"}
-    with small_tasks():
+    options = {"pruning": pruning, "sample_weight": "w"}
+    with small_tasks("80kB"):
         fit = fit_data(partitioned(frame), "y", progress=spill, **options)
     assert max(n_spilled) > 5
     assert_identical(fasttree.Tree(fit.model), fasttree.train(frame, "y", **options))
 
 
+def test_a_result_is_spilled_once_and_its_file_goes_with_it(client):
+    workers, before = Workers(client), spill_files(client)
+    numbers = workers.once(np.arange, 1_000_000)
+    next(workers.finishing([numbers]))
+    ((file, written),) = spill_files(client).items() - before.items()
+
+    def is_mapped(array):
+        while isinstance(array, np.ndarray):
+            array = array.base
+        return isinstance(getattr(array, "obj", None), mmap.mmap)
+
+    (holder,) = workers.holders([numbers])
+    assert client.submit(
+        lambda payload: is_mapped(payload.content), numbers, workers=holder
+    ).result()
+    np.testing.assert_array_equal(workers.fetch(numbers), np.arange(1_000_000))
+    assert dict(spill_files(client).items() - before.items()) == {file: written}
+    numbers.release()
+    wait_until(lambda: not file.exists())
+
+
+def test_a_shuffle_has_tasks_for_partitions_and_receivers_but_not_for_their_pairs(client):
+    workers, n = Workers(client), 12
+    partitions = workers.each(int, range(n))
+    workers.fetch_all(partitions)
+    n_before = client.cluster.scheduler.n_tasks
+    shuffle = Shuffle(workers, lambda k: [(k, to) for to in range(n)], [1 << 40] * n, partitions)
+    assert len(spill_files(client)) >= 2 * n
+    received = workers.fetch_all(list(shuffle.receive([list] * n)))
+    assert received == [[(k, to) for k in range(n)] for to in range(n)]
+    assert client.cluster.scheduler.n_tasks - n_before <= 4 * n
+
+
+def test_the_flags_in_a_refusal_train_the_file(tmp_path, monkeypatch, capsys):
+    table(15, 3000).to_csv(tmp_path / "large.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    command = ["train", "large.csv", "--target", "y", "--max-depth", "3", "-o", "model.json"]
+    expected = fasttree.train("large.csv", "y", max_depth=3)
+    monkeypatch.setattr(limits, "TRAINING_OVERHEAD", 1e6)
+    monkeypatch.setattr(limits, "ENOUGH_TO_PROJECT", 0)
+    monkeypatch.setattr(limits, "usable_memory", lambda: 900_000_000)
+    assert main(command) == 1
+    flags = re.search(r"add (--\S+ \S+ --\S+ \S+)", capsys.readouterr().err)[1]
+    assert flags == "--workers 1 --memory-limit 600MB"
+    assert main(command + flags.split()) == 0
+    assert fasttree.load("model.json").to_dict() == expected.to_dict()
+
+
 def test_subtrees_that_move_in_waves_make_the_same_tree(monkeypatch):
     monkeypatch.setattr("fasttree.cluster.grower.LEAST_SHARED_CELLS", 0)
-    frame, map_groups, n_jobs = table(10, 3000, missing=0.1), Workers.map_groups, []
+    frame, n_jobs = table(10, 3000, missing=0.1), []
 
-    def counted(workers, functions, *arguments, **options):
-        if functions[0].func.__name__ == "_node_rows":
+    class CountedShuffle(Shuffle):
+        def receive(self, functions, *shared):
             n_jobs.append(len(functions))
-        return map_groups(workers, functions, *arguments, **options)
+            return super().receive(functions, *shared)
 
-    monkeypatch.setattr(Workers, "map_groups", counted)
+    monkeypatch.setattr("fasttree.cluster.subtrees.Shuffle", CountedShuffle)
     tree = fasttree.train(partitioned(frame), "y", pruning="none")
     assert_identical(tree, fasttree.train(frame, "y", pruning="none"))
     assert len(n_jobs) == 3
