@@ -49,10 +49,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def training_flags(parser: Parser) -> None:
     add = parser.add_argument
     add_parameters(parser, "algorithm")
-    add_common(parser, "data", "task", "columns", "weights", "quiet")
+    add_common(parser, "data", "task", "columns", "weights", "folds", "quiet")
     add("--exposure", metavar="COLUMN", help="the time over which each row's events were counted")
-    add("--groups", metavar="COLUMN", help="rows of one group share a fold")
-    add("--time", metavar="COLUMN", help="folds test on later rows than they train")
     add_parameters(parser.add_argument_group("deciding"), *DECISION)
     add_parameters(parser.add_argument_group("growing"), *GROWING_PARAMETERS)
     add_parameters(parser.add_argument_group("pruning"), "pruning", *PRUNING_PARAMETERS)
@@ -157,7 +155,7 @@ def regrow_flags(parser: Parser) -> None:
     fixed |= {"categorical_features", "merge_spellings", "validation_data"}
     add_parameters(parser.add_argument_group("growing"), *GROWING_PARAMETERS - fixed)
     add_parameters(parser.add_argument_group("pruning"), "pruning", *PRUNING_PARAMETERS - fixed)
-    editing_flags(parser, "DATA --node N", "data", "labels", "node", "columns")
+    editing_flags(parser, "DATA --node N", "data", "labels", "node", "columns", "folds")
 
 
 def refit_flags(parser: Parser) -> None:

@@ -152,6 +152,9 @@ def add_common(parser: Parser, *names: str) -> None:
     if "columns" in names:
         add_list(parser, "--features", "COLUMN", "the only columns to learn from")
         add_list(parser, "--ignore", "COLUMN", "columns not to learn from")
+    if "folds" in names:
+        add("--groups", metavar="COLUMN", help="rows of one group share a fold")
+        add("--time", metavar="COLUMN", help="folds test on later rows than they train")
     if "task" in names:
         add("--target", required=True, metavar="COLUMN", help="the column to predict")
         tasks = ("auto", "classification", "regression")
