@@ -23,7 +23,7 @@ from fasttree.export.pictures.styles import Style, style_for
 from fasttree.export.pictures.viewer import SCRIPTS, resource
 from fasttree.model.fitted import Model
 from fasttree.model.schema import Kind
-from fasttree.use.conditions import Branch, Conditions, codes_in
+from fasttree.use.conditions import Branch, Conditions, codes_in, set_of
 from fasttree.use.outcomes import prediction_text
 from fasttree.use.wording import label_text
 
@@ -80,17 +80,18 @@ def boxes(conditions: Conditions, texts: dict[str, int]) -> dict[str, Any]:
     box_nodes, labels, n_branches = [0], [texts[""]], []
     takes: dict[int, tuple[int, ...]] = {}
     excludes: dict[int, tuple[int, ...]] = {}
-    findable: dict[int, set[int]] = defaultdict(set)  # each column's categories, for the search
+    # For each column, the categories that the search can find, as the bits of an integer.
+    findable: dict[int, int] = defaultdict(int)
     for node in box_nodes:  # The list grows as it is read, like a queue.
         branches = conditions.branches(node) if node >= 0 else []
         n_branches.append(len(branches))
         for branch in branches:
             if branch.operator == "not in":
                 excludes[len(box_nodes)] = branch.codes
-                findable[conditions.feature[node]].update(codes_in(conditions.seen(node)))
+                findable[conditions.feature[node]] |= conditions.seen(node)
             elif codes := category_codes(conditions, node, branch):
                 takes[len(box_nodes)] = codes
-                findable[conditions.feature[node]].update(codes)
+                findable[conditions.feature[node]] |= set_of(list(codes))
             box_nodes.append(-1 if branch.empty else branch.node)
             label = edge_operator(branch) + ", ".join(branch.edge_values)
             labels.append(texts[f"{label} {OR_MISSING}" if branch.or_missing else label])
@@ -103,9 +104,9 @@ def boxes(conditions: Conditions, texts: dict[str, int]) -> dict[str, Any]:
         "categories": {
             feature: {
                 code: label_text(conditions.columns[feature].categories[code])
-                for code in sorted(codes)
+                for code in codes_in(members)
             }
-            for feature, codes in findable.items()
+            for feature, members in findable.items()
         },
     }
 

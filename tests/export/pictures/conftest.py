@@ -47,7 +47,7 @@ def visit(browser, tmp_path):
     """Opens a text as a file. The test fails if the page reports an error or requests anything."""
     page = browser.new_page(offline=True)
     trouble, path = [], tmp_path / "tree"
-    page.on("pageerror", trouble.append)
+    page.on("pageerror", lambda error: trouble.append(str(error)))
     page.on("console", lambda message: trouble.append(message.text))
     page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r.url))
 
