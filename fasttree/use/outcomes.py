@@ -74,6 +74,8 @@ def outcome_texts(model: Model, at: Sequence[int] | NDArray[np.intp]) -> list[st
         facts = zip(answer_texts(model, at), n_rows, event_counts(model)[at], weights, strict=True)
         return [
             f"{rate} ({counted(rows, 'row')}, {events_text(events)}, exposure {amount_text(time)})"
+            if rows
+            else f"{rate} (0 rows)"
             for rate, rows, events, time in facts
         ]
     shares = [None] * len(at) if model.schema.is_regression else confidences(model)[at].tolist()
@@ -91,7 +93,7 @@ def support_text(
     n_rows: int, weight: float, share: float | None, plain: float | None = None
 ) -> str:
     text = counted(n_rows, "row")
-    if weight != n_rows:
+    if n_rows and weight != n_rows:  # `refit` leaves a trace of weight where no row came.
         text += f", weight {amount_text(weight)}"
     return text if share is None else f"{text}, {probability_text(share, plain)}"
 

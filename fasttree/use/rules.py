@@ -28,7 +28,8 @@ def rules(model: Model) -> "pd.DataFrame":
     ends, texts = leaf_conditions(model)
     leaves, nodes = np.array(ends), model.nodes
     labels = predictions(model)
-    has_rows = nodes.n_children[leaves] == 0  # An empty branch is listed under its split.
+    # An empty branch is listed under its split, and `refit` can leave a leaf without rows.
+    has_rows = (nodes.n_children[leaves] == 0) & (nodes.n_rows[leaves] > 0)
     table = {
         "leaf": leaves,
         "conditions": texts,

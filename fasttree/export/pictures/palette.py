@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 BACKGROUND = "#ffffff"
 FOREGROUND = "#1c2430"
-INK = FOREGROUND  # as export/charts.py imports it
 MUTED = "#46505e"
 OUTLINE = "#b4bcc8"
 EDGE = "#c6ccd6"

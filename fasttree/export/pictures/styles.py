@@ -129,6 +129,8 @@ class Style(ABC):
         """Lines on the training rows that reached the node, with their share of all rows."""
         n_rows, size = int(self.nodes.n_rows[node]), float(self.sizes[node])
         lines = [counted(n_rows, "row")]
+        if not n_rows:  # After `refit`, a node that no row reached keeps a vanishing weight.
+            return lines
         if not math.isclose(size, n_rows):
             name = "exposure" if self.model.schema.exposure else "weight"
             lines.append(f"{name} {amount_text(size)}")
@@ -273,7 +275,7 @@ class RateStyle(ClassStyle):
 
     def details(self, node: int) -> list[tuple[str, str]]:
         details = super().details(node)
-        if self.model.smoothing:
+        if self.model.smoothing and self.nodes.n_rows[node]:
             assert self.nodes.class_weights is not None
             seen = self.model.without_class_weights(self.nodes.class_weights[node])[self.positive]
             name = f"{self.names[self.positive]} among its training rows"
@@ -336,7 +338,7 @@ class RegressionStyle(Style):
 
     def details(self, node: int) -> list[tuple[str, str]]:
         details = [(self.measure, self.headline(node))]
-        if self.model.smoothing:
+        if self.model.smoothing and self.nodes.n_rows[node]:
             assert self.nodes.estimate is not None
             own = self.number(float(self.nodes.estimate[node]))
             details.append((f"{self.measure} before smoothing", own))

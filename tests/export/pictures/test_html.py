@@ -257,7 +257,7 @@ def test_enter_brings_back_a_box_that_is_out_of_sight_and_does_not_close_it(visi
 
 def test_less_only_closes_and_more_opens_one_level_below_what_is_open(visit):
     page = visit(to_html(balanced(4096)))
-    page.fill("#search", "#5000")
+    page.locator("#search").press_sequentially("#5000")
     assert n_open(page) == 15 + 2 * 9
     press(page, "Less")
     assert n_open(page) == 31

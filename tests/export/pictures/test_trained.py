@@ -209,6 +209,14 @@ def test_a_shared_row_shows_each_part_and_its_own_prediction():
     assert picture.legend.texts[-1] == "Prediction: y = a, with probability 75%."
 
 
+def test_a_leaf_that_refitting_left_without_rows_says_only_that():
+    table = pd.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")})
+    tree = fasttree.train(table, "y", pruning="none").refit(table[:3])
+    assert "0 rows" in Picture(tree.to_svg()).nodes[2].texts
+    assert "weight" not in tree.to_text()
+    assert tree.rules()["support"].tolist() == [3, 0]
+
+
 def test_edges_say_where_missing_values_go():
     x, y = [1, 2, 3, 7, 8, 9, np.nan], list("aaabbbb")
     assert nested(Picture(unpruned({"x": x}, y).to_svg())) == {

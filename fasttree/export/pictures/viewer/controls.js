@@ -92,6 +92,7 @@ const BUTTONS = {
 };
 for (const [id, action] of Object.entries(BUTTONS)) byId(id).onclick = action;
 byId("search").oninput = search;
+byId("search").onblur = () => (openedForMatch = []);
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter" && !event.isComposing) showMatch(current + (event.shiftKey ? -1 : 1));
 };

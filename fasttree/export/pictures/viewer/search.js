@@ -8,6 +8,7 @@ let textMatches = new Map();
 let foundCategories = {}; // for each column, the codes that match, best first
 let found = [];
 let current = 0;
+let openedForMatch = []; // until the user leaves the search field
 
 // People type "old town" for Old_Town and "zurich" for Zürich.
 function normalised(text) {
@@ -69,5 +70,10 @@ function showMatch(index) {
   current = (index + found.length) % found.length;
   const position = `${grouped(current + 1)} of ${grouped(found.length)}`;
   byId("found").textContent = found.length ? position : query && "none";
-  if (found.length) jumpTo(found[current]);
+  if (!found.length) return;
+  // Typing "#500" passes through "#5" and "#50", whose paths should not be left open.
+  if (openedForMatch.length) reshape(() => openedForMatch.forEach((box) => (open[box] = 0)));
+  const isTyping = document.activeElement === byId("search");
+  openedForMatch = isTyping ? pathTo(found[current]).slice(0, -1).filter(isClosed) : [];
+  jumpTo(found[current]);
 }
