@@ -1,6 +1,7 @@
 """Steering a tree by hand, deciding by costs, and prediction intervals."""
 
 import pickle
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 
 import fasttree
 from fasttree.errors import InputError
+from fasttree.export.loading import from_json
+from fasttree.export.saving import to_json
 from fasttree.parameters import PRUNING_METHODS
 from fasttree.prune.summary import summary_lines
 from tests.support.grown import RECIPES, grown
@@ -80,6 +83,32 @@ def test_refitting_the_default_regression_keeps_its_answers(criterion):
     again = tree.refit((X, y))
     for name in "value", "estimate", "loss":
         np.testing.assert_allclose(getattr(again.nodes, name), getattr(tree.nodes, name), 1e-7)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_refitting_a_monotonic_tree_follows_the_new_rows(direction):
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 2))
+    y = 100 * direction * X[:, 0] + 20 * X[:, 1] + rng.normal(size=1500)
+    tree = fasttree.train(X, y, monotonic_cst=[direction, 0], max_depth=5)
+    np.testing.assert_allclose(tree.refit((X, 2 * y + 50)).predict(X), 2 * tree.predict(X) + 50)
+    # A file of version 1 has the bounds, but not the directions.
+    saved = to_json(replace(tree.model, monotonic_cst=()))
+    assert from_json(saved, "The model").monotonic_cst == (direction, 0)
+
+
+def test_refitting_leaves_no_poisson_rate_at_zero():
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 2))
+    y = rng.poisson(2 * X[:, 0] ** 3)
+    refitted = fasttree.train(X, y, criterion="poisson", max_depth=4).refit((X[:60], y[:60]))
+    assert (refitted.nodes.estimate == 0).any()
+    assert np.isfinite(refitted.evaluate(X, y)["deviance"])
+
+
+def test_a_column_is_no_longer_called_whole_after_refitting_on_fractions(tree, table):
+    assert 0 in tree.refit(table).model.schema.whole_features
+    assert 0 not in tree.refit(table.assign(tenure=table.tenure + 0.3)).model.schema.whole_features
 
 
 def test_refitting_on_few_rows_keeps_every_test(tree):
@@ -244,10 +273,16 @@ def test_a_cutoff_counts_from_that_probability_up(n_classes):
     X, y, _ = random_table(0, 300, n_classes)
     positive = y.iloc[0]
     tree = fasttree.train(X, y, max_depth=3, positive=positive, cutoff=0.3)
+    tree = pickle.loads(pickle.dumps(tree))
     probability = tree.predict_proba(X)[:, list(tree.classes).index(positive)]
     assert ((tree.predict(X) == positive) == (probability >= 0.3)).all()
     for cutoff in np.unique(probability):
         assert ((tree.with_cutoff(cutoff).predict(X) == positive) == (probability >= cutoff)).all()
+
+
+def test_a_cutoff_for_the_default_class_is_saved(tree, table):
+    for decided in tree.with_cutoff(0.2), fasttree.train(table, "churn", cutoff=0.2):
+        assert (pickle.loads(pickle.dumps(decided)).predict(table) == decided.predict(table)).all()
 
 
 def test_the_positive_class_is_the_rarer_whatever_the_class_weights(table):

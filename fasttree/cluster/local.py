@@ -46,8 +46,14 @@ def local_client(n_processes: int | None, bytes_each: int) -> Iterator[Client]:
     """A client of a new cluster: `n_processes` workers, or with None one inside this process."""
     security, n_workers = Security.temporary(), n_processes or 1
     with ExitStack() as stack:
-        # Only a dashboard would show what Dask's profiler finds.
-        stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
+        settings = {
+            # Only a dashboard would show what Dask's profiler finds.
+            "distributed.worker.profile.enabled": False,
+            # A nanny starts a dead worker again. But Dask closes the nanny for good if the worker
+            # is absent this long after a death, as it can be after a slow start or a second death.
+            "distributed.deploy.lost-worker-timeout": "1000 days",
+        }
+        stack.enter_context(dask.config.set(settings))
         stack.enter_context(restoring_environment())
         shared = {
             "host": LOOPBACK,

@@ -11,15 +11,19 @@ from fasttree.limits import MAX_TARGET
 from fasttree.model._shape import reachable
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
+from fasttree.model.record import PruningRecord
 from fasttree.parameters import Parameters
 
 
 def edited(model: Model, nodes: Nodes) -> Model:
     """What held-out rows said of the old tree is no longer true of this one."""
+    record = PruningRecord(method="none", edited=True)
+    if "divided_by" in model.pruning:
+        record["divided_by"] = model.pruning["divided_by"]
     return replace(
         model,
         nodes=nodes,
-        pruning={"method": "none", "edited": True},
+        pruning=record,
         positive=model.decision.positive,  # The rarer class must not change with the counts.
         residual_quantiles=(),
     )

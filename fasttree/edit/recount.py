@@ -39,7 +39,7 @@ def recount(model: Model, table: Table, sample: Sample) -> Nodes:
         node, is_new_leaf, rows, weights, parent = waiting.popleft()
         record: Record = AT_LEAF | {"listed": [], "seen_other": []}
         record |= _counts(model, table.targets[rows], weights) if len(rows) else _vanishing(parent)
-        record |= {"origin": node, "forced": False}
+        record["forced"] = False
         records.append(record)
         if not is_new_leaf and old.test[node] != Test.LEAF:
             values = table.cells.column(int(old.feature[node]), rows)
@@ -51,6 +51,8 @@ def recount(model: Model, table: Table, sample: Sample) -> Nodes:
                 at, part_weights = part
                 waiting.append(Waiting(child, child == node, rows[at], part_weights, record))
     nodes = _as_nodes(records, old)
+    if any(model.monotonic_cst):
+        nodes = replace(nodes, bounds=_monotonic_bounds(nodes, model.monotonic_cst))
     return nodes if nodes.estimate is None else _with_losses(model, nodes, Part(table, sample))
 
 
@@ -135,9 +137,20 @@ def _as_nodes(records: list[Record], old: Nodes) -> Nodes:
     for name, counts in RAGGED.items():
         arrays[name] = np.concatenate([r[name] for r in records]).astype(np.int32)
         arrays[counts] = np.array([len(r[name]) for r in records], np.int32)
-    if old.bounds is not None:
-        arrays["bounds"] = old.bounds[[r["origin"] for r in records]]
     return Nodes(**arrays)
+
+
+def _monotonic_bounds(nodes: Nodes, directions: tuple[int, ...]) -> NDArray[np.float64]:
+    """As in growth, the two sides of a constrained split part at the middle of their answers."""
+    answers = nodes.plain_value().reshape(len(nodes), -1)[:, -1]
+    bounds = np.tile([-np.inf, np.inf], (len(nodes), 1))
+    for node in np.flatnonzero(nodes.n_children).tolist():
+        children = nodes.children(node)
+        bounds[children] = bounds[node]
+        if direction := directions[nodes.feature[node]]:
+            low, high = children[::direction]
+            bounds[low, 1] = bounds[high, 0] = answers[children].mean().clip(*bounds[node])
+    return bounds
 
 
 def _with_losses(model: Model, nodes: Nodes, part: Part) -> Nodes:

@@ -23,8 +23,9 @@ from fasttree.prune import outliers
 from fasttree.prune.default import Trial
 from fasttree.prune.fit import grow_and_prune
 from fasttree.prune.folds import Division
+from fasttree.prune.methods import needs_held_out
 from fasttree.prune.rows import LocalRows, Part
-from fasttree.prune.smoothing import smoothed
+from fasttree.prune.smoothing import smoothed, with_answers
 from fasttree.recipe import plan_for, scoring_rules
 from fasttree.use.candidates import _rows_at as rows_at
 
@@ -40,15 +41,38 @@ def refit(model: Model, part: Part) -> Model:
             f"Some rows are of a class that the tree lacks. Its classes are "
             f"{list(model.schema.classes)!s:.200}. Leave those rows out, or train anew."
         )
-    if model.criterion == "poisson" and part.targets.min() < 0:
-        raise InputError("A Poisson tree needs a target with no negative value.")
-    rows = LocalRows(part)
+    if model.criterion == "poisson" and not part.targets.min() >= 0 < part.targets.max():
+        raise InputError("A Poisson tree needs a target with no negative value and some events.")
+    model, rows = _with_facts_of(part, model), LocalRows(part)
     limits = outliers.target_limits(rows) if model.caps_outliers else outliers.NO_LIMITS
     if limits == outliers.NO_LIMITS:
-        return edited(model, smoothed(recount(model, part.table, part.sample), model.smoothing))
+        nodes = smoothed(recount(model, part.table, part.sample), model.smoothing)
+        return edited(model, _with_positive_rates(nodes) if model.criterion == "poisson" else nodes)
     nodes = recount(model, outliers.capped(limits, part.table), part.sample)
     trial = Trial.of(replace(model, nodes=nodes), rows, limits, "auto")
     return edited(model, trial.with_answers(model.smoothing))
+
+
+def _with_facts_of(part: Part, model: Model) -> Model:
+    """Pictures write "≥ 6" for "> 5.5" only in a column of whole numbers, as these rows may not."""
+    schema, tested = model.schema, set(model.nodes.feature.tolist())
+    checked = tested.intersection(schema.whole_features)
+    columns = {j: part.table.cells.column(j, part.sample.rows) for j in checked}
+    broken = {j for j, values in columns.items() if (values % 1 > 0).any()}
+    wider = {j for j, values in columns.items() if ((values < 0) | (values > 1)).any()}
+    whole = tuple(j for j in schema.whole_features if j not in broken)
+    flags = tuple(j for j in schema.flag_features if j not in broken | wider)
+    return replace(model, schema=replace(schema, whole_features=whole, flag_features=flags))
+
+
+def _with_positive_rates(nodes: Nodes) -> Nodes:
+    """A rate of 0 would call an event impossible, so a node without events is given half of one."""
+    rates = nodes.value.copy()
+    if rates.all():
+        return nodes
+    for node in np.flatnonzero(rates == 0).tolist():
+        rates[node] = 1 / (1 / rates[nodes.parent[node]] + 2 * nodes.weight[node])
+    return with_answers(nodes, rates[:, None])
 
 
 def split(model: Model, node: int, feature: int, at: Any, part: Part) -> Model:
@@ -63,7 +87,7 @@ def split(model: Model, node: int, feature: int, at: Any, part: Part) -> Model:
         )
     # Missing values go where they cost least or, if the rows have none, where most rows go.
     best = min(filled, key=_rank_for_missing)
-    return _grafted(model, node, _with_constraint(model, best.nodes), part)
+    return _grafted(model, node, best.nodes, part)
 
 
 def regrow(
@@ -83,8 +107,11 @@ def regrow(
     rows = LocalRows(here._replace(table=_only(features, here.table)))
     names = model.schema.feature_names
     decision = {name: getattr(model, name) for name in ("error_costs", "cutoff")}
+    division = Division(settled.seed, part.table.groups is not None, part.table.times is not None)
+    if needs_held_out(settled) and division.is_plain and (by := model.pruning.get("divided_by")):
+        raise InputError(f"Training held rows out by {' and '.join(by)}. Give regrow the same.")
     # The model's constraints are on the second class already, so no positive class is named.
-    plan = plan_for(settled, rows, names, model.class_factors, decision, Division(settled.seed))
+    plan = plan_for(settled, rows, names, model.class_factors, decision, division)
     below = grow_and_prune(rows, None, replace(plan, positive=model.decision.positive)).nodes
     return _grafted(model, node, replace(below, forced=None), part)
 
@@ -166,23 +193,9 @@ def _rank_for_missing(stump: Model) -> tuple[float, float]:
     return cost, -float(nodes.weight[1 + nodes.missing_branch[0]])
 
 
-def _with_constraint(model: Model, stump: Nodes) -> Nodes:
-    """A split of a constrained column gets bounds that part at the middle of its two answers."""
-    direction = model.monotonic_cst[stump.feature[0]] if model.monotonic_cst else 0
-    bounds = np.tile([-np.inf, np.inf], (len(stump), 1))
-    if direction and stump.threshold[0] < np.inf:
-        middle = stump.plain_value().reshape(3, -1)[1:, -1].mean()
-        low_child, high_child = (1, 2) if direction > 0 else (2, 1)
-        bounds[low_child, 1] = bounds[high_child, 0] = middle
-    return replace(stump, bounds=bounds if model.monotonic_cst else None)
-
-
 def _grafted(model: Model, node: int, below: Nodes, part: Part) -> Model:
     """All the nodes are counted again, so that they add up whatever rows were given."""
     nodes = cut_at(model.nodes, node)
-    if nodes.bounds is not None:
-        own = np.tile([-np.inf, np.inf], (len(below), 1)) if below.bounds is None else below.bounds
-        below = replace(below, bounds=own.clip(*nodes.bounds[node]))
     if nodes.forced is not None:
         below = replace(below, forced=np.zeros(len(below), np.bool_))
     return refit(replace(model, nodes=graft(nodes, [node], [below])), part)

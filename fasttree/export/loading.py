@@ -71,6 +71,9 @@ def _model(document: dict[str, Any]) -> Model:
     factors = number_list(training, "class_factors", np.float64, None, 0, MAX_WEIGHT)
     require(len(factors) in (0, len(schema.classes)), "'class_factors' has the wrong length")
     nodes = _nodes(entry(document, "nodes", dict), schema)
+    signs = _by_feature(training, "monotonic_cst", np.int64, schema, -1, 1)
+    unordered = [column.kind is Kind.CATEGORY for column in schema.features]
+    require(not np.dot(np.abs(signs), unordered[: len(signs)]), "categories are constrained")
     return Model(
         schema,
         nodes,
@@ -79,11 +82,21 @@ def _model(document: dict[str, Any]) -> Model:
         class_factors=tuple(factors.tolist()),
         smoothing=one_number(training, "smoothing", 0, sys.float_info.max),
         caps_outliers=entry(training, "caps_outliers", bool) and schema.is_regression,
-        monotonic_cst=_by_feature(training, "monotonic_cst", np.int64, schema, -1, 1),
+        monotonic_cst=signs or _directions_in(nodes, len(schema.features)),
         threshold_steps=_by_feature(training, "threshold_steps", np.float64, schema, 0, 1e100),
         **_decision(entry(document, "decision", dict), len(schema.classes)),
         **chosen,
     )
+
+
+def _directions_in(nodes: Nodes, n_features: int) -> tuple[int, ...]:
+    """Version 1 kept the bounds of monotonic constraints, but not which way each feature goes."""
+    if nodes.bounds is None:
+        return ()
+    cuts = np.flatnonzero(nodes.test == Test.THRESHOLD)
+    first, second = (nodes.bounds[nodes.first_child[cuts] + branch] for branch in (0, 1))
+    signs = (second > first).any(axis=1).astype(int) - (second < first).any(axis=1)
+    return tuple(np.sign(np.bincount(nodes.feature[cuts], signs, n_features)).astype(int).tolist())
 
 
 def _by_feature(

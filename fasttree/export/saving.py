@@ -44,7 +44,7 @@ def to_json(model: Model) -> bytes:
             "threshold_steps": model.threshold_steps,
         },
         "decision": {
-            "positive": model.positive,
+            "positive": model.positive if model.cutoff is None else model.decision.positive,
             "costs": None if model.error_costs is None else model.error_costs.tolist(),
             "cutoff": model.cutoff,
         },

@@ -12,7 +12,6 @@ class HeldOutRecord(TypedDict):
     standard_error: float
     plain_error: NotRequired[float]  # if rows were weighted: with every row counting once
     cost: NotRequired[float]  # if there are costs: the mean for a row
-    divided_by: NotRequired[list[str]]  # "groups" and "time", where the user gave them
 
 
 class PruningTable(TypedDict):
@@ -35,6 +34,7 @@ class PruningRecord(TypedDict, total=False):
     search: str  # "lookahead" if that rebuilt the tree; the rest then describes the greedy tree
     grown_leaves: int  # before pruning
     held_out: HeldOutRecord
+    divided_by: list[str]  # "groups" and "time", if they decided which rows were held out
     table: PruningTable  # if held-out rows chose an alpha
     loss: str  # for classes, the table's cv_loss: "brier", "log_loss" or "balanced_error"
     chosen_by: str  # the table's column that chose the size: "cv_loss" or "cv_error"

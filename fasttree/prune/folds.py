@@ -43,7 +43,7 @@ class Division:
         """Lets the held-out estimate say how the rows were divided."""
         if "held_out" in record and not self.is_plain:
             names = ["groups"] * self.has_groups + ["time"] * self.has_times
-            record["held_out"]["divided_by"] = names
+            record["divided_by"] = names
 
     def folds(self, rows: Rows, cv: Any) -> list[Fold]:
         """For `cv`: a count, a splitter or pairs of row numbers. None gives a count that suits the

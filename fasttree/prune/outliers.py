@@ -28,10 +28,14 @@ NO_LIMITS: Limits = (-inf, inf)
 # The ordinary range leaves out this share of the targets at each end, within these counts.
 TAIL_SHARE, FEWEST_IN_TAIL, MOST_IN_TAIL = 0.005, 2, 10_000
 FENCE = 2.0  # A target is capped this many ordinary ranges beyond that range.
-ROWS_TO_BEAR_OUT = 3
-# A long tail is real even if each leaf has just one row of it. So any excess counts up to this many
-# times the distance between the caps.
-PLAUSIBLE_EXCESS = 1.0
+# Targets this many ranges beyond the range of the middle nine tenths are not even part of a tail.
+WIDE_TAIL_SHARE, WILD_FENCE = 0.05, 20.0
+# A long tail is real even if each leaf has just one row of it. So an excess always counts if it is
+# within this many times the distance between the caps.
+PLAUSIBLE_EXCESS = 2.0
+# Any excess counts in a node that has at least so many capped rows, and so many standard deviations
+# more of them than chance would put there.
+ROWS_TO_BEAR_OUT, BEYOND_CHANCE = 2, 10
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,17 @@ class Excess(NamedTuple):
 
 
 def target_limits(rows: Rows) -> Limits:
-    tails = rows.add_up(partial(_tails, _tail_size(len(rows)) + 1))
+    tails = rows.add_up(partial(_tails, 2 * _tail_size(len(rows), WIDE_TAIL_SHARE) + 1))
     # Where most targets are zero, as claims are, the others are no outliers for being so few.
-    n_tail = _tail_size(tails.n_nonzero)
     if tails.n_nonzero < FEWEST_ROWS_FOR_FOLDS:
         return NO_LIMITS
-    low, high = tails.targets[[n_tail, -1 - n_tail]].tolist()
-    limits = low - FENCE * (high - low), high + FENCE * (high - low)
+    # A stand-in such as 99999 may fill the whole tail, so such values are set aside first.
+    wide = _fences(tails.targets, _tail_size(tails.n_nonzero, WIDE_TAIL_SHARE), WILD_FENCE)
+    tame = tails.targets[(tails.targets >= wide[0]) & (tails.targets <= wide[1])]
+    tame = tame if wide[0] < wide[1] else tails.targets
+    limits = _fences(tame, _tail_size(tails.n_nonzero, TAIL_SHARE), FENCE)
     is_passed = tails.targets[0] < limits[0] or tails.targets[-1] > limits[1]
-    return limits if low < high and is_passed else NO_LIMITS
+    return limits if limits[0] < limits[1] and is_passed else NO_LIMITS
 
 
 def capped(limits: Limits, table: Table) -> Table:
@@ -83,7 +89,9 @@ def excess_by_node(model: Model, rows: Rows, limits: Limits, count_all: bool) ->
     nodes = model.nodes
     sums = subtree_sums(nodes.parent, rows.add_up(_excess, model, limits))
     n_rows, amount, plausible, loss = sums.T
-    borne_out = (n_rows >= ROWS_TO_BEAR_OUT) | count_all
+    by_chance = n_rows[0] * nodes.n_rows / nodes.n_rows[0]
+    needed = np.maximum(ROWS_TO_BEAR_OUT, by_chance + BEYOND_CHANCE * np.sqrt(by_chance))
+    borne_out = (n_rows >= needed) | count_all
     return Excess(amount, loss, np.where(borne_out, amount, plausible) / nodes.weight)
 
 
@@ -95,8 +103,14 @@ def with_true_counts(nodes: Nodes, excess: Excess) -> Nodes:
     return replace(nodes, estimate=nodes.estimate + shift, loss=np.maximum(loss, 0))
 
 
-def _tail_size(n_rows: int) -> int:
-    return min(max(int(TAIL_SHARE * n_rows), FEWEST_IN_TAIL), MOST_IN_TAIL)
+def _tail_size(n_rows: int, share: float) -> int:
+    return min(max(int(share * n_rows), FEWEST_IN_TAIL), MOST_IN_TAIL)
+
+
+def _fences(ascending: NDArray[np.float64], n_tail: int, distance: float) -> Limits:
+    """So many ranges beyond the range that leaves out `n_tail` targets at each end."""
+    low, high = ascending[[n_tail, -1 - n_tail]].tolist()
+    return low - distance * (high - low), high + distance * (high - low)
 
 
 def _tails(size: int, part: Part) -> Tails:
@@ -109,7 +123,8 @@ def _excess(part: Part, model: Model, limits: Limits) -> NDArray[np.float64]:
     assert model.nodes.estimate is not None
     center = model.nodes.estimate[0]
     true, limited = found.targets - center, found.targets.clip(*limits) - center
-    most = PLAUSIBLE_EXCESS * (limits[1] - limits[0])
-    amounts = true - limited, (true - limited).clip(-most, most), true**2 - limited**2
+    excess = true - limited
+    is_plausible = np.abs(excess) <= PLAUSIBLE_EXCESS * (limits[1] - limits[0])
+    amounts = excess, excess * is_plausible, true**2 - limited**2
     terms = found.shares, *(found.weights * amount for amount in amounts)
     return np.array([np.bincount(found.ends, term, len(model.nodes)) for term in terms], float).T

@@ -101,6 +101,7 @@ def checked_record(record: Mapping[str, Any]) -> PruningRecord:
         "method": lambda _: True,
         "reason": lambda reason: isinstance(reason, str) and reason.isprintable(),
         "search": one_of("lookahead").test,
+        "divided_by": lambda names: names in (["groups"], ["time"], ["groups", "time"]),
         "edited": FLAG.test,
         "grown_leaves": whole(1).test,
         "held_out": _is_estimate,
@@ -118,14 +119,9 @@ def checked_record(record: Mapping[str, Any]) -> PruningRecord:
 
 
 def _is_estimate(held_out: Any) -> bool:
-    if not isinstance(held_out, dict):
-        return False
-    figures = {name: value for name, value in held_out.items() if name != "divided_by"}
-    return (
-        HeldOutRecord.__required_keys__ <= figures.keys() <= HeldOutRecord.__annotations__.keys()
-        and _are_sizes(figures.values())
-        and held_out.get("divided_by", []) in ([], ["groups"], ["time"], ["groups", "time"])
-    )
+    required, known = HeldOutRecord.__required_keys__, HeldOutRecord.__annotations__.keys()
+    is_whole = isinstance(held_out, dict) and required <= held_out.keys() <= known
+    return is_whole and _are_sizes(held_out.values())
 
 
 def _is_table(table: Any) -> bool:

@@ -44,8 +44,8 @@ def summary_lines(model: Model) -> list[str]:
         lines = [f"Sized by {how} on the greedy tree, then rebuilt by lookahead."]
         of_what = " for the greedy tree of this size, not for lookahead"
     if held_out := record.get("held_out"):
-        scores = _scores(model, held_out)
-        lines.append(f"Held-out estimate{of_what}: {scores} ({_source(held_out)}).")
+        scores, divided_by = _scores(model, held_out), record.get("divided_by", [])
+        lines.append(f"Held-out estimate{of_what}: {scores} ({_source(held_out, divided_by)}).")
     return lines
 
 
@@ -66,9 +66,9 @@ def _scores(model: Model, held_out: HeldOutRecord) -> str:
     return text
 
 
-def _source(held_out: HeldOutRecord) -> str:
+def _source(held_out: HeldOutRecord, divided_by: list[str]) -> str:
     n_folds, n_rows = held_out["folds"], held_out["rows"]
-    by = f" by {' and '.join(held_out['divided_by'])}" if held_out.get("divided_by") else ""
+    by = f" by {' and '.join(divided_by)}" if divided_by else ""
     if n_folds == 0:
         return f"{n_rows:,} validation rows{by}; optimistic, as they guided the pruning"
     if n_folds == 1:

@@ -1,14 +1,18 @@
 """The methods of a `Tree` that give a changed copy of it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from fasttree.encode.encoder import Encoder
+from fasttree.encode.encoder import Encoder, data_and_target
+from fasttree.encode.frames import as_frame
+from fasttree.encode.table import Table
 from fasttree.errors import InputError
 from fasttree.model.schema import Label
-from fasttree.read.options import take_reading_keywords
+from fasttree.read.options import is_source, take_reading_keywords
 from fasttree.threads import thread_count
 from fasttree.tree.base import TreeBase
 
@@ -112,8 +116,9 @@ class Editing(TreeBase):
         features, ignore : list of str or int, optional
             Which of the tree's features the new splits may test, and which they may not.
         **parameters
-            Those of `train` that shape or prune a tree. `max_depth` and `max_leaf_nodes` count
-            from the node. The recipe, leaf size, steps and constraints are the tree's.
+            Those of `train` that shape or prune a tree, with `groups` and `time`. `max_depth` and
+            `max_leaf_nodes` count from the node. The recipe, leaf size, steps and constraints are
+            the tree's.
 
         Returns
         -------
@@ -123,9 +128,13 @@ class Editing(TreeBase):
         from fasttree.edit.splits import regrow
 
         node, options = checked_node(self.model, node), _take_data_keywords(parameters)
+        roles = {key: parameters.pop(key, None) for key in ("groups", "time")}
+        roles = {key: column for key, column in roles.items() if column is not None}
         allowed = self._features(self.feature_names if features is None else features)
         allowed = sorted(set(allowed).difference(self._features(ignore)))
         part = self._part(data, target, options, also=allowed)
+        if roles:
+            part = part._replace(table=_with_roles(part, data, roles, options))
         part = part._replace(n_threads=thread_count(parameters.get("n_jobs")))
         return type(self)(regrow(self.model, node, part, allowed, parameters))
 
@@ -188,6 +197,19 @@ class Editing(TreeBase):
         weights = options.pop("sample_weight", None)
         table, sample = self._weighted(encoder, data, target, weights, options)
         return Part(table, weighted_for(self.model.algorithm, sample))
+
+
+def _with_roles(part: "Part", data: Any, roles: dict[str, Any], options: dict[str, Any]) -> Table:
+    """The table with the groups and times of `data`, which the tree's own columns leave out."""
+    from fasttree.encode.roles import row_arrays
+    from fasttree.read.table import read_table
+
+    data = data_and_target(data, None)[0]
+    if is_source(data):
+        data = read_table(data, **take_reading_keywords(dict(options)))
+    is_used = np.zeros(len(part.table.cells), np.bool_)
+    is_used[part.sample.rows] = True
+    return replace(part.table, **row_arrays(as_frame(data), roles, is_used))
 
 
 def _take_data_keywords(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from fasttree import InputError
 from fasttree.cli import main
 from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.read import delimited
-from tests.cluster.spreading import assert_identical, small_tasks, spread, table
+from tests.cluster.partitioning import assert_identical, partitioned, small_tasks, table
 from tests.support.datasets import ROOT
 
 
@@ -123,7 +123,7 @@ def test_the_command_starts_its_own_workers(tmp_path):
 
 def test_without_a_client_threads_of_this_process_do_the_work():
     frame = table(3, 300)
-    tree = fasttree.train(spread(frame), "y", max_depth=3)
+    tree = fasttree.train(partitioned(frame), "y", max_depth=3)
     assert_identical(tree, fasttree.train(frame, "y", max_depth=3))
     with ClusterConfiguration().connected() as workers:
         assert set(workers.client.run(lambda: psutil.Process().pid).values()) == {

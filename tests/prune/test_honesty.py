@@ -49,6 +49,13 @@ def test_copied_coin_flips_are_not_taken_for_a_pattern(pruning, stratified_rows,
     assert estimate(fasttree.train(X.iloc[rows], y[rows], pruning=pruning)) < 0.7
 
 
+def test_a_small_table_written_ten_times_is_not_taken_for_chance():
+    rng = np.random.default_rng(0)
+    X = np.unique(rng.integers(10, size=(400, 4)), axis=0)
+    y = rng.integers(2, size=len(X))
+    assert estimate(fasttree.train(np.tile(X, (10, 1)), np.tile(y, 10))) < 0.6
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_oversampled_rare_class_is_not_memorised(seed):
     rng = np.random.default_rng(seed)
@@ -70,7 +77,7 @@ def test_rows_that_repeat_by_chance_still_show_their_cells(seed, form, exact):
     elif form == "with derived columns":
         X = X.assign(odd=codes[:, 0] % 2, total=codes.sum(axis=1))
     tree = fasttree.train(X, rng.random(5000) < rate)
-    assert np.abs(tree.predict_proba(X)[:, 1] - rate).mean() < 0.05
+    assert np.abs(tree.predict_proba(X)[:, 1] - rate).mean() < 0.06  # Sampling alone gives 0.036.
     assert estimate(tree) == pytest.approx(np.maximum(rate, 1 - rate).mean(), abs=0.04)
 
 
@@ -131,13 +138,13 @@ def linear_table(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("wild", [[99_999], [-9999, 1e7], [99_999] * 8])
+@pytest.mark.parametrize("wild", [[99_999], [-9999, 1e7], [99_999] * 8, [-9999] * 60])
 def test_a_few_wild_targets_do_not_spoil_a_regression(seed, wild):
     X, y = linear_table(seed)
     dirty = np.r_[wild, y[len(wild) : 5000]]
     trees = fasttree.train(X[:5000], y[:5000]), fasttree.train(X[:5000], dirty)
     clean, spoilt = (np.median(np.abs(tree.predict(X[5000:]) - y[5000:])) for tree in trees)
-    assert spoilt < 1.15 * clean
+    assert spoilt < (1.15 if len(wild) < 10 else 1.5) * clean
     nodes, leaves = trees[1].nodes, trees[1].apply(X[:5000])
     for leaf in np.unique(leaves):
         targets = dirty[leaves == leaf]
@@ -240,6 +247,16 @@ def test_rows_of_a_group_share_a_fold(settings, stratified_rows, monkeypatch):
     assert "by groups" in summary_lines(trees[0].model)[1]
 
 
+def test_regrowing_keeps_groups_together_too(tmp_path):
+    table = visits(0)
+    table.to_csv(tmp_path / "visits.csv", index=False)
+    tree = fasttree.train(table, "y", groups="customer").refit(table)
+    with pytest.raises(InputError, match="by groups"):
+        tree.regrow(0, table)
+    for data in table, tmp_path / "visits.csv":
+        assert tree.regrow(0, data, groups="customer").n_leaves == tree.n_leaves
+
+
 @pytest.mark.parametrize("settings", [{}, {"validation_fraction": 0.2}, {"groups": "shop"}])
 def test_folds_by_time_do_not_look_into_the_future(settings):
     rng = np.random.default_rng(0)
@@ -249,7 +266,7 @@ def test_folds_by_time_do_not_look_into_the_future(settings):
     assert estimate(fasttree.train(table, "y", ignore=["day"])) > 0.9
     tree = fasttree.train(table, "y", time="day", **settings)
     assert estimate(tree) < 0.65
-    assert "time" in tree.model.pruning["held_out"]["divided_by"]
+    assert "time" in tree.model.pruning["divided_by"]
 
 
 @pytest.mark.parametrize(
