@@ -76,9 +76,9 @@ class DistributedRows:
         workers, arrays = self.table.workers, self._each(read)
         n_ranges = 1 if at_once else self._count_ranges()
         sizes = [ROW_BYTES * size for size in self.sample.sizes]
-        sent = Shuffle(workers, partial(_cut_by_range, n_ranges), sizes, arrays)
+        sent = Shuffle(workers, partial(_cut_by_range, n_ranges), n_ranges, sizes, arrays)
         marked = list(sent.receive([partial(_mark_together, mark)] * n_ranges))
-        back = Shuffle(workers, list, [sum(sizes) // n_ranges] * n_ranges, marked)
+        back = Shuffle(workers, list, len(arrays), [sum(sizes) // n_ranges] * n_ranges, marked)
         returned = [back.pieces(k) for k in range(len(arrays))]
         return replace(self, marks=workers.each(_put_back, arrays, returned))
 

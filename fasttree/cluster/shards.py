@@ -165,7 +165,7 @@ class DistributedShards:
         """Fetches the rows in each job's bins to one task, which finds the best splits in them."""
         requests = [[(node.node_id, batch) for node, batch in job] for job in jobs]
         fetch = partial(_fetch, self._rules.criterion, requests)
-        fetched = Shuffle(self._table.workers, fetch, *self._partitions())
+        fetched = Shuffle(self._table.workers, fetch, len(jobs), *self._partitions())
         searches = [partial(_refine, self._rules, self._weight, job) for job in jobs]
         return list(fetched.receive(searches, self._table.shared_schema, self._binned.shared_bins))
 

@@ -12,7 +12,7 @@ import os
 import pickle
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -37,7 +37,7 @@ _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 class SpillFile:
     """Some pickled items, each of which can be loaded alone. The file goes with this object."""
 
-    def __init__(self, items: Sequence[Any], folder: str) -> None:
+    def __init__(self, items: Iterable[Any], folder: str) -> None:
         descriptor, self.path = tempfile.mkstemp(prefix="fasttree-spill-", dir=folder)
         weakref.finalize(self, _remove, self.path)
         self._spans = []  # for each item, the start and end of its stream and of each array
@@ -49,6 +49,7 @@ class SpillFile:
                     end = start + file.write(buffer)
                     spans.append((start, end))
                 self._spans.append(np.array(spans))
+            self.size = file.tell()
 
     def __len__(self) -> int:
         return len(self._spans)
@@ -76,6 +77,11 @@ class SpillFile:
             if file.readinto(memory) < size:
                 raise OSError(f"The spill file {self.path} has been cut short.")
             return memory
+
+
+def written_pieces(items: Iterable[Any]) -> Pieces | SpillFile:
+    """As `Pieces`, but each item goes to disk as it comes, unless these files are turned off."""
+    return SpillFile(items, _workers[0].local_directory) if _workers else Pieces(items)
 
 
 def _remove(path: str) -> None:

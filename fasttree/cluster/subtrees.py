@@ -79,9 +79,8 @@ def grow_subtrees(
     for start in range(0, len(bundles), size):
         wave = bundles[start : start + size]
         node_ids = [[node.context["node_id"] for node in bundle] for _, bundle in wave]
-        grown = Shuffle(
-            workers, partial(_rows_by_bundle, node_ids), table.sizes, table.tables, states
-        ).receive(
+        cut = partial(_rows_by_bundle, node_ids)
+        grown = Shuffle(workers, cut, len(wave), table.sizes, table.tables, states).receive(
             [partial(_grow, rules, root_weight, budget, *keyed) for keyed in wave],
             table.shared_schema,
         )

@@ -17,6 +17,7 @@ from dask.utils import parse_bytes
 from distributed import Client, Future, as_completed, get_worker
 
 from fasttree.cluster.payload import Payload
+from fasttree.cluster.spill import SpilledPayload, SpillFile
 
 Function = Callable[..., Any]
 
@@ -44,7 +45,10 @@ class Call:
 
     def __call__(self, *arguments: Any) -> Payload:
         result = self.function(*map(_unpacked, arguments))
-        return Payload(result, self.for_kernels, key=str(get_worker().get_current_task()))
+        key = str(get_worker().get_current_task())
+        if isinstance(result, SpillFile):
+            return SpilledPayload(result, True, self.for_kernels, result.size, key)
+        return Payload(result, self.for_kernels, key=key)
 
 
 def _unpacked(argument: Any) -> Any:
@@ -168,7 +172,8 @@ class Workers:
         or a `Grouped` from an earlier call, whose groups are then reused.
         """
         earlier = [argument.groups for argument in arguments if isinstance(argument, Grouped)]
-        groups = earlier[0] if earlier else self._group_by_worker(arguments[0], sizes)
+        most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
+        groups = earlier[0] if earlier else self.group_by_worker(arguments[0], sizes, most)
         inputs = [
             [[a[i]] if isinstance(a, Grouped) else [a[k] for k in group] for a in arguments]
             for i, group in enumerate(groups)
@@ -181,15 +186,26 @@ class Workers:
         holders = self.client.who_has(list(results))
         return [min(holders.get(result.key) or [result.key]) for result in results]
 
-    def _group_by_worker(
-        self, partitions: Sequence[Future], sizes: Sequence[int]
+    def finished_sizes(self, results: Sequence[Future]) -> list[int]:
+        """Waits for the results, and returns the bytes of each."""
+        for _ in self.finishing(results):
+            pass
+        sizes = self.client.nbytes([result.key for result in results], summary=False)
+        return [sizes[result.key] for result in results]
+
+    def group_by_worker(
+        self,
+        results: Sequence[Future],
+        sizes: Sequence[int],
+        most_bytes: int,
+        most_results: int = MAX_GROUP_SIZE,
     ) -> list[list[int]]:
-        most = min(self.task_bytes // 3, sum(sizes) // (2 * self.n_threads))
+        """The positions of the results, in groups that are each on one worker."""
         groups: list[list[int]] = []
         last: dict[Any, list[int]] = {}
-        for k, holder in enumerate(self.holders(partitions)):
+        for k, holder in enumerate(self.holders(results)):
             group = last.get(holder, [])
-            if not 0 < len(group) < MAX_GROUP_SIZE or sum(sizes[j] for j in [*group, k]) > most:
+            if not 0 < len(group) < most_results or sum(sizes[j] for j in [*group, k]) > most_bytes:
                 groups.append([])
                 last[holder] = groups[-1]
             last[holder].append(k)

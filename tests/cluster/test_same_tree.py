@@ -237,16 +237,34 @@ def test_a_result_is_spilled_once_and_its_file_goes_with_it(client):
     wait_until(lambda: not file.exists())
 
 
-def test_a_shuffle_has_tasks_for_partitions_and_receivers_but_not_for_their_pairs(client):
-    workers, n = Workers(client), 12
+def shuffled(client, n):
+    """Sends n by n pieces, and returns how many tasks that took. Few partitions fit one task."""
+    workers, n_bytes = Workers(client), 2000
     partitions = workers.each(int, range(n))
     workers.fetch_all(partitions)
     n_before = client.cluster.scheduler.n_tasks
-    shuffle = Shuffle(workers, lambda k: [(k, to) for to in range(n)], [1 << 40] * n, partitions)
-    assert len(spill_files(client)) >= 2 * n
-    received = workers.fetch_all(list(shuffle.receive([list] * n)))
-    assert received == [[(k, to) for k in range(n)] for to in range(n)]
-    assert client.cluster.scheduler.n_tasks - n_before <= 4 * n
+
+    def cut(k):
+        return [(k, to, np.zeros(n_bytes, np.uint8)) for to in range(n)]
+
+    with small_tasks(f"{3 * n * n_bytes}B"):
+        shuffle = Shuffle(workers, cut, n, [1 << 40] * n, partitions)
+        assert len(spill_files(client)) >= 2 * n
+        received = list(shuffle.receive([lambda pieces: [piece[:2] for piece in pieces]] * n))
+    assert workers.fetch_all(received) == [[(k, to) for k in range(n)] for to in range(n)]
+    return client.cluster.scheduler.n_tasks - n_before
+
+
+def test_the_tasks_of_a_shuffle_do_not_grow_with_the_square(client, monkeypatch):
+    monkeypatch.setattr("fasttree.cluster.shuffle.SELECTIONS_PER_THREAD", 2)
+    assert shuffled(client, 8) <= 5 * 8
+    assert shuffled(client, 32) <= 8 * 32  # Without regrouping it takes at least 9 * 32.
+
+
+def test_pieces_that_are_regrouped_make_the_same_tree(monkeypatch):
+    monkeypatch.setattr("fasttree.cluster.shuffle.SELECTIONS_PER_THREAD", 0)
+    monkeypatch.setattr("fasttree.cluster.shuffle.RADIX", 2)
+    assert_identical(*both_trees(table(16, 1000, missing=0.1), pruning="none"))
 
 
 def test_the_flags_in_a_refusal_train_the_file(tmp_path, monkeypatch, capsys):
