@@ -1,1 +1,0 @@
-from fasttree.reference.c45 import *  # noqa: F403

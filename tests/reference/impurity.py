@@ -1,1 +1,0 @@
-from fasttree.reference.impurity import *  # noqa: F403
