@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -19,6 +20,7 @@ dd = pytest.importorskip("dask.dataframe")
 
 IN_MEMORY = "fasttree in memory"
 PART_ROWS = 500_000
+LARGER_ROWS = 33_000_000
 ROW_BYTES = 28 * 4 + 1
 NAMES = [f"x{j}" for j in range(28)]
 LIMIT_MB = 600  # of each of two workers
@@ -103,25 +105,45 @@ def test_ten_million_rows(measure, dense_files, who):
     measure.note(leaves=leaves)
 
 
-def test_larger_than_memory(measure, sized, tmp_path):
-    """The driver's figure includes Dask's scheduler, which runs in its process."""
-    n_rows = sized(33_000_000)
-    write_dense(tmp_path, n_rows, sized(100_000))
+@pytest.fixture(scope="module")
+def larger_files(tmp_path_factory, sized):
+    folder = write_dense(tmp_path_factory.mktemp("larger"), sized(LARGER_ROWS), sized(100_000))
+    yield folder
+    for path in folder.iterdir():
+        path.unlink()
+
+
+def bytes_written():
+    """By this process, to files and sockets."""
+    return psutil.Process().io_counters().write_chars
+
+
+@pytest.mark.parametrize("who", [OURS, IN_MEMORY])
+def test_larger_than_memory(measure, larger_files, sized, who):
+    """The cluster's time includes reading the files, and the time in memory does not.
+
+    The driver's figure includes Dask's scheduler, which runs in its process.
+    """
+    work, targets = "dense at three times the workers' memory, depth 10", {IN_MEMORY: 1 / 10}
+    if who == IN_MEMORY:
+        with in_memory(larger_files) as fit:
+            leaves = measure(work, fit, targets)
+        measure.note(leaves=leaves)
+        return
     with ClusterConfiguration(workers=2, memory_limit=f"{LIMIT_MB}MB").connected() as workers:
         client = workers.client
         before = set(client.run(os.getpid).values())
         with client.as_current():
-            frame = dd.read_parquet(tmp_path)
-            work = "dense at three times the workers' memory, depth 10"
-            tree = measure(work, lambda: fasttree.train(frame, "y", max_depth=10), once=True)
-        peaks = client.run(memory_mb, "VmHWM")
+            frame = dd.read_parquet(larger_files)
+            tree = measure(work, lambda: fasttree.train(frame, "y", max_depth=10), targets, True)
+        peaks, written = client.run(memory_mb, "VmHWM"), client.run(bytes_written)
         restarted = len(before - set(client.run(os.getpid).values()))
-    for path in tmp_path.iterdir():
-        path.unlink()
-    assert (tree.depth, tree.nodes.n_rows[0]) == (10, n_rows)
-    measure.note(leaves=tree.n_leaves, table_MB=n_rows * ROW_BYTES / 1e6)
-    ratio = n_rows * ROW_BYTES / 1e6 / (2 * LIMIT_MB)
+    assert (tree.depth, tree.nodes.n_rows[0]) == (10, sized(LARGER_ROWS))
+    table_bytes = sized(LARGER_ROWS) * ROW_BYTES
+    measure.note(leaves=tree.n_leaves, table_MB=table_bytes / 1e6)
+    ratio = table_bytes / 1e6 / (2 * LIMIT_MB)
     measure.figure("table over the workers' combined memory limit", ratio, at_least=3)
+    measure.figure("bytes spilled and sent, over the table", sum(written.values()) / table_bytes)
     measure.figure("peak MB of a worker", max(peaks.values()), at_most=LIMIT_MB)
     measure.figure("workers that ran out of memory", restarted, at_most=0)
     measure.figure("peak MB of the driver", memory_mb("VmHWM"))
