@@ -1,5 +1,6 @@
 """Tables cut into partitions, and their trees beside those grown in memory."""
 
+import time
 from itertools import pairwise
 
 import dask
@@ -35,6 +36,13 @@ def partitioned(frame, partitioning="even"):
 def small_tasks(size="60kB"):
     """A task then holds a few hundred rows, so that a small table is grown as a large one is."""
     return dask.config.set({"fasttree.task-memory": size})
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def both_trees(frame, partitioning="even", **parameters):

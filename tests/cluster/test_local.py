@@ -18,6 +18,7 @@ from fasttree.cluster import local
 from fasttree.cluster.configuration import ClusterConfiguration
 from fasttree.cluster.workers import TASK_SHARE, Workers
 from fasttree.errors import InputError
+from tests.cluster.partitioning import wait_until
 
 
 def listening(processes):
@@ -118,6 +119,17 @@ def test_ctrl_c_cannot_catch_it_half_started(monkeypatch):
         assert signal.getsignal(signal.SIGINT) is handler
         handlers = workers.client.run(signal.getsignal, signal.SIGINT)
     assert list(handlers.values()) == [signal.SIG_IGN]
+
+
+def test_a_worker_that_is_slow_to_restart_is_not_given_up():
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}),
+        ClusterConfiguration(workers=1).connected() as workers,
+    ):
+        ((address, pid),) = workers.client.run(os.getpid).items()
+        os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: workers.client.nthreads().keys() - {address})
+        assert workers.fetch(workers.once(abs, -1)) == 1
 
 
 def test_tasks_are_sized_for_the_smallest_of_many_workers():

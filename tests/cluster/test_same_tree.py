@@ -4,7 +4,6 @@ import mmap
 import os
 import re
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,9 @@ from fasttree.cli import main
 from fasttree.cluster.shuffle import Shuffle
 from fasttree.cluster.subtrees import HandedNode, bundled
 from fasttree.cluster.workers import Workers
+from fasttree.grow.rules import Rules
 from fasttree.read import limits
-from fasttree.training import fit_data
+from fasttree.training import checked_arguments, fit_data, prepared
 from tests.cluster.partitioning import (
     PARTITIONINGS,
     assert_identical,
@@ -26,6 +26,7 @@ from tests.cluster.partitioning import (
     partitioned,
     small_tasks,
     table,
+    wait_until,
 )
 from tests.support.random_tables import ALL_KINDS
 
@@ -74,6 +75,19 @@ def test_sums_of_reals_agree_up_to_rounding(options, parameters):
     task = "classification" if options.get("n_classes", 2) else "regression"
     trees = both_trees(table(4, **options), "empty", pruning="none", task=task, **parameters)
     assert_same_up_to_rounding(*trees)
+
+
+def test_growth_that_stops_where_splits_do_not_pay():
+    def grown(data):
+        with prepared(data, *checked_arguments(data, "y")) as training:
+            return training.rows.with_grower(Rules(break_even_gain=4.0), None, None).grow()
+
+    frame = table(17, missing=0.1)
+    with small_tasks():
+        nodes, expected = grown(partitioned(frame)), grown(frame)
+    assert 10 < len(expected) < len(fasttree.train(frame, "y", pruning="none").nodes)
+    for name, array in expected.arrays().items():
+        np.testing.assert_array_equal(getattr(nodes, name), array, name)
 
 
 def test_the_driver_gets_no_rows_even_where_every_bin_survives(monkeypatch):
@@ -160,13 +174,6 @@ def test_validation_data(form):
     options = {"pruning": "reduced_error", "class_weight": {"class00": 2}}
     tree = fasttree.train(partitioned(rows), "y", validation_data=form(held), **options)
     assert_identical(tree, fasttree.train(rows, "y", validation_data=held, **options))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("when", [0.2, 0.51], ids=["in the levels", "in the subtrees"])
