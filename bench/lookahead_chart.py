@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from bench.bench_lookahead import TABLES, mean_accuracy, numeric_table
 from tests.support.datasets import ROOT
 
-LEAVES = [4, 6, 8, 12, 16, 24, 32]
-N_SPLITS = 5
+LEAVES = [4, 8, 16, 32]
+N_SPLITS = 10
 COLOURS = {"greedy": "#777777", "lookahead": "#0072b2"}
 
 

@@ -8,14 +8,15 @@ Under a budget, a leaf that one subtree takes is lost to the rest of the tree. S
 judged with `prices`: for each number of leaves that it might have, the least cost of the rest.
 Subtrees are kept a little too large, and the best pruning of the whole is taken at the end.
 
-Rollouts are greedy too. Where greedy growth is badly misled, as on a checkerboard, they find the
-right thresholds but peel them off one at a time, and run out of depth. A second pass then arranges
-the same thresholds evenly, and the better of the two trees is kept.
+Rollouts are greedy too, so with more effort the whole search is run under each of several cuts of
+the root. Where greedy growth is badly misled, as on a checkerboard, rollouts find the right
+thresholds but peel them off one at a time, and run out of depth. A second pass then arranges the
+same thresholds evenly, and the better of the two trees is kept.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import ceil, inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -80,9 +81,8 @@ class Rebuilder:
             cuts = self._strong_cuts(trees[0])
             trees.append(self._improve(root, greedy, prices, 0, 0.2, cuts))
         self._report(1.0)
-        prunings = [self._best_pruning(tree, prices) for tree in trees]
-        chosen = int(prunings[-1].objective < prunings[0].objective - self.rounding)
-        return trees[chosen].collapse(prunings[chosen].to_leaf)
+        best = self._best_of(trees, prices)
+        return best.collapse(self._best_pruning(best, prices).to_leaf)
 
     def _improve(
         self,
@@ -101,21 +101,44 @@ class Rebuilder:
             levels = branch.rules.max_depth or inf
             split = branch.most_even_split(cuts) if levels > 2 else None
             if split and (grown := self._grown(branch, split, 4)):
-                nodes, n_leaves = grown, 4
+                starts = [(grown, 4)]
             else:
-                nodes, n_leaves = self._with_best_root(branch, nodes, prices)
-            self._report(self.done + 0.9 * work / max(n_leaves.bit_length() - 1, 1))
-            if n_leaves > 1 and levels > (2 if prices is None else 1):
-                trees, work = [subtree(nodes, 1), subtree(nodes, 2)], end - self.done
-                for side, child in enumerate(branch.children(nodes)):
-                    own_prices = self._prices_beside(trees[1 - side], prices)
-                    own_work = work * child.weight / branch.weight
-                    trees[side] = self._improve(
-                        child, trees[side], own_prices, depth + 1, own_work, cuts
-                    )
-                nodes = graft(nodes, [1, 2], trees)
+                n_starts = ceil(sqrt(self.search.effort)) if depth == 0 and levels > 2 else 1
+                starts = self._starts(branch, nodes, prices, n_starts)
+            self._report(self.done + 0.9 * work / max(starts[0][1].bit_length() - 1, 1))
+            work = (end - self.done) / len(starts)
+            trees = [
+                self._improve_children(branch, start, prices, depth, work, cuts)
+                if n_leaves > 1 and levels > (2 if prices is None else 1)
+                else start
+                for start, n_leaves in starts
+            ]
+            nodes = self._best_of(trees, prices)
         self._report(end)
         return nodes
+
+    def _improve_children(
+        self,
+        branch: Branch,
+        nodes: Nodes,
+        prices: Prices,
+        depth: int,
+        work: float,
+        cuts: Sequence[Cut],
+    ) -> Nodes:
+        trees = [subtree(nodes, 1), subtree(nodes, 2)]
+        for side, child in enumerate(branch.children(nodes)):
+            own_prices = self._prices_beside(trees[1 - side], prices)
+            own_work = work * child.weight / branch.weight
+            trees[side] = self._improve(child, trees[side], own_prices, depth + 1, own_work, cuts)
+        return graft(nodes, [1, 2], trees)
+
+    def _best_of(self, trees: list[Nodes], prices: Prices) -> Nodes:
+        """The earliest, among equals."""
+        if len(trees) == 1:
+            return trees[0]
+        objectives = np.array([self._best_pruning(tree, prices).objective for tree in trees])
+        return trees[np.argmax(objectives <= objectives.min() + self.rounding)]
 
     def _may_gain(self, branch: Branch, nodes: Nodes, prices: Prices) -> bool:
         if branch.weight * self.search.effort < LEAST_SHARE * self.root_weight:
@@ -128,29 +151,29 @@ class Rebuilder:
         least = self.alpha + (0 if prices is None else prices[1:].min() - prices[0])
         return len(nodes) > 1 or self.costs(nodes)[0] > least + self.rounding
 
-    def _with_best_root(self, branch: Branch, nodes: Nodes, prices: Prices) -> tuple[Nodes, int]:
-        """The better of the old subtree and a new one, and how many of its leaves are worth it."""
-        old = self._best_pruning(nodes, prices)
-        room = self._room(branch, old.n_leaves, prices)
+    def _starts(
+        self, branch: Branch, nodes: Nodes, prices: Prices, n_starts: int
+    ) -> list[tuple[Nodes, int]]:
+        """The subtrees to go on from, each with the number of its leaves that are worth keeping.
+        The first is at least as good as `nodes`.
+        """
+        n_leaves = self._best_pruning(nodes, prices).n_leaves
+        room = self._room(branch, n_leaves, prices)
         levels = min(branch.rules.max_depth or HORIZON, HORIZON)
-        horizon, split = min(room or HORIZON, HORIZON, 2**levels), None
+        horizon = min(room or HORIZON, HORIZON, 2**levels)
+        # With room for one split, the greedy one is the best.
+        splits: list[PackedSplit | None] = [None] if len(nodes) == 1 else []
         if horizon > 2:
             rollout_prices = self.alpha * np.arange(1.0, horizon + 1)
-            if prices is not None and old.n_leaves <= horizon:
+            if prices is not None and n_leaves <= horizon:
                 rollout_prices += prices[:horizon] - prices[:horizon].min()
             # Half of the nodes are leaves, and few of those gain, so they get smaller samples.
-            share = branch.weight / self.root_weight / (4 if old.n_leaves == 1 else 1)
-            cut = self.search.best_cut(branch, rollout_prices, share)
-            if cut is None:
-                return nodes, old.n_leaves
-            split = branch.split_at(cut)
-        elif len(nodes) > 1:
-            return nodes, old.n_leaves  # With room for one split, the greedy one is the best.
-        if grown := self._grown(branch, split, room):
-            new = self._best_pruning(grown, prices)
-            if new.objective < old.objective - self.rounding:
-                return grown, new.n_leaves
-        return nodes, old.n_leaves
+            share = branch.weight / self.root_weight / (4 if n_leaves == 1 else 1)
+            cuts = self.search.best_cuts(branch, rollout_prices, share, n_starts)
+            splits = [branch.split_at(cut) for cut in cuts]
+        grown = [tree for split in splits if (tree := self._grown(branch, split, room))]
+        trees = [self._best_of([nodes, *grown[:1]], prices), *grown[1:]]
+        return [(tree, self._best_pruning(tree, prices).n_leaves) for tree in trees]
 
     def _grown(self, branch: Branch, split: PackedSplit | None, room: int | None) -> Nodes | None:
         """The greedy tree under this split; None if that misses `min_impurity_decrease`."""

@@ -29,7 +29,7 @@ FREE_CELLS = 150_000  # A small node gets more parts, until its rollouts start f
 CANDIDATES = 24  # by their gain, besides one of each feature
 FINALISTS = 8
 FINER_FEATURES, FINER_PARTS = 2, 8
-POLISHED, POLISH_ROUNDS = 1, 3
+POLISH_ROUNDS = 3
 MOST_FEATURES = 200
 SAMPLE_ROWS = 12_000  # at the root; a node with a quarter of the weight gets half as many
 SMALL_ROWS, SMALL_SHARE = 300, 1 / 10  # The small sample has that many rows, or that share.
@@ -79,10 +79,12 @@ class Search:
     n_threads: int
     mapper: Mapper
 
-    def best_cut(self, branch: Branch, prices: NDArray[np.float64], share: float) -> Cut | None:
+    def best_cuts(
+        self, branch: Branch, prices: NDArray[np.float64], share: float, n_cuts: int
+    ) -> list[Cut]:
         """`prices[k - 1]` is added to the cost of a tree of k leaves, and there is one for each
         size that a rollout may reach. `share` is the node's part of the whole tree's weight.
-        Returns None if no tree beats a single leaf.
+        Gives up to `n_cuts` cuts of different features, best first; none if no tree beats a leaf.
         """
         n_rows = max(4 * SMALL_ROWS, int(SAMPLE_ROWS * sqrt(self.effort * share)))
         features = self._features(branch.sampled(n_rows))
@@ -94,16 +96,19 @@ class Search:
             first = Scorer(rows.sampled(n_small), prices / branch.weight, self)
 
         forced = [features.index(j) for j in branch.rules.split_first[:1]]
-        finalists = self._finalists(first, final, forced or range(len(features)))
+        finalists = self._finalists(first, final, forced or range(len(features)), n_cuts)
         if not finalists or (final.scores[finalists[0]] >= final.prices[0] and not forced):
-            return None
+            return []
         grower = Grower(rows.table, rows.rules)
-        best_by_feature = {cut.feature: cut for cut in reversed(finalists)}
-        leading = final.ranked(best_by_feature.values())[: self._more(POLISHED, 0.5)]
-        best = final.ranked([self._polish(cut, final, grower) for cut in leading])[0]
-        if len(rows.sample) < len(branch.sample) and not best.categories:
-            return self._placed(best, final, grower, branch, features)
-        return best._replace(feature=features[best.feature])
+        leading = _best_of_each_feature(finalists)[: self._more(1, 0.5)]
+        best = final.ranked([self._polish(cut, final, grower) for cut in leading])[:n_cuts]
+        is_sample = len(rows.sample) < len(branch.sample)
+        return [
+            self._placed(cut, final, grower, branch, features)
+            if is_sample and not cut.categories
+            else cut._replace(feature=features[cut.feature])
+            for cut in best
+        ]
 
     def _more(self, count: int, power: float = 1) -> int:
         return ceil(count * self.effort**power)
@@ -119,8 +124,10 @@ class Search:
             {*branch.rules.split_first, *(split.feature for split in splits[:most])} or {0}
         )
 
-    def _finalists(self, first: Scorer, final: Scorer, features: Sequence[int]) -> list[Cut]:
-        """Best first. The greedy choice is always among them."""
+    def _finalists(
+        self, first: Scorer, final: Scorer, features: Sequence[int], n_features: int
+    ) -> list[Cut]:
+        """Best first. They include the greedy choice, and at least `n_features` features."""
         free_parts = min(FREE_CELLS // (final.n_cells * len(features)), len(final.branch.sample))
         n_parts = self._more(max(PARTS, free_parts))
         by_feature = [_cuts(final, feature, n_parts) for feature in features]
@@ -131,12 +138,15 @@ class Search:
         unearned = [cuts[:2][-1][1] for cuts in by_feature if cuts]
         n_by_gain = self._more(CANDIDATES + 2 * free_parts * len(features))
         ranked = first.ranked(by_gain[:n_by_gain] + unearned)
-        leading = list(dict.fromkeys(cut.feature for cut in ranked))[: self._more(FINER_FEATURES)]
+        leading = [
+            cut.feature for cut in _best_of_each_feature(ranked)[: self._more(FINER_FEATURES)]
+        ]
         n_parts = max(n_parts, self._more(FINER_PARTS))
         ranked = first.ranked(
             ranked + [cut for j in leading for _, cut in _cuts(final, j, n_parts)]
         )
-        return final.ranked(by_gain[:1] + ranked[: self._more(FINALISTS)])
+        varied = _best_of_each_feature(ranked)[:n_features]
+        return final.ranked(by_gain[:1] + ranked[: self._more(FINALISTS)] + varied)
 
     def _polish(self, cut: Cut, scorer: Scorer, grower: Grower) -> Cut:
         rows = scorer.branch
@@ -164,6 +174,13 @@ class Search:
             nodes = rows.grow(grower, scorer.own.split(cut, cut.feature), len(scorer.prices), 1)
             cut = polished(cut, nodes, near.table, near.sample, rows.rules.criterion)
         return cut._replace(feature=feature)
+
+
+def _best_of_each_feature(ranked: list[Cut]) -> list[Cut]:
+    best: dict[int, Cut] = {}
+    for cut in ranked:
+        best.setdefault(cut.feature, cut)
+    return list(best.values())
 
 
 def _cuts(scorer: Scorer, feature: int, n_parts: int) -> list[tuple[float, Cut]]:
