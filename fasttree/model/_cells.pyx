@@ -113,8 +113,10 @@ cdef object borrow(array, tuple shape, ColumnView* view):
         return borrow_sparse(array[0], array[1], view)
     if array.shape != shape:
         raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
-    if array.dtype not in STORAGES or not array.flags.aligned:
+    if array.dtype not in STORAGES:
         array = array.astype(np.float64)
+    elif not array.flags.aligned:
+        array = array.copy()
     view.storage = STORAGES[array.dtype]
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO)
     view.data, view.stride = <const char*>buffer.buf, buffer.strides[0]

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 from fasttree.grow.binning._data cimport RowSet, TrainingData, row_set, summarise
 from fasttree.grow.binning._partition cimport is_fractional
+from fasttree.grow.building._leaf_budget cimport LeafBudget
 from fasttree.grow.building._packed cimport pack_split, unpack_split
 from fasttree.grow.building._stack cimport NodeStack, PendingNode
 from fasttree.grow.building._subtree cimport Subtree
@@ -52,6 +53,7 @@ cdef class Builder:
     cdef TrainingData data
     cdef Splitter splitter
     cdef Signals signals
+    cdef LeafBudget budget
     cdef NodeStack stack  # the pending nodes that are not in the presorted index
     cdef HistogramSearch histogram_search  # None if the data has no bins
     cdef PresortedIndex index
@@ -68,7 +70,7 @@ cdef class Builder:
     def __cinit__(
         self, key, TrainingData data, Splitter splitter, Py_ssize_t presorted_rows, Signals signals
     ):
-        self.splitter, self.signals = splitter, signals
+        self.splitter, self.signals, self.budget = splitter, signals, LeafBudget(splitter)
         self.data = data = data.another()
         self.subtree, self.stack = new_subtree(key, splitter), NodeStack(data, splitter)
         self.index = PresortedIndex(data)
@@ -180,7 +182,7 @@ cdef class Builder:
     cdef bint open(self, const NodeContext* context) noexcept nogil:
         """Records `summary` as this node's and starts its search. Returns False if it is a leaf."""
         self.subtree.set_summary(context, self.summary)
-        if self.splitter.open(context, self.summary):
+        if self.splitter.open(context, self.summary) and not self.budget.rules_out(context):
             return True
         self.weight_done += self.summary[WEIGHT]
         return False
@@ -194,6 +196,8 @@ cdef class Builder:
             self.collect_splits()
         if info == NULL:
             self.weight_done += self.summary[WEIGHT]
+        else:
+            self.budget.count(info)
         return info
 
     cdef int collect_splits(self) except -1 with gil:

@@ -38,6 +38,7 @@ def tasks_at(
                 upper=upper,
                 has_fractions=bool(has_fractions[leaf]),
                 released=False,
+                path_gain=inf,
                 shortfall=0.0,
             )
             weighted = has_fractions[leaf] or sample.weights is not None

@@ -31,6 +31,7 @@ class NodeContext(TypedDict):
     upper: float
     has_fractions: bool
     released: bool
+    path_gain: float
     shortfall: float
 
 
@@ -60,5 +61,6 @@ def root_context(seed: int) -> NodeContext:
         upper=inf,
         has_fractions=False,
         released=False,
+        path_gain=inf,
         shortfall=0.0,
     )

@@ -6,14 +6,15 @@ from libc.math cimport isnan
 from fasttree.grow.binning._data cimport summarise
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.common._signals cimport check_cancelled
+from fasttree.grow.presorted._entropy cimport sweep_in_blocks, sweep_with_mdl
 from fasttree.grow.presorted._index cimport CONSTANT, SortedList
 from fasttree.grow.splitting._categories cimport add_group
 from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo, is_searched
 from fasttree.grow.splitting._statistics cimport (
     CLASSES, ESTIMATE, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT, stats_clear, stats_copy,
 )
-from fasttree.grow.splitting._sweep cimport run_add, sweep, sweep_with_mdl
-from fasttree.model._criteria cimport MEDIAN, classifies
+from fasttree.grow.splitting._sweep cimport run_add, sweep
+from fasttree.model._criteria cimport MEDIAN, SUM_OF_X_LOG_X, classifies
 
 cdef enum:
     COPIED_TOGETHER = 16  # columns
@@ -170,7 +171,13 @@ cdef class PresortedSearch:
             if self.medians is not None:
                 self.medians.sweep(&scans[i], run)
             elif self.splitter.rules.choice == BY_C45 and self.splitter.node.forced_feature < 0:
-                sweep_with_mdl(self.splitter, &scans[i], run, self.left, self.scratch)
+                sweep_with_mdl(
+                    self.splitter, &scans[i], run, self.left, self.scratch, self.sort_memory
+                )
+            elif self.splitter.rules.criterion.formula == SUM_OF_X_LOG_X:
+                sweep_in_blocks(
+                    self.splitter, &scans[i], run, self.left, self.scratch, self.sort_memory
+                )
             else:
                 sweep(self.splitter, &scans[i], run, self.left, self.scratch)
         if n_scans == 2 and self.medians is None:

@@ -8,7 +8,7 @@
 # layout of "statistics" and of a "summary" is in _statistics.pxd.
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from fasttree.grow.common._memory cimport Arena
@@ -67,6 +67,7 @@ cdef struct NodeContext:
     double lower, upper  # the range that monotonic constraints allow its prediction
     bint has_fractions  # some split above it sent rows down every branch
     bint released  # its feature of `split_first` could not split it, so it searches as usual
+    double path_gain  # the least gain above it, which bounds its turn under `max_leaf_nodes`
     double shortfall  # what the splits just above it lack of `break_even_gain`, in units of that
 
 # The node that is being searched.
@@ -174,6 +175,17 @@ cdef inline SplitInfo* best_so_far(Splitter splitter, int32_t feature) noexcept 
 cdef inline bint is_searched(Splitter splitter, int32_t feature) noexcept nogil:
     """False for the features that `split_first` rules out at the open node."""
     return splitter.node.forced_feature < 0 or splitter.node.forced_feature == feature
+
+
+cdef inline double path_gain_below(Splitter splitter, const SplitInfo* info) noexcept nogil:
+    """The `path_gain` of the open node's children. The root's split and the forced ones below it
+    come first whatever they gain, so they do not count.
+    """
+    cdef const NodeContext* context = &splitter.node.context
+    cdef bint comes_first = splitter.node.forced_feature >= 0 and context.path_gain == INFINITY
+    if comes_first or context.depth == splitter.rules.n_split_first == 0:
+        return INFINITY
+    return min(context.path_gain, info.gain)
 
 
 cdef inline double gain_needed(Splitter splitter, int32_t feature) noexcept nogil:

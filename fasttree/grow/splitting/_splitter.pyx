@@ -92,8 +92,8 @@ cdef class Splitter:
     cdef bint may_split(self, const NodeContext* context, double n_rows) noexcept nogil:
         """Whether its path and row count allow a split, which is known before a node is summarised.
         """
-        if context.shortfall > 0 and context.depth >= self.rules.n_split_first:
-            if context.shortfall > allowed_shortfall(n_rows):
+        if context.depth >= self.rules.n_split_first:
+            if context.shortfall > 0 and context.shortfall > allowed_shortfall(n_rows):
                 return False
         return context.depth < self.rules.max_depth and n_rows >= self.rules.min_rows_split
 
@@ -164,6 +164,13 @@ cdef class Splitter:
         self.node.kind = stats_kind(self.rules.criterion, width - CLASSES)
         self.node.total_cost = cost_of(self, total)
         self.node.margin += rounding() * scale
+        # A split far below `min_gain` can neither be taken nor decide a tie, so it need not be
+        # found. It does matter where it counts in a mean, or ends the drawing of features.
+        if (
+            self.rules.min_gain > 0 and self.node.forced_feature < 0 and not self.rules.per_feature
+            and self.rules.max_features == self.rules.n_features
+        ):
+            self.node.floor = max(self.node.floor, self.rules.min_gain - 16 * self.node.margin)
 
     cdef int32_t draw_feature(self) noexcept nogil:
         """The next feature to search, or -1 when there is none. It draws `max_features` at random,
@@ -339,7 +346,7 @@ cdef class Splitter:
         child.node_id, child.depth = first + branch, child.depth + 1
         child.seed = child_seed(child.seed, branch)
         child.has_fractions |= self.rules.fractional and info.saw_missing
-        child.released = False
+        child.released, child.path_gain = False, path_gain_below(self, info)
         if self.node.forced_feature < 0 and self.rules.break_even_gain > 0:
             child.shortfall = max(child.shortfall + 1 - info.gain / self.rules.break_even_gain, 0)
         if direction != 0:

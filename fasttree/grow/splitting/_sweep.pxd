@@ -13,6 +13,10 @@ cdef struct SortedRun:
     const int32_t* labels  # for many classes
 
 
+cdef inline double weight_at(const SortedRun* run, Py_ssize_t i) noexcept nogil:
+    return 1 if run.weights == NULL else run.weights[run.order[i]]
+
+
 cdef inline bint differ(const SortedRun* run, Py_ssize_t earlier, Py_ssize_t later) noexcept nogil:
     return run.values[run.order[earlier]] < run.values[run.order[later]]
 
@@ -26,8 +30,5 @@ cdef void run_add(
     const SortedRun* run, Py_ssize_t start, Py_ssize_t end, double* stats, StatsKind kind
 ) noexcept nogil
 cdef void sweep(
-    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
-) noexcept nogil
-cdef void sweep_with_mdl(
     Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
 ) noexcept nogil

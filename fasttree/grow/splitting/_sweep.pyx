@@ -11,15 +11,10 @@ from fasttree.grow.splitting._splitter cimport (
 )
 from fasttree.grow.splitting._statistics cimport CLASSES, MANY_CLASSES, ROWS, TARGET_SUM, WEIGHT
 from fasttree.model._criteria cimport SUM_OF_SQUARES, SUM_OF_X_LOG_X
-from fasttree.model._logarithm cimport portable_log2, x_log2_x
+from fasttree.model._logarithm cimport x_log2_x
 
 cdef enum:
     AHEAD = 64  # rows
-    COUNTED_IN_TURN = 32  # A longer run is halved first, to skip stretches of equal values.
-
-
-cdef inline double weight_at(const SortedRun* run, Py_ssize_t i) noexcept nogil:
-    return 1 if run.weights == NULL else run.weights[run.order[i]]
 
 
 cdef void run_add(
@@ -184,53 +179,3 @@ cdef inline Py_ssize_t next_by_entropy(
         i += 1
     left[WEIGHT] = weight
     return i
-
-
-cdef void sweep_with_mdl(
-    Splitter splitter, const Scan* scan, const SortedRun* run, double* left, double* scratch
-) noexcept nogil:
-    """Sweeps with C4.5's minimum description length correction: choosing one of C allowed
-    thresholds takes log2(C) bits off the feature's gain.
-    """
-    cdef Py_ssize_t first = reach(run, 0, 1, scan.min_weight)
-    cdef Py_ssize_t last = reach(run, run.n - 1, -1, scan.min_weight)
-    if first >= last:
-        return
-    cdef double penalty = portable_log2(max(count_thresholds(run, first, last), 1))
-    if scan.cost < penalty:
-        return
-    cdef SortedRun allowed = run[0]
-    allowed.order, allowed.n = run.order + first, last + 1 - first
-    run_add(run, 0, first, left, splitter.node.kind)
-    splitter.begin_penalty(penalty)
-    sweep(splitter, scan, &allowed, left, scratch)
-    splitter.end_penalty(scan.feature, penalty)
-
-
-cdef inline Py_ssize_t reach(
-    const SortedRun* run, Py_ssize_t i, int step, double weight
-) noexcept nogil:
-    """Walks from the end `i` of the run in direction `step`, and returns the position at which the
-    rows passed add up to `weight`, or else the other end.
-    """
-    cdef Py_ssize_t end = run.n - 1 - i
-    while i != end:
-        weight -= weight_at(run, i)
-        if weight <= 0:
-            break
-        i += step
-    return i
-
-
-cdef Py_ssize_t count_thresholds(
-    const SortedRun* run, Py_ssize_t first, Py_ssize_t last
-) noexcept nogil:
-    """The number of gaps between distinct values from position `first` to `last`."""
-    cdef Py_ssize_t i, middle = (first + last) // 2, n = 0
-    if not differ(run, first, last):
-        return 0
-    if last - first > COUNTED_IN_TURN:
-        return count_thresholds(run, first, middle) + count_thresholds(run, middle, last)
-    for i in range(first, last):
-        n += threshold_fits(run, i)
-    return n
