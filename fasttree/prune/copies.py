@@ -27,7 +27,7 @@ CLEAR_ROWS, CLEAR_DISSENT = 6, 2
 MIXED_SETS = 1 / 3  # If targets differ in more of the sets than this, no set is one of copies.
 # Where nearly all rows are in large sets, a new row will be in one too. Columns that depend on each
 # other then hide the chance, so far less of it is asked for.
-LARGE_SET, NEARLY_ALL, LEAST_EXPECTED_THEN = 10, 0.95, 0.01
+LARGE_SET, NEARLY_ALL, LEAST_EXPECTED_THEN = 30, 0.95, 0.01
 FEW_REPEATS = 1 / 200  # So small a share of the rows is kept together without a closer look.
 MOST_SLOTS, SLOTS_IN_ALL = 4096, 1 << 22  # for counting each column's values, and all columns'
 ROWS_IN_A_TASK = 1 << 16

@@ -8,6 +8,7 @@ from operator import add
 from threading import Lock
 from typing import TypeVar
 
+from fasttree.grow.rules import Rules
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.progress import Progress
@@ -25,13 +26,17 @@ class Growth:
     """Grows the trees of one fit, from any thread, and reports the share that is done."""
 
     def __init__(
-        self, as_model: Callable[[Nodes], Model], n_trees: int, progress: Progress | None
+        self,
+        as_model: Callable[[Nodes], Model],
+        n_trees: int,
+        progress: Progress | None,
+        rules: Rules | None = None,
     ) -> None:
         self._as_model, self.n_trees, self._progress = as_model, n_trees, progress
-        self._n_done, self._lock = 0, Lock()
+        self._rules, self._n_done, self._lock = rules, 0, Lock()
 
     def grow(self, rows: Rows, n_threads: int | None = None) -> Model:
-        model = self._as_model(rows.grow(n_threads))
+        model = self._as_model(rows.grow(n_threads, self._rules))
         if self._progress is not None:
             with self._lock:
                 self._n_done += 1

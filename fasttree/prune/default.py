@@ -10,7 +10,8 @@ spread of the blocks gives the standard error, so rows that depend on each other
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from fasttree.prune.rows import Part, Rows
 from fasttree.prune.sequence import Sequence, cost_complexity
 from fasttree.prune.shuffle import positions
 from fasttree.prune.smoothing import smoothed, smoothed_answers, with_answers
+from fasttree.threads import thread_map
 
 # Probabilities are always smoothed a little, as no number of rows proves a class impossible.
 CLASS_SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
@@ -38,6 +40,10 @@ EVIDENCE_FOR_A_SPLIT = 1.0
 # So the standard error is taken to be at least this share of the best score, times the share of the
 # single leaf's score that the best tree saves.
 NEGLIGIBLE = 0.02
+# A large table's tree would still run to thousands of leaves that each add next to nothing.
+LARGE_TABLE_ROWS = 100_000
+LARGE_CLASS_NEGLIGIBLE, LARGE_REGRESSION_NEGLIGIBLE = 0.045, 0.07
+THREADED_ROWS = 30_000  # Fewer held-out rows are scored before threads would help.
 N_BLOCKS = 53  # a prime, so that each fold has rows of every block
 MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
 
@@ -125,26 +131,35 @@ class Candidates:
         first_tree = (-self.alphas).searchsorted(-trial.sequence.levels, "right")
         sums = np.empty((len(scoring.measures), N_BLOCKS, self.n_trees, len(self.smoothings)))
         step = max(1, MOST_ANSWERS_AT_ONCE // (len(model.nodes) * len(model.schema.classes) + 1))
-        for start in range(0, len(self.smoothings), step):
+        n_threads = part.n_threads if len(found.ends) >= THREADED_ROWS else 1
+        step = min(step, ceil(len(self.smoothings) * len(scoring.measures) / n_threads))
+
+        def add_up(some: slice, answers: NDArray[np.float64], k: int) -> None:
+            measure = scoring.measures[k]
+            # The proper score is of the capped targets, without their excess.
+            excess = None if measure is Measure.LOSS else trial.excess
+            sums[k, :, :, some] = losses_by_tree(
+                scoring.losses(measure, model, _finished(model, answers, excess)),
+                model.nodes.parent,
+                first_tree,
+                self.n_trees,
+                found.ends,
+                *scoring.targets_and_weights(measure, found),
+                blocks,
+                N_BLOCKS,
+            )
+
+        def score_smoothings(start: int) -> None:
             some = slice(start, start + step)
             answers = smoothed_answers(model.nodes, self.smoothings[some])
-            for k, measure in enumerate(scoring.measures):
-                # The proper score is of the capped targets, without their excess.
-                excess = None if measure is Measure.LOSS else trial.excess
-                sums[k, :, :, some] = losses_by_tree(
-                    scoring.losses(measure, model, _finished(model, answers, excess)),
-                    model.nodes.parent,
-                    first_tree,
-                    self.n_trees,
-                    found.ends,
-                    *scoring.targets_and_weights(measure, found),
-                    blocks,
-                    N_BLOCKS,
-                )
+            thread_map(partial(add_up, some, answers), range(len(scoring.measures)), n_threads)
+
+        starts = range(0, len(self.smoothings), step)
+        thread_map(score_smoothings, starts, max(1, n_threads // len(scoring.measures)))
         sizes = [np.bincount(blocks, each, N_BLOCKS) for each in (found.weights, found.shares)]
         return BlockScores(sums, np.array(sizes))
 
-    def choose(self, scores: BlockScores, se_rule: float) -> Choice:
+    def choose(self, scores: BlockScores, se_rule: float, negligible: float = NEGLIGIBLE) -> Choice:
         measures, (weights, n_rows) = self.scoring.measures, scores.sizes
         proper = Measure.LOSS if Measure.LOSS in measures else Measure.ERROR
         totals = scores.sums[measures.index(proper)].sum(axis=0)
@@ -153,11 +168,12 @@ class Candidates:
         smoothings = is_best.argmax(axis=1)
         at_best = scores.sums[:, :, np.arange(self.n_trees), smoothings]
         by_block = dict(zip(measures, at_best, strict=True))
-        tree = _smallest_near_best(by_block[proper], weights, se_rule)
+        tree = _smallest_near_best(by_block[proper], weights, se_rule, negligible)
         if Measure.COST in measures:
             # Leaves on either side of the break-even probability may differ too little to move
-            # the proper score. The cost rests on fewer rows, so it has to be clearer.
-            tree = max(tree, _smallest_near_best(by_block[Measure.COST], weights, max(se_rule, 1)))
+            # the proper score. The cost is noisier, so it may not go past that score's best tree.
+            costs = by_block[Measure.COST][:, : totals.min(axis=1).argmin() + 1]
+            tree = max(tree, _smallest_near_best(costs, weights, se_rule, negligible))
         curves = {}
         for measure, sums in by_block.items():
             mean, se = _curve(sums, n_rows if measure is Measure.PLAIN_ERROR else weights)
@@ -167,6 +183,12 @@ class Candidates:
 
 def default_se_rule(regression: bool) -> float:
     return REGRESSION_SE_RULE if regression else CLASS_SE_RULE
+
+
+def negligible_share(n_rows: int, regression: bool) -> float:
+    if n_rows < LARGE_TABLE_ROWS:
+        return NEGLIGIBLE
+    return LARGE_REGRESSION_NEGLIGIBLE if regression else LARGE_CLASS_NEGLIGIBLE
 
 
 def is_exact(nodes: Nodes) -> bool:
@@ -198,12 +220,12 @@ def _curve(sums: NDArray[np.float64], weights: NDArray[np.float64]) -> Curve:
 
 
 def _smallest_near_best(
-    sums: NDArray[np.float64], weights: NDArray[np.float64], se_rule: float
+    sums: NDArray[np.float64], weights: NDArray[np.float64], se_rule: float, share: float
 ) -> int:
     totals = sums.sum(axis=0)
     behind = _curve(sums - sums[:, totals.argmin(), None], weights)
     best, root = totals.min() / weights.sum(), totals[0] / weights.sum()
-    negligible = NEGLIGIBLE * best * (1 - best / root) if root > 0 else 0.0
+    negligible = share * best * (1 - best / root) if root > 0 else 0.0
     allowed = se_rule * np.maximum(behind.standard_error, negligible)
     allowed[0] = max(se_rule, EVIDENCE_FOR_A_SPLIT) * behind.standard_error[0]
     rounding = 1e-13 * totals.max() / weights.sum()

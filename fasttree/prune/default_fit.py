@@ -1,9 +1,11 @@
 """Runs the folds of the default tree, and applies the rule of `default.py` to their scores."""
 
 from dataclasses import replace
+from math import ceil, inf
 
 import numpy as np
 
+from fasttree.grow.rules import Rules
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune.cross_validation import (
@@ -14,17 +16,26 @@ from fasttree.prune.cross_validation import (
     for_each_fold,
     total,
 )
-from fasttree.prune.default import BlockScores, Candidates, Trial, default_se_rule, is_exact
+from fasttree.prune.default import (
+    BlockScores,
+    Candidates,
+    Trial,
+    default_se_rule,
+    is_exact,
+    negligible_share,
+)
 from fasttree.prune.folds import Fold
 from fasttree.prune.intervals import with_residuals
 from fasttree.prune.measures import Scoring
 from fasttree.prune.outliers import Limits
+from fasttree.prune.pilot import break_even_gain, thinned
 from fasttree.prune.plan import Plan
 from fasttree.prune.record import sequence_record, sizes_to_list
 from fasttree.prune.rows import Rows
 
 # A rare class needs this many held-out rows too, before a large table skips any folds.
 ENOUGH_OUTSIDE_COMMONEST = 5_000
+MOST_SCORED = 2  # times the held-out rows that are enough; a fold's further rows are not scored
 
 
 def size_by_score(
@@ -32,7 +43,8 @@ def size_by_score(
 ) -> Model:
     """The default rule, on folds or else on one set of held-out rows."""
     parameters, regression = plan.parameters, rows.schema.is_regression
-    growth = Growth(plan.plain_model, len(folds) + 1, plan.progress if folds else None)
+    rules = _stopping_early(rows, folds, limits, plan)
+    growth = Growth(plan.plain_model, len(folds) + 1, plan.progress if folds else None, rules)
     grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
     sequence = grown.sequence
     listed = sizes_to_list(sequence.n_leaves())
@@ -40,12 +52,15 @@ def size_by_score(
     scoring = Scoring.for_model(grown.model, is_weighted, with_loss=True, limits=limits)
     alphas = (sequence.middles if folds else sequence.cutoffs)[listed]
     candidates = Candidates.of(scoring, alphas, parameters.smoothing, regression)
-    if parameters.cv is None and plan.division.is_plain:
-        folds = folds[: _folds_that_suffice(grown.model.nodes, len(folds))]
-        growth.n_trees = len(folds) + 1
+    most_scored = inf
+    if folds and parameters.cv is None and plan.division.is_plain:
+        n_needed = _held_out_rows_needed(grown.model.nodes)
+        folds = folds[: folds_holding(ceil(n_needed), len(rows), len(folds))]
+        growth.n_trees, most_scored = len(folds) + 1, MOST_SCORED * n_needed
 
     def run(fold: Fold, n_threads: int) -> tuple[BlockScores, tuple[Trial, Rows] | None]:
         train, test = fold()
+        test = thinned(most_scored, test)
         model = deciding_as(grown.model, growth.grow(train, n_threads))
         trial = Trial.of(model, train, limits, parameters.smoothing)
         return test.add_up(candidates.score, trial), (trial, test) if regression else None
@@ -57,7 +72,8 @@ def size_by_score(
     scores, trials = zip(*results, strict=True)
     summed = total(scores)
     se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
-    chosen, smoothing, curves = candidates.choose(summed, float(se_rule))
+    negligible = negligible_share(len(rows), regression)
+    chosen, smoothing, curves = candidates.choose(summed, float(se_rule), negligible)
     pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
     if parameters.smoothing == "auto" and is_exact(pruned.nodes):
         pruned, smoothing = grown.pruned(sequence.cutoffs[listed[chosen]], 0.0), 0.0
@@ -78,10 +94,20 @@ def size_by_score(
     return plan.searched(on_capped, rows, limits)
 
 
-def _folds_that_suffice(nodes: Nodes, n_folds: int) -> int:
-    n_rows = int(nodes.n_rows[0])
-    needed = folds_holding(ENOUGH_HELD_OUT_ROWS, n_rows, n_folds)
+def _stopping_early(rows: Rows, folds: list[Fold], limits: Limits, plan: Plan) -> Rules:
+    """The plan's rules, with a stop for branches that would be pruned. Limits on the size of the
+    tree already keep the work down.
+    """
+    rules = plan.rules
+    if not folds or rules.max_depth is not None or rules.max_leaf_nodes is not None:
+        return rules
+    grow = Growth(plan.plain_model, 1, None).grow
+    gain = break_even_gain(rows, folds[0], grow, limits, plan.parameters.smoothing)
+    return replace(rules, break_even_gain=gain)
+
+
+def _held_out_rows_needed(nodes: Nodes) -> float:
     if nodes.class_weights is None:
-        return needed
-    outside_commonest = n_rows * (1 - np.max(nodes.class_weights[0]) / nodes.weight[0])
-    return max(needed, folds_holding(ENOUGH_OUTSIDE_COMMONEST, max(outside_commonest, 1), n_folds))
+        return ENOUGH_HELD_OUT_ROWS
+    outside_commonest = 1 - float(np.max(nodes.class_weights[0]) / nodes.weight[0])
+    return max(ENOUGH_HELD_OUT_ROWS, ENOUGH_OUTSIDE_COMMONEST / max(outside_commonest, 1e-12))

@@ -1,9 +1,9 @@
 """Learns from a small pilot tree how far the default's trees of a large table need to grow.
 
 Pruning asks each split for a gain that is set mostly by the noise in the targets, and hardly by
-the number of rows. So a tenth of the rows can tell what it will be, and the real trees can give up
-branches that fall short of it. That would lose an interaction, whose first split gains nothing.
-The pilot is grown to the end, so it shows whether the table has one.
+the number of rows. So a small part of the rows can tell what it will be, and the real trees can
+give up branches that fall short of it. That would lose an interaction, whose first split gains
+nothing. The pilot is grown to the end, so it shows whether the table has one.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,13 @@ from numpy.typing import NDArray
 from fasttree.model._shape import reachable
 from fasttree.model.fitted import Model
 from fasttree.prune._passes import subtree_sums
-from fasttree.prune.default import Candidates, Trial, default_se_rule
+from fasttree.prune.default import (
+    LARGE_TABLE_ROWS,
+    Candidates,
+    Trial,
+    default_se_rule,
+    negligible_share,
+)
 from fasttree.prune.folds import Fold
 from fasttree.prune.measures import Scoring
 from fasttree.prune.outliers import Limits
@@ -25,11 +31,10 @@ from fasttree.prune.risk import split_gains
 from fasttree.prune.rows import Part, Rows
 from fasttree.prune.shuffle import positions
 
-LEAST_TABLE_ROWS = 100_000  # On a smaller table the pilot costs about as much as it saves.
 LEAST_PILOT_ROWS, PILOT_SHARE = 20_000, 1 / 16
 # Where the pilot finds any signal, real trees keep splits that gain only this share of what chance
 # can, because smoothing makes use of them.
-WITH_SIGNAL = 0.4
+WITH_SIGNAL = 0.6
 MARGIN = 0.75  # The real tree's alpha may well be this much lower than the pilot's.
 # A split counts as poor if it gains less than this many times what pruning asks.
 POOR_GAIN = 1.5
@@ -43,11 +48,11 @@ def break_even_gain(
     rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits, smoothing: float | str
 ) -> float:
     """For `Rules`. It is 0 if the trees should be grown to the end."""
-    if len(rows) < LEAST_TABLE_ROWS:
+    if len(rows) < LARGE_TABLE_ROWS:  # The pilot would cost about as much as it saves.
         return 0.0
     n_pilot = max(LEAST_PILOT_ROWS, PILOT_SHARE * len(rows))
     train, test = fold()
-    train, test = _at_most(n_pilot, train), _at_most(LEAST_PILOT_ROWS, test)
+    train, test = thinned(n_pilot, train), thinned(LEAST_PILOT_ROWS, test)
     if min(len(train), len(test)) < LEAST_PILOT_ROWS / 4:
         return 0.0
     pilot = Trial.of(grow(train), train, limits, smoothing)
@@ -58,14 +63,14 @@ def break_even_gain(
     return 0.0 if _hides_gain(pilot, gain) else gain
 
 
-def _at_most(n_rows: float, rows: Rows) -> Rows:
-    """About that many of the rows, with groups and copies kept whole."""
-    return rows.where(partial(_in_share, n_rows / len(rows)))
+def thinned(n_rows: float, rows: Rows) -> Rows:
+    """At most about that many of the rows, with groups and copies kept whole."""
+    return rows if len(rows) <= n_rows else rows.where(partial(_in_share, n_rows / len(rows)))
 
 
 def _in_share(share: float, part: Part) -> NDArray[np.bool_]:
     # Multiplying by the golden ratio of 2^32 spreads ranks as evenly as it does hashes.
-    return positions(part) * np.uint32(0x9E3779B9) <= np.uint32(min(share * 2**32, 2**32 - 1))
+    return positions(part) * np.uint32(0x9E3779B9) <= np.uint32(share * 2**32)
 
 
 def _best_alpha(pilot: Trial, test: Rows, limits: Limits, smoothing: float | str) -> float:
@@ -75,7 +80,9 @@ def _best_alpha(pilot: Trial, test: Rows, limits: Limits, smoothing: float | str
     regression = pilot.model.schema.is_regression
     candidates = Candidates.of(scoring, alphas, smoothing, regression)
     scores = test.add_up(candidates.score, pilot)
-    return float(alphas[candidates.choose(scores, default_se_rule(regression)).tree])
+    negligible = negligible_share(LARGE_TABLE_ROWS, regression)
+    choice = candidates.choose(scores, default_se_rule(regression), negligible)
+    return float(alphas[choice.tree])
 
 
 def _chance_gain(model: Model) -> float:

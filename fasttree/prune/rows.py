@@ -87,8 +87,8 @@ class Rows(Protocol):
     ) -> Self:
         """Rows that can `grow`. The grower sees the table as `prepare` gives it."""
 
-    def grow(self, n_threads: int | None = None) -> Nodes:
-        """An unpruned tree on these rows."""
+    def grow(self, n_threads: int | None = None, rules: Rules | None = None) -> Nodes:
+        """An unpruned tree on these rows, by the grower's rules unless others are given."""
 
     def cancel(self) -> None:
         """Stops every `grow` that shares these rows' grower."""
@@ -149,9 +149,9 @@ class LocalRows:
         grower = Grower(table, rules, self.part.n_threads, progress, features=features)
         return replace(self, grower=grower)
 
-    def grow(self, n_threads: int | None = None) -> Nodes:
+    def grow(self, n_threads: int | None = None, rules: Rules | None = None) -> Nodes:
         assert self.grower is not None
-        return self.grower.grow(self.part.sample, n_threads)
+        return self.grower.grow(self.part.sample, n_threads, rules)
 
     def cancel(self) -> None:
         if self.grower is not None:

@@ -254,7 +254,11 @@ cdef class Builder:
             node.basis = basis_for(self.splitter.rules.criterion, self.summary)
             count_rows(self.data, sample, node.basis.center, histogram, self.scratch)
         self.histogram_search.scan_histogram(histogram, node.basis, self.summary)
-        if sample.n <= self.fallback_rows and self.histogram_search.presorting_is_quicker():
+        if (
+            sample.n <= self.fallback_rows
+            and self.budget.leaves_room_to_presort(self.summary[WEIGHT])
+            and self.histogram_search.presorting_is_quicker()
+        ):
             self.n_fallbacks += 1
             return self.start_presorted(node, sample)
         while True:

@@ -13,4 +13,5 @@ cdef class LeafBudget:
     cdef double least_gain  # a split whose path gain is lower will not be in the tree
 
     cdef int count(self, const SplitInfo* info) except -1 nogil
+    cdef bint leaves_room_to_presort(self, double weight) noexcept nogil
     cdef bint rules_out(self, const NodeContext* context) noexcept nogil

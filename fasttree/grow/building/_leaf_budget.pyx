@@ -12,6 +12,7 @@ from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.splitting._splitter cimport path_gain_below
 
 cdef double SLACK = 1e-8  # more than best_first.py rounds off a gain
+cdef double SPLITS_THAT_REPAY_SORTING = 100
 
 
 @cython.final
@@ -42,6 +43,12 @@ cdef class LeafBudget:
             self.splitter.rules.min_gain = max(self.splitter.rules.min_gain, self.least_gain)
             self.splitter.rules.min_cost = max(self.splitter.rules.min_cost, self.least_gain)
         return 0
+
+    cdef bint leaves_room_to_presort(self, double weight) noexcept nogil:
+        """Whether a node of this weight is likely to get enough splits to repay sorting its rows.
+        """
+        cdef double share = weight / self.splitter.rules.root_weight
+        return self.most_splits == 0 or self.most_splits * share > SPLITS_THAT_REPAY_SORTING
 
     cdef bint rules_out(self, const NodeContext* context) noexcept nogil:
         return self.least_gain > 0 and context.path_gain < self.least_gain
