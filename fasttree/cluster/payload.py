@@ -4,6 +4,7 @@ import pickle
 from typing import Any
 
 import numpy as np
+from dask.typing import Key
 
 ALIGNMENT = 8
 
@@ -19,8 +20,8 @@ class Payload:
     ----------
     for_kernels : bool
         Whether compiled code will read its arrays, which must then be aligned.
-    key : str, optional
-        The key of the task, as text.
+    key : optional
+        The key of the task.
     """
 
     def __init__(
@@ -28,7 +29,7 @@ class Payload:
         content: Any,
         for_kernels: bool = True,
         size: int | None = None,
-        key: str | None = None,
+        key: Key | None = None,
     ) -> None:
         self._content, self.for_kernels, self.key = content, for_kernels, key
         self.size = _SizePickler.size_of(content) if size is None else size
@@ -54,7 +55,7 @@ def pickled(content: Any) -> list[memoryview]:
 
 
 def _unpack(
-    stream: bytes, arrays: list[Any], for_kernels: bool, size: int, key: str | None
+    stream: bytes, arrays: list[Any], for_kernels: bool, size: int, key: Key | None
 ) -> Payload:
     """Dask receives the arrays back to back in one block, so they may not be aligned.
 

@@ -17,7 +17,8 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from distributed import Worker, WorkerPlugin
+from dask.typing import Key
+from distributed import Worker, WorkerPlugin, get_worker
 from distributed.protocol import dask_deserialize, dask_serialize
 
 from fasttree.cluster.payload import Payload, Pieces, pickled
@@ -30,7 +31,7 @@ KNOWN_PROTOCOLS = ("tcp://", "tls://", "inproc://")
 
 # Serializers are global, and one process may run several workers, so this state is per process.
 _workers: list[Worker] = []
-_files: dict[str, "SpillFile"] = {}  # by task key
+_files: dict[Key, "SpillFile"] = {}
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
@@ -81,7 +82,12 @@ class SpillFile:
 
 def written_pieces(items: Iterable[Any]) -> Pieces | SpillFile:
     """As `Pieces`, but each item goes to disk as it comes, unless these files are turned off."""
-    return SpillFile(items, _workers[0].local_directory) if _workers else Pieces(items)
+    worker = get_worker()
+    return SpillFile(items, worker.local_directory) if worker in _workers else Pieces(items)
+
+
+def _holder(key: Key) -> Worker | None:
+    return next((worker for worker in _workers if key in worker.data), None)
 
 
 def _remove(path: str) -> None:
@@ -104,16 +110,18 @@ class SpilledPayload(Payload):
 @dask_serialize.register(Payload)
 def _spill(payload: Payload, context: Any = None) -> tuple[dict[str, Any], list[Any]]:
     """On NotImplementedError, Dask pickles the payload as it would any other object."""
-    if context is not None or payload.key is None or not _workers:
+    if context is not None or payload.key is None:
         raise NotImplementedError
     if isinstance(payload, SpilledPayload):
         has_pieces = payload.has_pieces
         _files.setdefault(payload.key, payload.file)
+    elif (worker := _holder(payload.key)) is None:
+        raise NotImplementedError
     else:
         has_pieces = isinstance(payload.content, Pieces)
         items = payload.content if has_pieces else [payload.content]
         try:
-            _files[payload.key] = SpillFile(items, _workers[0].local_directory)
+            _files[payload.key] = SpillFile(items, worker.local_directory)
         except OSError:  # Dask has its own handling of a full disk.
             raise NotImplementedError from None
     return {"fields": (has_pieces, payload.for_kernels, payload.size, payload.key)}, []
@@ -136,13 +144,13 @@ class SpillFiles(WorkerPlugin):
         if not worker.memory_manager.max_spill and worker.address.startswith(KNOWN_PROTOCOLS):
             _workers.append(worker)
 
-    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        if start == "memory" and not any(key in worker.data for worker in _workers):
-            _files.pop(str(key), None)
+    def transition(self, key: Key, start: str, finish: str, **_: Any) -> None:
+        if start == "memory" and _holder(key) is None:
+            _files.pop(key, None)
 
     def teardown(self, worker: Worker) -> None:
         with suppress(ValueError):
             _workers.remove(worker)
         for key in worker.data:
-            if not any(key in other.data for other in _workers):
-                _files.pop(str(key), None)
+            if _holder(key) is None:
+                _files.pop(key, None)

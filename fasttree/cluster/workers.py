@@ -45,7 +45,7 @@ class Call:
 
     def __call__(self, *arguments: Any) -> Payload:
         result = self.function(*map(_unpacked, arguments))
-        key = str(get_worker().get_current_task())
+        key = get_worker().get_current_task()
         if isinstance(result, SpillFile):
             return SpilledPayload(result, True, self.for_kernels, result.size, key)
         return Payload(result, self.for_kernels, key=key)

@@ -5,6 +5,7 @@ import signal
 import ssl
 import stat
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from distributed.comm import CommClosedError
 
 from fasttree.cluster import local
 from fasttree.cluster.configuration import ClusterConfiguration
+from fasttree.cluster.spill import SpillFiles
 from fasttree.cluster.workers import TASK_SHARE, Workers
 from fasttree.errors import InputError
 from tests.cluster.partitioning import wait_until
@@ -130,6 +132,25 @@ def test_a_worker_that_is_slow_to_restart_is_not_given_up():
         os.kill(pid, signal.SIGKILL)
         wait_until(lambda: workers.client.nthreads().keys() - {address})
         assert workers.fetch(workers.once(abs, -1)) == 1
+
+
+def test_spilled_results_outlive_another_cluster_in_the_same_process():
+    def spill_all(dask_worker):
+        while dask_worker.data.fast:
+            dask_worker.data.evict()
+
+    with ExitStack() as first:
+        first.enter_context(local.local_client(None, 10**10)).register_plugin(SpillFiles())
+        with local.local_client(None, 10**10) as client:
+            client.register_plugin(SpillFiles())
+            workers = Workers(client)
+            result = workers.once(abs, -1)
+            workers.finished_sizes([result])
+            client.run(spill_all)
+            (folder,) = client.run(lambda dask_worker: dask_worker.local_directory).values()
+            assert len(list(Path(folder).glob("fasttree-spill-*"))) == 1
+            first.close()
+            assert workers.fetch(result) == 1
 
 
 def test_tasks_are_sized_for_the_smallest_of_many_workers():
