@@ -72,13 +72,13 @@ class Rebuilder:
         if prices is not None and len(greedy) > 1:
             self.least_gain = WEAK * self._gains(greedy)[greedy.n_children > 0].min()
         trees = [self._improve(root, greedy, prices, 0, 0.8)]
-        leaf, before, after = (
-            self.costs(greedy)[0],
-            *(self._best_pruning(tree, prices).objective for tree in (greedy, trees[0])),
+        as_leaf = self.costs(greedy)[0] + self.alpha
+        before, after = (
+            as_leaf - self._best_pruning(t, prices).objective for t in (greedy, *trees)
         )
-        misled = (leaf - after) * self.search.effort > MISLED * (leaf - before)
-        if misled and (root.rules.max_depth or 0) > 2 and not root.rules.split_first:
-            cuts = self._strong_cuts(trees[0])
+        is_misled = after * self.search.effort > MISLED * before
+        has_levels = (root.rules.max_depth or 0) > 2 and not root.rules.split_first
+        if is_misled and has_levels and (cuts := self._strong_cuts(trees[0])):
             trees.append(self._improve(root, greedy, prices, 0, 0.2, cuts))
         self._report(1.0)
         best = self._best_of(trees, prices)

@@ -158,6 +158,16 @@ def test_finds_xor_and_checkerboards_among_noise(squares, limit):
     assert np.mean(look_ahead(X, y, **limit).predict(new) == truth) > 0.98
 
 
+@pytest.mark.parametrize("limit", [{"max_depth": 3}, {"max_leaf_nodes": 6}])
+def test_more_effort_finds_better_trees_on_the_whole(limit):
+    tables = [random_table(seed, 400, 5, ("normal",) * 8)[:2] for seed in range(3)]
+    low, high = (
+        sum(objective(look_ahead(X, y, effort=effort, **limit)) for X, y in tables)
+        for effort in (0.2, 4)
+    )
+    assert high < low
+
+
 def test_finds_xor_of_categories():
     codes = np.random.default_rng(0).integers(8, size=(3000, 12))
     X = pd.DataFrame(codes).astype(str).add_prefix("c").map("v{}".format)
@@ -305,6 +315,15 @@ def test_tiny_tables_give_the_greedy_tree(X, y, limit):
 def test_refuses_by_name(given):
     with pytest.raises(InputError, match=f"lookahead.*{next(iter(given))}"):
         look_ahead(*board(0, 50, 2), **given)
+
+
+def test_refuses_a_dask_frame():
+    X, y = board(0, 50, 2)
+    frame = pytest.importorskip("dask.dataframe").from_pandas(
+        pd.DataFrame(X).add_prefix("x").assign(y=y), 2
+    )
+    with pytest.raises(InputError, match=r"lookahead.*cluster"):
+        look_ahead(frame, "y", max_depth=2)
 
 
 def test_reports_progress():
