@@ -182,6 +182,14 @@ def test_places_a_threshold_by_all_rows_of_a_large_table():
     assert_exact(tree, X, None)
 
 
+@pytest.mark.usefixtures("small_samples")
+def test_a_thin_sample_of_noise_changes_nothing():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((5000, 5)), rng.integers(2, size=5000)
+    greedy, tree = fasttree.train(X, y, max_depth=2), look_ahead(X, y, max_depth=2)
+    assert np.array_equal(tree.nodes.threshold, greedy.nodes.threshold)
+
+
 def test_keeps_the_strongest_of_very_many_columns():
     rng = np.random.default_rng(0)
     X = rng.random((300, 260))

@@ -76,6 +76,11 @@ cdef class Rollouts:
                     self.root.node.n * sizeof(double),
                 )
 
+    @property
+    def cost(self):
+        """Of the rows as one leaf, once a feature has been searched."""
+        return self.root.cost
+
     def best_cuts(self, int32_t feature, Py_ssize_t n_parts):
         """Pairs of a gain and a cut: the feature's best, the one at its lower quartile (with a gain
         of 0), and the best within each of `n_parts` equal parts of the rows in its order. A

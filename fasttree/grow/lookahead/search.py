@@ -36,6 +36,8 @@ SMALL_ROWS, SMALL_SHARE = 300, 1 / 10  # The small sample has that many rows, or
 MOST_CATEGORIES = 12  # of which all subsets may be tried, at any effort
 MOST_CELLS = 1 << 22  # in a sample at any effort, which keeps one rollout brief
 THREADED_CELLS = 100_000  # Fewer are over before another thread has started.
+CHANCE = 18  # On noise, a split of a rollout takes off the cost of up to about this many rows.
+THIN = 8  # A sample of under one row in this many has to beat chance.
 WINDOW_ROWS = 100  # of the sample, on either side of a threshold that all rows then place
 
 
@@ -71,6 +73,11 @@ class Scorer:
         self.search.mapper(work, range(max(1, min(n_threads, self.search.n_threads))))
         return sorted((cut for cut in cuts if self.scores[cut] < inf), key=self.scores.__getitem__)
 
+    def is_chance(self, cut: Cut) -> bool:
+        """Whether the cut's rollout gains no more than one on noise would."""
+        gain, n_splits = -self.own.score(cut, np.zeros_like(self.prices)), len(self.prices) - 1
+        return gain < CHANCE * n_splits * self.own.cost / len(self.branch.sample)
+
 
 @dataclass(frozen=True, eq=False)
 class Search:
@@ -84,7 +91,7 @@ class Search:
     ) -> list[Cut]:
         """`prices[k - 1]` is added to the cost of a tree of k leaves, and there is one for each
         size that a rollout may reach. `share` is the node's part of the whole tree's weight.
-        Gives up to `n_cuts` cuts of different features, best first; none if no tree beats a leaf.
+        Gives up to `n_cuts` cuts of different features, best first; none if no tree is of use.
         """
         n_rows = max(4 * SMALL_ROWS, int(SAMPLE_ROWS * sqrt(self.effort * share)))
         features = self._features(branch.sampled(n_rows))
@@ -99,6 +106,8 @@ class Search:
         finalists = self._finalists(first, final, forced or range(len(features)), n_cuts)
         if not finalists or (final.scores[finalists[0]] >= final.prices[0] and not forced):
             return []
+        if len(branch.sample) > THIN * len(rows.sample) and final.is_chance(finalists[0]):
+            return []  # The sample shows nothing that would be worth a pass over all the rows.
         grower = Grower(rows.table, rows.rules)
         leading = _best_of_each_feature(finalists)[: self._more(1, 0.5)]
         best = final.ranked([self._polish(cut, final, grower) for cut in leading])[:n_cuts]
