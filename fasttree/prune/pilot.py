@@ -21,7 +21,6 @@ from fasttree.prune.default import (
     Candidates,
     Trial,
     default_se_rule,
-    negligible_share,
 )
 from fasttree.prune.folds import Fold
 from fasttree.prune.measures import Scoring
@@ -32,10 +31,10 @@ from fasttree.prune.rows import Part, Rows
 from fasttree.prune.shuffle import positions
 
 LEAST_PILOT_ROWS, PILOT_SHARE = 20_000, 1 / 16
-# Where the pilot finds any signal, real trees keep splits that gain only this share of what chance
-# can, because smoothing makes use of them.
-WITH_SIGNAL = 0.6
-MARGIN = 0.75  # The real tree's alpha may well be this much lower than the pilot's.
+# In multiples of what chance can gain. Where the pilot finds any signal, real trees keep splits far
+# below that, because smoothing makes use of them. Where it finds none, they keep only clear ones.
+WITH_SIGNAL, WITHOUT_SIGNAL = 0.4, 1.5
+MARGIN = 0.6  # The real tree's alpha may well be this much lower than the pilot's.
 # A split counts as poor if it gains less than this many times what pruning asks.
 POOR_GAIN = 1.5
 # What pays only below poor splits is hidden from a tree that stops early. That matters if it is
@@ -57,9 +56,11 @@ def break_even_gain(
         return 0.0
     pilot = Trial.of(grow(train), train, limits, smoothing)
     alpha = _best_alpha(pilot, test, limits, smoothing)
-    # A pilot cannot confirm faint effects, so it may prune harder than the real tree will.
-    most = _chance_gain(pilot.model) * (WITH_SIGNAL if alpha < pilot.sequence.cutoffs[0] else 1)
-    gain = min(MARGIN * alpha * float(pilot.model.nodes.weight[0]), most)
+    chance = _chance_gain(pilot.model)
+    gain = WITHOUT_SIGNAL * chance
+    if alpha < pilot.sequence.cutoffs[0]:
+        # A pilot cannot confirm faint effects, so it may prune harder than the real tree will.
+        gain = min(MARGIN * alpha * float(pilot.model.nodes.weight[0]), WITH_SIGNAL * chance)
     return 0.0 if _hides_gain(pilot, gain) else gain
 
 
@@ -80,8 +81,8 @@ def _best_alpha(pilot: Trial, test: Rows, limits: Limits, smoothing: float | str
     regression = pilot.model.schema.is_regression
     candidates = Candidates.of(scoring, alphas, smoothing, regression)
     scores = test.add_up(candidates.score, pilot)
-    negligible = negligible_share(LARGE_TABLE_ROWS, regression)
-    choice = candidates.choose(scores, default_se_rule(regression), negligible)
+    # A large table's firmer rule measures from its best tree, so that tree has to be grown too.
+    choice = candidates.choose(scores, default_se_rule(regression))
     return float(alphas[choice.tree])
 
 
