@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 KERNELS := setup.py $(shell find fasttree -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
+DEMO := build/demo
 CHECKED := build/checked-copy
 MINIMUM := build/minimum-copy
 AARCH64 := build/aarch64-copy
@@ -21,7 +22,11 @@ endef
     test-aarch64 clean
 
 demo: $(VENV)/has-core $(VENV)/compiled
-	$(BIN)/fasttree-cli train examples/weather.csv --target play --algorithm c45
+	$(BIN)/python examples/make_tables.py $(DEMO)
+	$(BIN)/fasttree-cli train $(DEMO)/loans_2023.csv --target outcome --ignore loan_id \
+	    --costs bad=5 --max-leaf-nodes 6 -o $(DEMO)/policy.json --plot $(DEMO)/policy.svg
+	$(BIN)/fasttree-cli evaluate $(DEMO)/policy.json $(DEMO)/loans_2024.csv
+	@echo "The picture is $(DEMO)/policy.svg."
 
 test: $(VENV)/has-test $(VENV)/compiled
 	$(BIN)/python -m pytest $(ARGS)

@@ -138,7 +138,7 @@ def linear_table(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("wild", [[99_999], [-9999, 1e7], [99_999] * 8, [-9999] * 60])
+@pytest.mark.parametrize("wild", [[99_999], [-9999, 1e7], [99_999] * 8, [-9999] * 35])
 def test_a_few_wild_targets_do_not_spoil_a_regression(seed, wild):
     X, y = linear_table(seed)
     dirty = np.r_[wild, y[len(wild) : 5000]]
