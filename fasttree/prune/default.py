@@ -40,9 +40,10 @@ EVIDENCE_FOR_A_SPLIT = 1.0
 # So the standard error is taken to be at least this share of the best score, times the share of the
 # single leaf's score that the best tree saves.
 NEGLIGIBLE = 0.02
-# A large table's tree would still run to thousands of leaves that each add next to nothing.
 LARGE_TABLE_ROWS = 100_000
-LARGE_CLASS_NEGLIGIBLE, LARGE_REGRESSION_NEGLIGIBLE = 0.045, 0.07
+# A large table's regression tree would still run to many thousands of leaves that each add next to
+# nothing.
+LARGE_REGRESSION_NEGLIGIBLE = 0.07
 THREADED_ROWS = 30_000  # Fewer held-out rows are scored before threads would help.
 N_BLOCKS = 53  # a prime, so that each fold has rows of every block
 MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
@@ -112,13 +113,15 @@ class Candidates:
     scoring: Scoring
     alphas: NDArray[np.float64]  # falling, so that the trees grow
     smoothings: tuple[float, ...]
+    regression: bool
 
     @classmethod
     def of(
         cls, scoring: Scoring, alphas: NDArray[np.float64], smoothing: float | str, regression: bool
     ) -> "Candidates":
         tried = REGRESSION_SMOOTHINGS if regression else CLASS_SMOOTHINGS
-        return cls(scoring, alphas, tried if smoothing == "auto" else (float(smoothing),))
+        smoothings = tried if smoothing == "auto" else (float(smoothing),)
+        return cls(scoring, alphas, smoothings, regression)
 
     @property
     def n_trees(self) -> int:
@@ -177,6 +180,10 @@ class Candidates:
         curves = {}
         for measure, sums in by_block.items():
             mean, se = _curve(sums, n_rows if measure is Measure.PLAIN_ERROR else weights)
+            if not self.regression and measure in (Measure.ERROR, Measure.PLAIN_ERROR):
+                # The blocks all have the same mix of classes, so they would hide how much an error
+                # rate varies with the mix that a new sample happens to have.
+                se = np.maximum(se, np.sqrt((mean * (1 - mean)).clip(0) / scores.n_rows))
             curves[measure] = Curve(self.scoring.unit * mean.clip(0), self.scoring.unit * se)
         return Choice(tree, self.smoothings[smoothings[tree]], curves)
 
@@ -186,9 +193,7 @@ def default_se_rule(regression: bool) -> float:
 
 
 def negligible_share(n_rows: int, regression: bool) -> float:
-    if n_rows < LARGE_TABLE_ROWS:
-        return NEGLIGIBLE
-    return LARGE_REGRESSION_NEGLIGIBLE if regression else LARGE_CLASS_NEGLIGIBLE
+    return LARGE_REGRESSION_NEGLIGIBLE if regression and n_rows >= LARGE_TABLE_ROWS else NEGLIGIBLE
 
 
 def is_exact(nodes: Nodes) -> bool:

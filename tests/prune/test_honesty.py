@@ -81,6 +81,13 @@ def test_rows_that_repeat_by_chance_still_show_their_cells(seed, form, exact):
     assert estimate(tree) == pytest.approx(np.maximum(rate, 1 - rate).mean(), abs=0.04)
 
 
+def test_the_estimate_for_a_rare_class_has_the_standard_error_of_a_proportion():
+    rng = np.random.default_rng(0)
+    tree = fasttree.train(rng.normal(size=(10_000, 3)), np.arange(10_000) < 1000)
+    held_out = tree.model.pruning["held_out"]
+    assert held_out["standard_error"] == pytest.approx(np.sqrt(0.1 * 0.9 / 10_000), rel=0.05)
+
+
 @pytest.mark.parametrize("regression", [False, True])
 def test_pure_noise_nearly_always_gives_one_leaf(regression):
     sizes = []
