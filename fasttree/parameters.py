@@ -207,7 +207,7 @@ class TreeParameters:
     effort: float = _parameter(
         1,
         number("a number above 0 and up to 1000", lambda v: 0 < v <= 1000),
-        "lookahead: how much to search. Twice the effort tries about twice the splits.",
+        "lookahead: how much to search. The time grows at least in proportion.",
     )
     categorical_features: Any = _parameter(
         None,

@@ -11,7 +11,7 @@ from fasttree.edit._branches import branches_taken
 from fasttree.encode.table import Sample, Table
 from fasttree.model._router import Router
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import AT_LEAF, EMPTY, RAGGED, SPREAD, Nodes, Test
+from fasttree.model.nodes import AT_LEAF, EMPTY, FRACTIONAL, RAGGED, Nodes, Test
 from fasttree.prune._held_out import RegressionLosses, losses_by_node
 from fasttree.prune.measures import Arrivals
 from fasttree.prune.rows import Part
@@ -97,7 +97,7 @@ def _describe_split(
     elif (branches == EMPTY).any():
         codes = np.union1d(record["listed"], values[branches == EMPTY].astype(np.int32))
         places = codes.searchsorted(old.listed_at(node))
-        if record["missing_branch"] != SPREAD:
+        if record["missing_branch"] != FRACTIONAL:
             record["missing_branch"] = places[record["missing_branch"]]
         branches[:] = np.where(is_known, codes.searchsorted(values), record["missing_branch"])
         by_place = dict(zip(places.tolist(), children, strict=True))

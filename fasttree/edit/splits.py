@@ -16,7 +16,7 @@ from fasttree.grow.steps import in_steps, on_multiples
 from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
 from fasttree.model.graft import graft
-from fasttree.model.nodes import AT_LEAF, SPREAD, Nodes, Test
+from fasttree.model.nodes import AT_LEAF, FRACTIONAL, Nodes, Test
 from fasttree.model.schema import Column, Kind
 from fasttree.parameters import Parameters
 from fasttree.prune import outliers
@@ -27,7 +27,7 @@ from fasttree.prune.methods import needs_held_out
 from fasttree.prune.rows import LocalRows, Part
 from fasttree.prune.smoothing import smoothed, with_answers
 from fasttree.recipe import plan_for, scoring_rules
-from fasttree.use.candidates import _rows_at as rows_at
+from fasttree.use.candidates import rows_at
 
 # The parameters that hold for a whole tree, and so cannot differ below one node.
 OF_THE_WHOLE_TREE = ("algorithm", "criterion", "missing", "smoothing", "monotonic_cst")
@@ -151,7 +151,7 @@ def _stumps(model: Model, feature: int, at: Any) -> list[Nodes]:
     listed = np.array(test.pop("listed", []), np.int32)
     leaf = cut_at(model.nodes, 0).arrays()
     stumps = []
-    for missing_branch in (SPREAD,) if model.missing == "fractional" else (0, 1):
+    for missing_branch in (FRACTIONAL,) if model.missing == "fractional" else (0, 1):
         arrays = {name: leaf[name].repeat(3, axis=0) for name in (*AT_LEAF, "n_rows", "weight")}
         counts = "estimate" if model.schema.is_regression else "class_weights"
         arrays[counts] = leaf[counts].repeat(3, axis=0)

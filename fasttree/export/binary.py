@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.nodes import FRACTIONAL, Test
 from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import Conditions, codes_in, set_of
 from fasttree.use.facts import branch_shares
@@ -23,7 +23,7 @@ class Missing(Enum):
 
     YES = 0
     NO = 1
-    SPREAD = 2  # Both sides get a share of the row.
+    FRACTIONAL = 2  # Both sides get a share of the row.
     NEVER = 3  # None can arrive, because a split above sent them elsewhere.
 
 
@@ -60,7 +60,7 @@ class Split:
 
     def missing_share(self, side: int) -> float:
         """How much of a row that lacks the value takes that side."""
-        if self.missing is Missing.SPREAD:
+        if self.missing is Missing.FRACTIONAL:
             return self.shares[side]
         return float(self.missing.value == side)
 
@@ -87,11 +87,11 @@ class Binary(NamedTuple):
 
     @property
     def spreads(self) -> bool:
-        return any(split.missing is Missing.SPREAD for split in self.splits)
+        return any(split.missing is Missing.FRACTIONAL for split in self.splits)
 
 
-def lower(model: Model, stop_at_spread: bool = False) -> Binary:
-    """With `stop_at_spread`, a row that a node would spread ends at the negative ``~node``."""
+def lower(model: Model, stop_at_fractional: bool = False) -> Binary:
+    """With `stop_at_fractional`, a row that a node would spread ends at the negative ``~node``."""
     conditions = Conditions(model)
     shares = branch_shares(model.nodes).tolist()
     # Children come after their parents, so going backwards finds them already lowered.
@@ -112,11 +112,11 @@ def lower(model: Model, stop_at_spread: bool = False) -> Binary:
         column = 1 << split.feature
         if known & column:
             split.missing = Missing.NEVER
-        elif stop_at_spread and split.missing is Missing.SPREAD:
+        elif stop_at_fractional and split.missing is Missing.FRACTIONAL:
             sides[side] = split = guarded(split)
         splits.append(split)
         for side in reversed(split.order):
-            unsure = split.missing in (Missing(side), Missing.SPREAD)
+            unsure = split.missing in (Missing(side), Missing.FRACTIONAL)
             waiting.append((split.sides, side, known if unsure else known | column))
     for split in reversed(splits):
         yes, no = map(nesting_of, split.sides)
@@ -129,7 +129,7 @@ def lower_two_way(
 ) -> Split:
     first, feature = conditions.first_child[node], conditions.feature[node]
     branch = conditions.missing_branch[node]
-    missing = Missing.SPREAD if branch == SPREAD else Missing(branch)
+    missing = Missing.FRACTIONAL if branch == FRACTIONAL else Missing(branch)
     split = Split(node, feature, missing, lowered[first : first + 2])
     split.shares = shares[first], shares[first + 1]
     if conditions.test[node] == Test.THRESHOLD:
@@ -163,7 +163,7 @@ def lower_multiway(
         return Split(
             node,
             feature,
-            Missing.SPREAD if branch == SPREAD else missing,
+            Missing.FRACTIONAL if branch == FRACTIONAL else missing,
             [among(start, middle), among(middle, stop)],
             codes=(lambda: listed[start:middle], lambda: listed[middle:stop]),
             shares=(yes / (yes + no), no / (yes + no)),
@@ -177,7 +177,7 @@ def lower_multiway(
     return Split(
         node,
         feature,
-        Missing.SPREAD if branch == SPREAD else Missing.YES,
+        Missing.FRACTIONAL if branch == FRACTIONAL else Missing.YES,
         [stored, node],
         codes=(lambda: listed, partial(codes_in, empty)),
         shares=(1.0, 0.0),

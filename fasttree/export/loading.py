@@ -14,7 +14,7 @@ from fasttree.export.saving import FORMAT, SPLIT_ARRAYS, THRESHOLD_ARRAYS, VERSI
 from fasttree.export.schema_json import schema_from_json
 from fasttree.limits import LARGEST_WEIGHT_RANGE, MAX_ROWS, MAX_TARGET
 from fasttree.model.fitted import RESIDUAL_LEVELS, Model
-from fasttree.model.nodes import AT_LEAF, EMPTY, RAGGED, SPREAD, Nodes, Test
+from fasttree.model.nodes import AT_LEAF, EMPTY, FRACTIONAL, RAGGED, Nodes, Test
 from fasttree.model.schema import Kind, Schema
 from fasttree.parameters import Parameters
 from fasttree.prune.record import checked_record
@@ -137,7 +137,7 @@ def _nodes(saved: dict[str, Any], schema: Schema) -> Nodes:
     layout = {
         "feature": (np.int32, 0, len(schema.features) - 1),
         "n_children": (np.int32, 1, n),
-        "missing_branch": (np.int32, SPREAD, n),
+        "missing_branch": (np.int32, FRACTIONAL, n),
         "other_branch": (np.int32, EMPTY, n),
         "saw_missing": (np.bool_, 0, 1),
         "n_listed": (np.int32, 0, MAX_ROWS),

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.errors import InputError
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.nodes import FRACTIONAL, Test
 from fasttree.model.schema import CODED_KINDS, Column, Kind
 from fasttree.use.predict import label_array
 
@@ -73,7 +73,7 @@ def check_splits(model: Model) -> None:
                 f"scikit-learn's trees split only on numbers, and {column.name!r} holds {content}. "
                 "Encode that column as numbers and train again, or use to_onnx."
             )
-    if (nodes.missing_branch[splits] == SPREAD).any():
+    if (nodes.missing_branch[splits] == FRACTIONAL).any():
         raise InputError(
             "This tree shares a row that lacks a value among its branches, and scikit-learn's "
             "trees cannot. Train with missing='learned'."

@@ -44,7 +44,7 @@ def to_sql(
     if probability_of is not None and probability_of not in classes:
         raise InputError(f"probability_of={probability_of!r} is not one of the tree's classes.")
     writer = Writer(model, DIALECTS[key])
-    whole = lower(model, stop_at_spread=True)
+    whole = lower(model, stop_at_fractional=True)
     writer.check_names(whole)
     if output == "leaf":
         return writer.cases(whole, lambda node: str(~node if node < 0 else node))
@@ -186,7 +186,7 @@ class Writer:
     def share(self, split: Split, side: int) -> str:
         """How much of a row at the split takes that side."""
         start = f"CASE WHEN {self.condition(split, side)} THEN 1"
-        if split.missing is not Missing.SPREAD or split.shares[side] == 0:
+        if split.missing is not Missing.FRACTIONAL or split.shares[side] == 0:
             return f"{start} ELSE 0 END"
         share = self.dialect.number(split.shares[side])
         return f"{start} WHEN {self.condition(split, 1 - side)} THEN 0 ELSE {share} END"

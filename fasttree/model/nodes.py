@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree.model._shape import depths, reachable
 
-SPREAD = -1  # as a branch: every child, in proportion to its weight
+FRACTIONAL = -1  # as a branch: every child, in proportion to its weight
 EMPTY = -2  # as a branch: one that no training row took, so the node itself answers
 MOST_REPEATS = 5
 

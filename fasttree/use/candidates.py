@@ -30,7 +30,7 @@ def candidate_table(model: Model, table: Table, sample: Sample, node: int) -> "p
         raise InputError(f"node must be a number from 0 to {len(model.nodes) - 1}; got {node!r}.")
     if not model.schema.is_regression:
         sample = sample.where(table.targets[sample.rows] >= 0)
-    at_node = _rows_at(model, table, sample, int(node))
+    at_node = rows_at(model, table, sample, int(node))
     if len(at_node) == 0:
         raise InputError(
             f"No row of the data, of a class that the tree knows, reaches node {node}."
@@ -48,7 +48,7 @@ def candidate_table(model: Model, table: Table, sample: Sample, node: int) -> "p
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _rows_at(model: Model, table: Table, sample: Sample, node: int) -> Sample:
+def rows_at(model: Model, table: Table, sample: Sample, node: int) -> Sample:
     """The rows that reach the node, each weighted by the share of it that does."""
     if node == 0:
         return sample

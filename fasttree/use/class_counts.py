@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fasttree.model._fractional import blend_values
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD
+from fasttree.model.nodes import FRACTIONAL
 from fasttree.prune.rows import Part
 from fasttree.use._sums import add_classes
 from fasttree.use.predict import PIECE_VISITS, Predictor
@@ -61,7 +61,7 @@ def count_classes(part: Part, predictor: Predictor) -> ClassCounts:
     add_classes(stops, classes, weights, by_node)
     blends: tuple[Groups, ...] = ()
     if predictor.router.is_fractional:
-        by_node[model.nodes.missing_branch == SPREAD] = 0
+        by_node[model.nodes.missing_branch == FRACTIONAL] = 0
         for shared in shared_rows(model, stops, max(n_nodes, 8 * n_classes)):
             rows = part.sample.rows[shared]
             answers = blend_values(predictor.router, cells, rows, stops[shared], model.answers)
@@ -74,7 +74,7 @@ def count_classes(part: Part, predictor: Predictor) -> ClassCounts:
 
 def shared_rows(model: Model, stops: NDArray[np.intp], row_cost: int) -> list[NDArray[np.intp]]:
     """The positions of the rows that may be shared out, in pieces of bounded work."""
-    shared = np.flatnonzero((model.nodes.missing_branch == SPREAD).take(stops))
+    shared = np.flatnonzero((model.nodes.missing_branch == FRACTIONAL).take(stops))
     size = PIECE_VISITS // row_cost + 1
     return [shared[start : start + size] for start in range(0, len(shared), size)]
 

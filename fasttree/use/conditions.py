@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import EMPTY, SPREAD, Test
+from fasttree.model.nodes import EMPTY, FRACTIONAL, Test
 from fasttree.use.wording import label_text, threshold_text
 
 # Up to this many categories are named even if it would be shorter to name the rest.
@@ -112,7 +112,7 @@ class Conditions:
         """
         test = self.test[node]
         first = self.first_child[node]
-        missing = self.missing_branch[node] if self.saw_missing[node] else SPREAD
+        missing = self.missing_branch[node] if self.saw_missing[node] else FRACTIONAL
         if test != THRESHOLD:
             if test == Test.MULTIWAY:
                 return self._multiway(node, missing, max_empty)

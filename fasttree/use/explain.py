@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree.errors import InputError
 from fasttree.model._cells import Cells
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.nodes import FRACTIONAL, Test
 from fasttree.model.routing import arrivals, nodes_on_paths
 from fasttree.model.schema import CODED_KINDS
 from fasttree.use.conditions import FEW_CATEGORIES, Branch, Conditions
@@ -48,7 +48,7 @@ def explain(model: Model, cells: Cells, row: int = 0) -> str:
         if not children:
             label = answer_texts(model, [node])[0]
             lines.append(f"{fact}, like no training row that came here; those answer {label}.")
-        elif math.isnan(value) and conditions.missing_branch[node] == SPREAD:
+        elif math.isnan(value) and conditions.missing_branch[node] == FRACTIONAL:
             lines.append(f"{fact}, so the row is shared among the branches:")
             for child in reversed(children):
                 share = share_text(model.nodes.weight[child] / model.nodes.weight[node])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree.model._cells import Cells
 from fasttree.model._fractional import follow_fractions
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD
+from fasttree.model.nodes import FRACTIONAL
 from fasttree.prune.rows import Part
 from fasttree.use._sums import add_moments
 from fasttree.use.class_counts import shared_rows
@@ -39,7 +39,7 @@ def sum_leaves(part: Part, predictor: Predictor, positive: int) -> NDArray[np.fl
     for each, layer in zip(weighings, sums, strict=True):
         add_moments(stops, targets, each, None, centres, positive, layer)
     if predictor.router.is_fractional:
-        sums[:, model.nodes.missing_branch == SPREAD] = 0
+        sums[:, model.nodes.missing_branch == FRACTIONAL] = 0
         for at, ends, shares in _parts_of_shared_rows(predictor, cells, part.sample.rows, stops):
             for each, layer in zip(weighings, sums, strict=True):
                 own = None if each is None else each[at]
@@ -52,7 +52,7 @@ def count_rows(cells: Cells, predictor: Predictor, n_jobs: int | None) -> NDArra
     nodes, stops = predictor.model.nodes, predictor.stops(cells, n_jobs)
     counts = np.bincount(stops, minlength=len(nodes)).astype(np.float64)
     if predictor.router.is_fractional:
-        counts[nodes.missing_branch == SPREAD] = 0
+        counts[nodes.missing_branch == FRACTIONAL] = 0
         rows = np.arange(len(cells), dtype=np.uint32)
         for _, ends, shares in _parts_of_shared_rows(predictor, cells, rows, stops):
             counts += np.bincount(ends, shares, len(nodes))

@@ -13,7 +13,7 @@ from fasttree.model._fractional import blend_values
 from fasttree.model._router import Router
 from fasttree.model._walk import find_stops
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD, read_only
+from fasttree.model.nodes import FRACTIONAL, read_only
 from fasttree.model.schema import Label
 from fasttree.threads import thread_count, thread_map
 
@@ -78,7 +78,7 @@ class Predictor:
 
     @cached_property
     def _is_fractional(self) -> NDArray[np.bool_]:
-        return self.model.nodes.missing_branch == SPREAD
+        return self.model.nodes.missing_branch == FRACTIONAL
 
     def _prediction(self, answers: NDArray[np.float64]) -> NDArray[Any]:
         if self.model.schema.is_regression:

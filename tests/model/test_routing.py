@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fasttree
 from fasttree.encode.encoder import Encoder
-from fasttree.model.nodes import EMPTY, SPREAD, Test
+from fasttree.model.nodes import EMPTY, FRACTIONAL, Test
 from fasttree.model.routing import arrivals
 from fasttree.use.predict import PIECE
 from tests.support.random_tables import ALL_KINDS, random_table
@@ -34,7 +34,7 @@ def ends_of(nodes, row):
         children = nodes.children(node)
         if branch == EMPTY:
             ends[node] = share
-        elif branch == SPREAD:
+        elif branch == FRACTIONAL:
             pending += [(c, share * nodes.weight[c] / nodes.weight[node]) for c in children]
         else:
             pending.append((children[branch], share))

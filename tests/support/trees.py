@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.model.nodes import EMPTY, SPREAD, Test
+from fasttree.model.nodes import EMPTY, FRACTIONAL, Test
 from fasttree.reference import Node, Split
 
 
@@ -15,7 +15,7 @@ def nested(nodes, schema):
     tree = list(map(Node, nodes.weight.tolist(), values.tolist(), nodes.n_rows.tolist()))
     for i in np.flatnonzero(nodes.test != Test.LEAF):
         column, listed = int(nodes.feature[i]), nodes.listed_at(i).tolist()
-        missing = None if nodes.missing_branch[i] == SPREAD else int(nodes.missing_branch[i])
+        missing = None if nodes.missing_branch[i] == FRACTIONAL else int(nodes.missing_branch[i])
         codes = range(len(schema.features[column].categories))
         children = [tree[child] for child in nodes.children(i)]
         if nodes.test[i] == Test.THRESHOLD:

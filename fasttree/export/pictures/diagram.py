@@ -11,7 +11,7 @@ from fasttree.export.pictures.palette import BACKGROUND, FOREGROUND, MUTED, OUTL
 from fasttree.export.pictures.selection import Entry, select_entries
 from fasttree.export.pictures.styles import LegendItem, Segment, Style, percent_text, style_for
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD
+from fasttree.model.nodes import FRACTIONAL
 from fasttree.model.routing import nodes_on_paths
 from fasttree.use.conditions import Branch, Conditions
 from fasttree.use.outcomes import prediction_text
@@ -133,7 +133,7 @@ class BoxBuilder:
         )
         if is_open:
             captions = [*style.summary(node), *support]
-            if nodes.saw_missing[node] and nodes.missing_branch[node] == SPREAD:
+            if nodes.saw_missing[node] and nodes.missing_branch[node] == FRACTIONAL:
                 captions.append(SHARED_OUT)
             title = TITLE.fold(self.conditions.name(node), TITLE_ROOM)
             return replace(box, title=title, captions=tuple(captions))

@@ -26,7 +26,7 @@ from fasttree.export.pmml.checks import (
 )
 from fasttree.model.decision import CLASS_TIE
 from fasttree.model.fitted import Model
-from fasttree.model.nodes import SPREAD, Test
+from fasttree.model.nodes import FRACTIONAL, Test
 from fasttree.model.schema import Column, Label
 from fasttree.use.conditions import Conditions
 from fasttree.use.facts import branch_shares
@@ -70,7 +70,7 @@ class Document:
         target = self.schema.target
         yield data_field(self.target, target.categories, self.optype, output_type(target))
         yield "</DataDictionary>"
-        spreads = (self.nodes.missing_branch == SPREAD).any()
+        spreads = (self.nodes.missing_branch == FRACTIONAL).any()
         yield from self.both_models() if spreads else self.tree_model(is_whole=True)
         yield "</PMML>\n"
 
