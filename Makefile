@@ -23,7 +23,7 @@ endef
 
 demo: $(VENV)/has-core $(VENV)/compiled
 	$(BIN)/python examples/make_tables.py $(DEMO)
-	$(BIN)/fasttree-cli train $(DEMO)/loans_2023.csv --target outcome --ignore loan_id \
+	$(BIN)/fasttree-cli train $(DEMO)/loans_2023.csv --target outcome \
 	    --costs bad=5 --max-leaf-nodes 6 -o $(DEMO)/policy.json --plot $(DEMO)/policy.svg
 	$(BIN)/fasttree-cli evaluate $(DEMO)/policy.json $(DEMO)/loans_2024.csv
 	@echo "The picture is $(DEMO)/policy.svg."

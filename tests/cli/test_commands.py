@@ -293,11 +293,11 @@ def test_benchmark(cli):
     assert "The trees agree" in cli("benchmark shop.csv --target churn --max-depth 2").out
 
 
-@pytest.mark.parametrize("name", ["command-line.md", "guide-churn.md"])
+@pytest.mark.parametrize("name", ["docs/command-line.md", "docs/guide-churn.md", "README.md"])
 def test_the_documented_commands_run(cli, examples, name):
     pytest.importorskip("matplotlib")
     shutil.copytree(examples, "examples")
-    page = (examples.parent / "docs" / name).read_text("utf-8")
+    page = (examples.parent / name).read_text("utf-8")
     runpy.run_path("examples/make_tables.py")["main"]()
     # A command, and the block marked `output` that may come straight after its own block.
     pattern = r"^fasttree-cli ([^\n]*)\n(?:```\n\n```output\n(.*?)^```$)?"
@@ -307,4 +307,4 @@ def test_the_documented_commands_run(cli, examples, name):
         assert outcome.status == 0, (line, outcome.err)
         assert not shown or outcome.out.split() == shown.split()
     used = {line.split()[0] for line, _ in found}
-    assert used >= (COMMANDS.keys() if name == "command-line.md" else {"train", "predict"})
+    assert used >= (COMMANDS.keys() if "command-line" in name else {"train", "predict"})
