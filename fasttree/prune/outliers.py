@@ -100,7 +100,9 @@ def with_true_counts(nodes: Nodes, excess: Excess) -> Nodes:
     assert nodes.loss is not None
     shift, offset = excess.amount / nodes.weight, nodes.estimate - nodes.estimate[0]
     loss = nodes.loss + excess.loss - excess.amount * (2 * offset + shift)
-    return replace(nodes, estimate=nodes.estimate + shift, loss=np.maximum(loss, 0))
+    # Where a node's targets are all equal, large terms cancel and leave only their rounding.
+    loss[loss <= 1e-13 * np.abs(excess.loss)] = 0
+    return replace(nodes, estimate=nodes.estimate + shift, loss=loss)
 
 
 def _tail_size(n_rows: int, share: float) -> int:
