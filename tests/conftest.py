@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -28,3 +29,11 @@ settings.load_profile("fasttree")
 def examples():
     """The folder of textbook tables."""
     return EXAMPLES
+
+
+@pytest.fixture
+def hears_ctrl_c():
+    """Makes SIGINT raise KeyboardInterrupt. A background job would otherwise ignore it."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)

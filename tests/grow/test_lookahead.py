@@ -344,7 +344,7 @@ def test_reports_progress():
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_after_the_running_rollouts(monkeypatch, n_jobs):
+def test_ctrl_c_stops_after_the_running_rollouts(monkeypatch, hears_ctrl_c, n_jobs):
     scored, new_rollouts = [], search.Branch.rollouts
 
     class Interrupting:

@@ -328,7 +328,7 @@ def test_unusable_divisions_are_refused(parameters, message):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends itself SIGINT")
-def test_ctrl_c_cancels_the_running_folds(request):
+def test_ctrl_c_cancels_the_running_folds(hears_ctrl_c):
     cancelled, started = threading.Event(), []
 
     def score(fold, n_threads):
@@ -341,8 +341,6 @@ def test_ctrl_c_cancels_the_running_folds(request):
 
     rows = LocalRows(Part(*engine_input(*smooth_table(0, 2000, 0)), n_threads=2))
     rows = replace(rows, grower=SimpleNamespace(cancel=cancelled.set))
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         cross_validation.for_each_fold(rows, list(range(10)), score)
     assert cancelled.is_set()
