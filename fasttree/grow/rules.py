@@ -20,7 +20,7 @@ class Rules:
     # A node stays a leaf if its whole cost, over the root's weight, is below this. Pruning at an
     # alpha of at least this much would remove any subtree there, so it need not be grown.
     min_impurity_split: float = 0.0
-    # The gain, as impurity times weight, that pruning is expected to ask of a split. A branch stops
+    # The least gain, as impurity times weight, that pruning will ask of a split. A branch stops
     # once its last splits have together fallen well short of that. 0 lets every branch grow.
     break_even_gain: float = 0.0
     # A node at depth d searches only the d-th of these features, and takes its best allowed split

@@ -33,10 +33,10 @@ class Growth:
         rules: Rules | None = None,
     ) -> None:
         self._as_model, self.n_trees, self._progress = as_model, n_trees, progress
-        self._rules, self._n_done, self._lock = rules, 0, Lock()
+        self.rules, self._n_done, self._lock = rules, 0, Lock()
 
     def grow(self, rows: Rows, n_threads: int | None = None) -> Model:
-        model = self._as_model(rows.grow(n_threads, self._rules))
+        model = self._as_model(rows.grow(n_threads, self.rules))
         if self._progress is not None:
             with self._lock:
                 self._n_done += 1

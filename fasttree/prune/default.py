@@ -40,10 +40,9 @@ EVIDENCE_FOR_A_SPLIT = 1.0
 # So the standard error is taken to be at least this share of the best score, times the share of the
 # single leaf's score that the best tree saves.
 NEGLIGIBLE = 0.02
-LARGE_TABLE_ROWS = 100_000
-# A large table's regression tree would still run to many thousands of leaves that each add next to
-# nothing.
-LARGE_REGRESSION_NEGLIGIBLE = 0.07
+# With smoothing, the score of a large table keeps creeping up for tens of thousands of leaves. So
+# there the tree may be no larger than the best one without smoothing, and less counts as trifling.
+LARGE_TABLE_ROWS, NEGLIGIBLE_IF_LARGE = 100_000, 0.005
 THREADED_ROWS = 30_000  # Fewer held-out rows are scored before threads would help.
 N_BLOCKS = 53  # a prime, so that each fold has rows of every block
 MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
@@ -162,20 +161,31 @@ class Candidates:
         sizes = [np.bincount(blocks, each, N_BLOCKS) for each in (found.weights, found.shares)]
         return BlockScores(sums, np.array(sizes))
 
-    def choose(self, scores: BlockScores, se_rule: float, negligible: float = NEGLIGIBLE) -> Choice:
-        measures, (weights, n_rows) = self.scoring.measures, scores.sizes
-        proper = Measure.LOSS if Measure.LOSS in measures else Measure.ERROR
+    @property
+    def proper(self) -> Measure:
+        return Measure.LOSS if Measure.LOSS in self.scoring.measures else Measure.ERROR
+
+    def best_unsmoothed(self, scores: BlockScores, measure: Measure) -> int:
+        """The best tree by this measure under the least smoothing."""
+        return int(scores.sums[self.scoring.measures.index(measure), :, :, 0].sum(axis=0).argmin())
+
+    def choose(self, scores: BlockScores, se_rule: float, is_large_table: bool = False) -> Choice:
+        measures, (weights, n_rows), proper = self.scoring.measures, scores.sizes, self.proper
+        negligible, end = NEGLIGIBLE, self.n_trees
+        if is_large_table:
+            negligible = NEGLIGIBLE_IF_LARGE
+            end = 1 + max(self.best_unsmoothed(scores, measure) for measure in measures)
         totals = scores.sums[measures.index(proper)].sum(axis=0)
         # Of smoothings that only rounding tells apart, the least is taken.
         is_best = totals <= totals.min(axis=1, keepdims=True) + 1e-12 * totals.max()
         smoothings = is_best.argmax(axis=1)
         at_best = scores.sums[:, :, np.arange(self.n_trees), smoothings]
         by_block = dict(zip(measures, at_best, strict=True))
-        tree = _smallest_near_best(by_block[proper], weights, se_rule, negligible)
+        tree = _smallest_near_best(by_block[proper][:, :end], weights, se_rule, negligible)
         if Measure.COST in measures:
             # Leaves on either side of the break-even probability may differ too little to move
             # the proper score. The cost is noisier, so it may not go past that score's best tree.
-            costs = by_block[Measure.COST][:, : totals.min(axis=1).argmin() + 1]
+            costs = by_block[Measure.COST][:, : totals[:end].min(axis=1).argmin() + 1]
             tree = max(tree, _smallest_near_best(costs, weights, se_rule, negligible))
         curves = {}
         for measure, sums in by_block.items():
@@ -190,10 +200,6 @@ class Candidates:
 
 def default_se_rule(regression: bool) -> float:
     return REGRESSION_SE_RULE if regression else CLASS_SE_RULE
-
-
-def negligible_share(n_rows: int, regression: bool) -> float:
-    return LARGE_REGRESSION_NEGLIGIBLE if regression and n_rows >= LARGE_TABLE_ROWS else NEGLIGIBLE
 
 
 def is_exact(nodes: Nodes) -> bool:

@@ -1,6 +1,7 @@
 """Runs the folds of the default tree, and applies the rule of `default.py` to their scores."""
 
 from dataclasses import replace
+from functools import partial
 from math import ceil, inf
 
 import numpy as np
@@ -17,12 +18,12 @@ from fasttree.prune.cross_validation import (
     total,
 )
 from fasttree.prune.default import (
+    LARGE_TABLE_ROWS,
     BlockScores,
     Candidates,
     Trial,
     default_se_rule,
     is_exact,
-    negligible_share,
 )
 from fasttree.prune.folds import Fold
 from fasttree.prune.intervals import with_residuals
@@ -32,6 +33,7 @@ from fasttree.prune.pilot import break_even_gain, thinned
 from fasttree.prune.plan import Plan
 from fasttree.prune.record import sequence_record, sizes_to_list
 from fasttree.prune.rows import Rows
+from fasttree.prune.sequence import cost_complexity
 
 # A rare class needs this many held-out rows too, before a large table skips any folds.
 ENOUGH_OUTSIDE_COMMONEST = 5_000
@@ -44,8 +46,11 @@ def size_by_score(
     """The default rule, on folds or else on one set of held-out rows."""
     parameters, regression = plan.parameters, rows.schema.is_regression
     rules = _stopping_early(rows, folds, limits, plan)
-    growth = Growth(plan.plain_model, len(folds) + 1, plan.progress if folds else None, rules)
+    as_model = partial(_paying_splits, plan, rules.break_even_gain)
+    growth = Growth(as_model, len(folds) + 1, plan.progress if folds else None, rules)
     grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
+    if len(grown.model.nodes) == 1:  # The folds have only the single leaf to score.
+        growth.rules = replace(rules, max_depth=0)
     sequence = grown.sequence
     listed = sizes_to_list(sequence.n_leaves())
     is_weighted = (rows if held_out is None else held_out).is_weighted
@@ -72,8 +77,8 @@ def size_by_score(
     scores, trials = zip(*results, strict=True)
     summed = total(scores)
     se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
-    negligible = negligible_share(len(rows), regression)
-    chosen, smoothing, curves = candidates.choose(summed, float(se_rule), negligible)
+    is_large = len(rows) >= LARGE_TABLE_ROWS
+    chosen, smoothing, curves = candidates.choose(summed, float(se_rule), is_large)
     pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
     if parameters.smoothing == "auto" and is_exact(pruned.nodes):
         pruned, smoothing = grown.pruned(sequence.cutoffs[listed[chosen]], 0.0), 0.0
@@ -102,8 +107,17 @@ def _stopping_early(rows: Rows, folds: list[Fold], limits: Limits, plan: Plan) -
     if not folds or rules.max_depth is not None or rules.max_leaf_nodes is not None:
         return rules
     grow = Growth(plan.plain_model, 1, None).grow
-    gain = break_even_gain(rows, folds[0], grow, limits, plan.parameters.smoothing)
+    gain = break_even_gain(rows, folds[0], grow, limits)
     return replace(rules, break_even_gain=gain)
+
+
+def _paying_splits(plan: Plan, least_gain: float, nodes: Nodes) -> Model:
+    """A tree that stopped early is complete only down to the alpha of that gain."""
+    model = plan.plain_model(nodes)
+    if least_gain == 0:
+        return model
+    sequence = cost_complexity(model, "impurity")
+    return replace(model, nodes=sequence.tree(least_gain / float(nodes.weight[0])))
 
 
 def _held_out_rows_needed(nodes: Nodes) -> float:

@@ -8,7 +8,7 @@ nothing. The pilot is grown to the end, so it shows whether the table has one.
 
 from collections.abc import Callable
 from functools import partial
-from math import log, log2
+from math import inf, log, log2
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from fasttree.prune.default import (
     LARGE_TABLE_ROWS,
     Candidates,
     Trial,
-    default_se_rule,
 )
 from fasttree.prune.folds import Fold
 from fasttree.prune.measures import Scoring
@@ -31,10 +30,11 @@ from fasttree.prune.rows import Part, Rows
 from fasttree.prune.shuffle import positions
 
 LEAST_PILOT_ROWS, PILOT_SHARE = 20_000, 1 / 16
-# In multiples of what chance can gain. Where the pilot finds any signal, real trees keep splits far
-# below that, because smoothing makes use of them. Where it finds none, they keep only clear ones.
-WITH_SIGNAL, WITHOUT_SIGNAL = 0.4, 1.5
-MARGIN = 0.6  # The real tree's alpha may well be this much lower than the pilot's.
+LEAST_SMOOTHING = 1.0  # With none, a leaf that lacks a class would have an endless log loss.
+# The most that is asked of a split, in multiples of what chance can gain. Where the pilot finds no
+# signal, real trees keep only clear splits.
+WITH_SIGNAL, WITHOUT_SIGNAL = 0.8, 1.25
+MARGIN = 0.7  # The real tree's alpha may well be this much lower than the pilot's.
 # A split counts as poor if it gains less than this many times what pruning asks.
 POOR_GAIN = 1.5
 # What pays only below poor splits is hidden from a tree that stops early. That matters if it is
@@ -43,9 +43,7 @@ POOR_GAIN = 1.5
 LEAST_HIDDEN_GAINS, LEAST_HIDDEN_SHARE = 10, 0.005
 
 
-def break_even_gain(
-    rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits, smoothing: float | str
-) -> float:
+def break_even_gain(rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits) -> float:
     """For `Rules`. It is 0 if the trees should be grown to the end."""
     if len(rows) < LARGE_TABLE_ROWS:  # The pilot would cost about as much as it saves.
         return 0.0
@@ -54,11 +52,10 @@ def break_even_gain(
     train, test = thinned(n_pilot, train), thinned(LEAST_PILOT_ROWS, test)
     if min(len(train), len(test)) < LEAST_PILOT_ROWS / 4:
         return 0.0
-    pilot = Trial.of(grow(train), train, limits, smoothing)
-    alpha = _best_alpha(pilot, test, limits, smoothing)
-    chance = _chance_gain(pilot.model)
+    pilot = Trial.of(grow(train), train, limits, LEAST_SMOOTHING)
+    alpha, chance = _best_alpha(pilot, test, limits), _chance_gain(pilot.model)
     gain = WITHOUT_SIGNAL * chance
-    if alpha < pilot.sequence.cutoffs[0]:
+    if alpha < inf:
         # A pilot cannot confirm faint effects, so it may prune harder than the real tree will.
         gain = min(MARGIN * alpha * float(pilot.model.nodes.weight[0]), WITH_SIGNAL * chance)
     return 0.0 if _hides_gain(pilot, gain) else gain
@@ -74,16 +71,15 @@ def _in_share(share: float, part: Part) -> NDArray[np.bool_]:
     return positions(part) * np.uint32(0x9E3779B9) <= np.uint32(share * 2**32)
 
 
-def _best_alpha(pilot: Trial, test: Rows, limits: Limits, smoothing: float | str) -> float:
-    """The least alpha that gives the tree which the default's rule chooses for the pilot."""
+def _best_alpha(pilot: Trial, test: Rows, limits: Limits) -> float:
+    """The least alpha of the pilot's best tree without smoothing, which also bounds the size of a
+    large table's tree. It is infinite if no tree clearly beats the single leaf.
+    """
     alphas = pilot.sequence.cutoffs[sizes_to_list(pilot.sequence.n_leaves())]
     scoring = Scoring.for_model(pilot.model, test.is_weighted, with_loss=True, limits=limits)
-    regression = pilot.model.schema.is_regression
-    candidates = Candidates.of(scoring, alphas, smoothing, regression)
-    scores = test.add_up(candidates.score, pilot)
-    # A large table's firmer rule measures from its best tree, so that tree has to be grown too.
-    choice = candidates.choose(scores, default_se_rule(regression))
-    return float(alphas[choice.tree])
+    candidates = Candidates.of(scoring, alphas, LEAST_SMOOTHING, pilot.model.schema.is_regression)
+    chosen = candidates.choose(test.add_up(candidates.score, pilot), se_rule=0).tree
+    return float(alphas[chosen]) if chosen else inf
 
 
 def _chance_gain(model: Model) -> float:
@@ -91,10 +87,12 @@ def _chance_gain(model: Model) -> float:
 
     One split of noise gains a row's mean cost times a chi-squared variable, and the largest of k
     of those is near 2 ln k. A column's thresholds are worth some multiple of log n separate tries.
+    Under entropy the factor is 1 / (2 ln 2) bits instead, however rare a class is.
     """
     n_rows = int(model.nodes.n_rows[0])
     n_tries = 8 * len(model.schema.features) * log2(n_rows)
-    return 2 * log(n_tries) * float(model.costs[0]) / n_rows
+    cost = model.nodes.weight[0] / (2 * log(2)) if model.criterion == "entropy" else model.costs[0]
+    return 2 * log(n_tries) * float(cost) / n_rows
 
 
 def _hides_gain(pilot: Trial, gain: float) -> bool:

@@ -13,9 +13,9 @@ from fasttree.model._logarithm cimport x_log2_x
 cdef SplitInfo* choose(Splitter splitter) noexcept nogil:
     """The split of the open node, or NULL if it stays a leaf."""
     cdef SplitInfo* info = splitter.best_splits
-    cdef double min_gain = splitter.rules.min_gain
+    cdef double min_gain = splitter.node.min_gain
     if splitter.node.forced_feature >= 0:
-        info, min_gain = best_so_far(splitter, splitter.node.forced_feature), 0
+        info = best_so_far(splitter, splitter.node.forced_feature)
     elif splitter.rules.choice != BY_GAIN:
         info = best_ratio(splitter)
     if info == NULL or info.split.feature < 0:

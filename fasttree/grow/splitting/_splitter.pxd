@@ -50,7 +50,7 @@ cdef struct SplitRules:
     double min_weight_leaf  # the least weight that a branch may have
     double min_gain  # a node whose best split gains less is a leaf
     double min_cost  # a node whose whole cost is less is a leaf
-    double break_even_gain  # the gain that pruning is expected to ask of a split; or 0
+    double break_even_gain  # the least gain that pruning will ask of a split; or 0
     double c45_min_weight  # C4.5's M: the weight that two branches must reach
     double category_penalty  # standard deviations by which a categorical gain must beat chance
     double design_effect  # the factor by which uneven weights raise that chance gain
@@ -83,6 +83,7 @@ cdef struct NodeState:
     double total_cost
     double center  # the number that was subtracted from each regression target in the statistics
     double margin  # gains that differ by no more than this are tied
+    double min_gain  # It stays a leaf if its best split gains less.
     double floor  # the gain that a threshold needs while no split has been found
 
 # The features drawn so far at this node: a Fisher-Yates shuffle that is undone for the next node.

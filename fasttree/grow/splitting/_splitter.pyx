@@ -128,6 +128,14 @@ cdef class Splitter:
         if self.node.cost < self.rules.min_cost - self.node.margin and not is_forced:
             return False
         self.node.floor = -self.node.margin
+        self.node.min_gain = 0 if is_forced else self.rules.min_gain
+        if self.rules.break_even_gain > 0 and context.depth >= self.rules.n_split_first:
+            # A split that gains less would end both its branches, and then be pruned itself.
+            self.node.min_gain = max(
+                self.node.min_gain,
+                self.rules.break_even_gain
+                * min(1 + context.shortfall - allowed_shortfall(summary[ROWS]), 1),
+            )
         if self.rules.choice == BY_C45:
             if weight < 2 * self.rules.c45_min_weight - c45_epsilon():
                 return False
@@ -167,10 +175,10 @@ cdef class Splitter:
         # A split far below `min_gain` can neither be taken nor decide a tie, so it need not be
         # found. It does matter where it counts in a mean, or ends the drawing of features.
         if (
-            self.rules.min_gain > 0 and self.node.forced_feature < 0 and not self.rules.per_feature
+            self.node.min_gain > 0 and not self.rules.per_feature
             and self.rules.max_features == self.rules.n_features
         ):
-            self.node.floor = max(self.node.floor, self.rules.min_gain - 16 * self.node.margin)
+            self.node.floor = max(self.node.floor, self.node.min_gain - 16 * self.node.margin)
 
     cdef int32_t draw_feature(self) noexcept nogil:
         """The next feature to search, or -1 when there is none. It draws `max_features` at random,
