@@ -6,7 +6,6 @@ from math import ceil, inf
 
 import numpy as np
 
-from fasttree.grow.rules import Rules
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune.cross_validation import (
@@ -29,7 +28,7 @@ from fasttree.prune.folds import Fold
 from fasttree.prune.intervals import with_residuals
 from fasttree.prune.measures import Scoring
 from fasttree.prune.outliers import Limits
-from fasttree.prune.pilot import break_even_gain, thinned
+from fasttree.prune.pilot import stopping_early, thinned
 from fasttree.prune.plan import Plan
 from fasttree.prune.record import sequence_record, sizes_to_list
 from fasttree.prune.rows import Rows
@@ -45,7 +44,11 @@ def size_by_score(
 ) -> Model:
     """The default rule, on folds or else on one set of held-out rows."""
     parameters, regression = plan.parameters, rows.schema.is_regression
-    rules = _stopping_early(rows, folds, limits, plan)
+    rules = plan.rules
+    if folds:
+        rules = stopping_early(
+            rules, rows, folds[0], Growth(plan.plain_model, 1, None).grow, limits
+        )
     as_model = partial(_paying_splits, plan, rules.break_even_gain)
     growth = Growth(as_model, len(folds) + 1, plan.progress if folds else None, rules)
     grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
@@ -97,18 +100,6 @@ def size_by_score(
     # The search needs the counts of the capped targets, and puts the true ones back itself.
     on_capped = replace(pruned, nodes=sequence.tree(sequence.cutoffs[listed[chosen]]))
     return plan.searched(on_capped, rows, limits)
-
-
-def _stopping_early(rows: Rows, folds: list[Fold], limits: Limits, plan: Plan) -> Rules:
-    """The plan's rules, with a stop for branches that would be pruned. Limits on the size of the
-    tree already keep the work down.
-    """
-    rules = plan.rules
-    if not folds or rules.max_depth is not None or rules.max_leaf_nodes is not None:
-        return rules
-    grow = Growth(plan.plain_model, 1, None).grow
-    gain = break_even_gain(rows, folds[0], grow, limits)
-    return replace(rules, break_even_gain=gain)
 
 
 def _paying_splits(plan: Plan, least_gain: float, nodes: Nodes) -> Model:

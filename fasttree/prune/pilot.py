@@ -7,12 +7,14 @@ nothing. The pilot is grown to the end, so it shows whether the table has one.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import inf, log, log2
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.grow.rules import Rules
 from fasttree.model._shape import reachable
 from fasttree.model.fitted import Model
 from fasttree.prune._passes import subtree_sums
@@ -33,7 +35,7 @@ LEAST_PILOT_ROWS, PILOT_SHARE = 20_000, 1 / 16
 LEAST_SMOOTHING = 1.0  # With none, a leaf that lacks a class would have an endless log loss.
 # The most that is asked of a split, in multiples of what chance can gain. Where the pilot finds no
 # signal, real trees keep only clear splits.
-WITH_SIGNAL, WITHOUT_SIGNAL = 0.8, 1.25
+WITH_SIGNAL, WITHOUT_SIGNAL = 0.8, 1.5
 MARGIN = 0.7  # The real tree's alpha may well be this much lower than the pilot's.
 # A split counts as poor if it gains less than this many times what pruning asks.
 POOR_GAIN = 1.5
@@ -43,22 +45,30 @@ POOR_GAIN = 1.5
 LEAST_HIDDEN_GAINS, LEAST_HIDDEN_SHARE = 10, 0.005
 
 
-def break_even_gain(rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits) -> float:
-    """For `Rules`. It is 0 if the trees should be grown to the end."""
-    if len(rows) < LARGE_TABLE_ROWS:  # The pilot would cost about as much as it saves.
-        return 0.0
+def stopping_early(
+    rules: Rules, rows: Rows, fold: Fold, grow: Callable[[Rows], Model], limits: Limits
+) -> Rules:
+    """The rules, with a stop for branches that would be pruned, where that is safe and pays."""
+    is_limited = rules.max_depth is not None or rules.max_leaf_nodes is not None
+    if is_limited or len(rows) < LARGE_TABLE_ROWS:  # A pilot would cost about as much as it saves.
+        return rules
     n_pilot = max(LEAST_PILOT_ROWS, PILOT_SHARE * len(rows))
     train, test = fold()
     train, test = thinned(n_pilot, train), thinned(LEAST_PILOT_ROWS, test)
     if min(len(train), len(test)) < LEAST_PILOT_ROWS / 4:
-        return 0.0
+        return rules
     pilot = Trial.of(grow(train), train, limits, LEAST_SMOOTHING)
     alpha, chance = _best_alpha(pilot, test, limits), _chance_gain(pilot.model)
-    gain = WITHOUT_SIGNAL * chance
     if alpha < inf:
         # A pilot cannot confirm faint effects, so it may prune harder than the real tree will.
         gain = min(MARGIN * alpha * float(pilot.model.nodes.weight[0]), WITH_SIGNAL * chance)
-    return 0.0 if _hides_gain(pilot, gain) else gain
+        stopping = replace(rules, break_even_gain=gain)
+    else:
+        # Where nothing was found below poor splits either, they are not worth following at all.
+        gain = WITHOUT_SIGNAL * chance
+        least = max(rules.min_impurity_decrease, gain / rows.weight)
+        stopping = replace(rules, min_impurity_decrease=least)
+    return rules if _hides_gain(pilot, gain) else stopping
 
 
 def thinned(n_rows: float, rows: Rows) -> Rows:

@@ -22,13 +22,14 @@ def gini_costs(nodes):
 
 def stopped_by_hand(nodes):
     """Applies the rule to a full tree, node by node."""
-    costs, shortfall = gini_costs(nodes), np.zeros(len(nodes))
+    costs, shortfall, gains = gini_costs(nodes), np.zeros(len(nodes)), np.zeros(len(nodes))
     for node in range(len(nodes)):
         children = list(nodes.children(node))
-        gain = costs[node] - costs[children].sum()
-        shortfall[children] = max(shortfall[node] + 1 - gain / GAIN, 0)
+        gains[node] = costs[node] - costs[children].sum()
+        shortfall[children] = max(shortfall[node] + 1 - gains[node] / GAIN, 0)
     allowed = 0.4 + 0.2 * np.log2(np.maximum(nodes.n_rows / 64, 1))
-    return nodes.collapse((shortfall > allowed) | (costs < GAIN))
+    ends_both_branches = (gains < GAIN) & (shortfall + 1 - gains / GAIN > allowed)
+    return nodes.collapse((shortfall > allowed) | (costs < GAIN) | ends_both_branches)
 
 
 @pytest.mark.parametrize("n_threads", [1, 3])

@@ -5,7 +5,7 @@ points into bins of about equal size. A poor sample costs time, never exactness.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, sqrt
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
@@ -18,6 +18,7 @@ import numpy as np
 
 cdef enum:
     CHUNK = 1024
+    TAPER = 10  # Bins narrow over the outer tenth of the rows at each end.
 
 
 @cython.final
@@ -203,11 +204,18 @@ cdef Py_ssize_t bin_starts(
 
     A point with more than `common` rows gets a bin to itself. Otherwise one rare value that the
     sample lacks could land in that bin, and all those rows would have to be sorted to find it.
+
+    Bins are narrower towards the ends. A cut there needs only a few odd rows to win, so the bounds
+    could never rule out a bin of the usual size.
     """
-    cdef Py_ssize_t i, point, count, n_starts = 0, filled = 0, start = 0
+    cdef Py_ssize_t i, point, count, room, n_starts = 0, filled = 0, start = 0, before = 0, n = 0
+    for i in range(n_taken):
+        n += counts[taken[i]]
     for i in range(n_taken):
         point, count = taken[i], counts[taken[i]]
-        if point > start and (count > common or (filled > 0 and filled + count > size)):
+        room = min(size, 1 + <Py_ssize_t>(size * sqrt(TAPER * min(before, n - before) / <double>n)))
+        before += count
+        if point > start and (count > common or (filled > 0 and filled + count > room)):
             starts[n_starts] = start = point
             n_starts, filled = n_starts + 1, 0
         filled += count
