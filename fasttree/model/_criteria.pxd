@@ -41,7 +41,7 @@ cdef struct Criterion:
     # within its rounding error count as tied.
     double (*largest_term)(double weight, double estimate) noexcept nogil
 
-    # The last three only save time. Each is a mathematical claim, and a false one loses splits.
+    # The others only save time. Each is a mathematical claim, and a false one loses splits.
 
     # The cost is concave in the class weights, or in the weight and target sum. Large nodes can
     # then be searched by histogram. Otherwise every threshold is scored.
@@ -51,6 +51,8 @@ cdef struct Criterion:
     # grow/splitting/_screen.pxd then rejects most thresholds without scoring them.
     double (*screen_variance)(double mean) noexcept nogil
     Formula formula
+    # With Gini's formula: this share of the cost is instead the weight outside the heaviest class.
+    double error_share
 
 
 cdef const Criterion* criterion_named(str name) except NULL

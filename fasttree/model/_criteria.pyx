@@ -83,6 +83,29 @@ new_criterion.screen_variance = gini_variance
 new_criterion.formula = SUM_OF_SQUARES
 
 
+# Half Gini impurity and half the weight that a leaf misclassifies. Errors are too flat a guide for
+# greedy growth, so only lookahead uses this.
+
+cdef double ERROR_SHARE = 0.5
+
+
+cdef double gini_and_errors_cost(
+    const double* weights, Py_ssize_t n_classes, double weight
+) noexcept nogil:
+    cdef double most = 0
+    cdef Py_ssize_t k
+    for k in range(n_classes):
+        most = max(most, weights[k])
+    return (1 - ERROR_SHARE) * gini_cost(weights, n_classes, weight) + ERROR_SHARE * (weight - most)
+
+
+new_criterion = define(CLASS_WEIGHTS, ("gini_and_errors",))
+new_criterion.class_cost = gini_and_errors_cost
+new_criterion.largest_term = gini_largest_term
+new_criterion.concave = True
+new_criterion.formula, new_criterion.error_share = SUM_OF_SQUARES, ERROR_SHARE
+
+
 # Entropy in bits. The gain ratio has the same cost, and differs in how a feature is chosen.
 
 cdef double entropy_cost(const double* weights, Py_ssize_t n_classes, double weight) noexcept nogil:

@@ -9,6 +9,7 @@ from fasttree.grow.building.task import root_context
 from fasttree.grow.grower import Grower
 from fasttree.grow.lookahead.branch import Branch
 from fasttree.grow.lookahead.search import Search
+from fasttree.grow.rules import Rules
 from fasttree.grow.steps import Steps, on_multiples
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
@@ -25,6 +26,7 @@ from fasttree.prune.smoothing import smoothed
 from fasttree.threads import thread_mapper
 
 TIE = 1e-12  # Objectives within this share of the root's cost are equal, and fewer leaves win.
+LEAST_ROWS_TO_COUNT_ERRORS = 500  # Among fewer, the errors of two trees differ mostly by chance.
 
 
 def with_lookahead(
@@ -61,27 +63,54 @@ def _rebuilt(greedy: Model, rows: Rows, parameters: Parameters, progress: Progre
     table, sample, n_threads = rows.grower.table, rows.part.sample, rows.n_threads
     if not table.schema.features:
         return greedy.nodes
-    rules = rows.grower.rules_for(sample, None)
+    features, rules = rows.grower.features, rows.grower.rules_for(sample, None)
     alpha, most_leaves = 0.0, rules.max_leaf_nodes
     if parameters.ccp_alpha is not None and parameters.ccp_risk == "impurity":
         alpha = float(parameters.ccp_alpha)
     elif parameters.pruning != "none" or (rules.max_depth is None and most_leaves is None):
         most_leaves = count_stored_leaves(greedy.nodes)
     rules = replace(rules, max_leaf_nodes=None, min_impurity_split=alpha)
-    # The grower of the rows would report each subtree as a whole tree.
-    grower = Grower(table, rules, n_threads, features=rows.grower.features)
     rounding = TIE * greedy.costs[0]
-    with thread_mapper(n_threads) as mapper:
-        rebuilder = Rebuilder(
-            Search(grower, float(parameters.effort), n_threads, mapper),
-            lambda nodes: replace(greedy, nodes=nodes).costs,
-            max(alpha * sample.weight, 2 * rounding),
-            rounding,
-            sample.weight,
-            progress or (lambda share: None),
-        )
-        root = Branch(table, sample, rules, root_context(rules.seed))
-        return rebuilder.rebuild(root, greedy.nodes, most_leaves)
+    leaf_price = max(alpha * sample.weight, 2 * rounding)
+
+    def search(criterion: str, progress: Progress | None) -> Nodes:
+        own = replace(rules, criterion=criterion)
+        # The grower of the rows would report each subtree as a whole tree.
+        grower = Grower(table, own, n_threads, features=features)
+        with thread_mapper(n_threads) as mapper:
+            rebuilder = Rebuilder(
+                Search(grower, float(parameters.effort), n_threads, mapper),
+                lambda nodes: replace(greedy, nodes=nodes, criterion=criterion).costs,
+                leaf_price,
+                rounding,
+                sample.weight,
+                progress or (lambda share: None),
+            )
+            root = Branch(table, sample, own, root_context(rules.seed))
+            return rebuilder.rebuild(root, greedy.nodes, most_leaves)
+
+    def objective(nodes: Nodes) -> float:
+        costs = replace(greedy, nodes=nodes).costs
+        return float((costs + leaf_price)[nodes.n_children == 0].sum())
+
+    if not _counts_errors(greedy, rules):
+        return search(rules.criterion, progress)
+    nodes = search("gini_and_errors", progress)
+    is_no_worse = objective(nodes) <= objective(greedy.nodes) + rounding
+    return nodes if is_no_worse else search(rules.criterion, None)
+
+
+def _counts_errors(greedy: Model, rules: Rules) -> bool:
+    """Whether the search should lower the errors too. A few leaves cannot name many classes, and
+    Gini impurity would spend some of them on splits that change no answer.
+    """
+    return (
+        rules.criterion == "gini"
+        and len(greedy.schema.classes) > 2
+        and greedy.nodes.n_rows[0] >= LEAST_ROWS_TO_COUNT_ERRORS
+        and greedy.error_costs is None
+        and rules.min_impurity_decrease == 0  # This limit is on the gain in Gini impurity alone.
+    )
 
 
 def _in_steps(steps: Steps, nodes: Nodes) -> Nodes:

@@ -100,7 +100,7 @@ def column_scores(data: Data, recipe: Recipe, rows: list[Row], sliver: float = 0
         missing = [row for row in rows if row.x[column] is None and recipe.missing == "learned"]
         before = cost(known + missing, recipe.criterion, data.n_classes)
         gains = []
-        for split, parts in column_splits(data, recipe, column, known, missing):
+        for split, parts in column_splits(data, recipe, column, rows, known, missing):
             parts = [part for part in parts if part]
             n_heavy = sum(weight_of(part) >= sliver for part in parts)
             if n_heavy > 1 and all(can_be_leaf(part, recipe, least_weight) for part in parts):
@@ -115,7 +115,7 @@ def column_scores(data: Data, recipe: Recipe, rows: list[Row], sliver: float = 0
 
 
 def column_splits(
-    data: Data, recipe: Recipe, column: int, known: list[Row], missing: list[Row]
+    data: Data, recipe: Recipe, column: int, rows: list[Row], known: list[Row], missing: list[Row]
 ) -> splits.Candidates:
     n_categories = data.n_categories[column]
     if n_categories == 0:
@@ -124,9 +124,8 @@ def column_splits(
         return splits.multiway_splits(column, known, missing, n_categories)
     if recipe.categorical_split == "one_vs_rest":
         return splits.one_vs_rest_splits(column, known, missing, n_categories)
-    return splits.subset_splits(
-        column, known, missing, n_categories, data.n_classes, recipe.criterion
-    )
+    totals = class_weights(rows, data.n_classes) if data.n_classes else []
+    return splits.subset_splits(column, known, missing, n_categories, totals, recipe.criterion)
 
 
 def can_be_leaf(rows: list[Row], recipe: Recipe, least_weight: float) -> bool:

@@ -11,6 +11,9 @@ def cost(rows: list[Row], criterion: str, n_classes: int) -> float:
         weights = class_weights(rows, n_classes)
         total = sum(weights)
         return sum(weight * (1 - weight / total) for weight in weights if weight > 0)
+    if criterion == "gini_and_errors":
+        errors = weight_of(rows) - max(class_weights(rows, n_classes))
+        return (cost(rows, "gini", n_classes) + errors) / 2
     if criterion in ("entropy", "gain_ratio"):
         return information(class_weights(rows, n_classes))
     centre = estimate(rows, criterion) if rows else 0.0

@@ -79,10 +79,10 @@ def subset_splits(
     known: list[Row],
     missing: list[Row],
     n_categories: int,
-    n_classes: int,
+    totals: list[float],
     criterion: str,
 ) -> Candidates:
-    """Two sets of categories, as in CART.
+    """Two sets of categories, as in CART. `totals` are the class weights of the whole node.
 
     The rows of each category form a group, and the missing rows form one more, the last.
     """
@@ -90,7 +90,7 @@ def subset_splits(
     groups = [[row for row in known if row.x[column] == code] for code in codes]
     groups += [missing] if missing else []
     absent = frozenset(range(n_categories)).difference(codes)
-    for chosen in group_subsets(groups, n_classes, criterion) if len(groups) > 1 else ():
+    for chosen in group_subsets(groups, totals, criterion) if len(groups) > 1 else ():
         branches = [int((g in chosen) != (0 in chosen)) for g in range(len(groups))]
         parts: Parts = [[], []]
         sides = [frozenset[int](), frozenset[int]()]
@@ -101,15 +101,15 @@ def subset_splits(
         yield Split(column, None, tuple(sides), branches[-1] if missing else None), parts
 
 
-def group_subsets(groups: Parts, n_classes: int, criterion: str) -> list[set[int]]:
+def group_subsets(groups: Parts, totals: list[float], criterion: str) -> list[set[int]]:
     """The sets of groups that are worth trying as one branch.
 
     For regression or two classes, the best set is a prefix of the groups in the order of their
     mean targets. With more classes no such order is known, so all sets are tried if they are few.
     """
+    n_classes = len(totals)
     if n_classes == 0:
         return prefixes([estimate(group, criterion) for group in groups])
-    totals = class_weights([row for group in groups for row in group], n_classes)
     present = [k for k in range(n_classes) if totals[k] > 0]
     if len(present) <= 2:
         by_classes = present[-1:]

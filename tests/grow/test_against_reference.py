@@ -18,7 +18,7 @@ from tests.support.encoding import engine_input, reference_input
 from tests.support.random_tables import ALL_KINDS, random_table
 from tests.support.trees import assert_same_tree, fitted, nested
 
-CLASS_CRITERIA = ["gini", "entropy", "gain_ratio"]
+CLASS_CRITERIA = ["gini", "entropy", "gain_ratio", "gini_and_errors"]
 CRITERIA = [*CLASS_CRITERIA, "squared_error", "poisson", "absolute_error"]
 MISSING_MODES = ["learned", "fractional"]
 METHODS = [
@@ -62,6 +62,13 @@ def test_whole_trees(data, criterion, categorical_split, missing):
     check(
         data.draw(tables(criterion)), rules | {"max_depth": 5 if missing == "fractional" else None}
     )
+
+
+def test_subsets_go_by_the_classes_of_the_whole_node():
+    # At one node of this table the rows that have a category lack the third class.
+    table = {"seed": 82494, "n_rows": 90, "n_classes": 3, "missing": 0.5, "n_categories": 6}
+    table["kinds"] = ["extreme", "boolean", "category", "constant"]
+    check(table, {"criterion": "gini_and_errors", "missing": "fractional", "max_depth": 5})
 
 
 @pytest.mark.parametrize(

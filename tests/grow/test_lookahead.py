@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 
 import fasttree
 from fasttree.errors import InputError
 from fasttree.grow.lookahead import search
+from fasttree.prune import lookahead
 from fasttree.prune.summary import summary_lines
 from tests.support.random_tables import ALL_KINDS, MIXED_KINDS, random_table
 
@@ -88,14 +90,14 @@ def small_samples(monkeypatch):
         monkeypatch.setattr(search, name, value)
 
 
-def check_random_case(seed):
+def check_random_case(seed, criteria=CRITERIA, n_rows=300):
     rng = np.random.default_rng(seed)
-    criterion, n_classes = CRITERIA[seed % len(CRITERIA)]
+    criterion, n_classes = criteria[seed % len(criteria)]
     given = LIMITS[rng.integers(len(LIMITS))] | RULES[seed % len(RULES)]
     if criterion == "absolute_error":
         given.pop("categorical_split", None)
     missing, weighted = rng.choice([0, 0.15]), [None, "real"][rng.integers(2)]
-    X, y, weights = random_table(seed, 300, n_classes, MIXED_KINDS, missing, weighted)
+    X, y, weights = random_table(seed, n_rows, n_classes, MIXED_KINDS, missing, weighted)
     task = "classification" if n_classes else "regression"
     parameters = {"criterion": criterion, "sample_weight": weights, "task": task, **given}
     greedy, tree = fasttree.train(X, y, **parameters), look_ahead(X, y, n_jobs=1, **parameters)
@@ -129,6 +131,33 @@ def test_is_never_worse_than_greedy_and_keeps_its_limits():
 @pytest.mark.usefixtures("small_samples")
 def test_is_exact_on_all_rows_when_it_searches_samples():
     assert sum(map(check_random_case, range(42, 84))) > 10
+
+
+def test_counting_errors_is_never_worse_than_greedy_in_impurity():
+    assert sum(check_random_case(seed, [("gini", 4), ("gini", 9)], 600) for seed in range(21)) > 10
+
+
+def test_counting_errors_gets_more_of_many_classes_right(monkeypatch):
+    shape = {"n_features": 8, "n_informative": 6, "n_classes": 12, "n_clusters_per_class": 1}
+    tables = [make_classification(1000, random_state=seed, **shape) for seed in range(5)]
+
+    def n_right():
+        return sum(np.sum(look_ahead(X, y, max_depth=3).predict(X) == y) for X, y in tables)
+
+    counting = n_right()
+    monkeypatch.setattr(lookahead, "LEAST_ROWS_TO_COUNT_ERRORS", np.inf)
+    assert counting > 1.01 * n_right()
+
+
+def test_fewer_errors_are_given_up_if_they_raise_the_impurity():
+    # The first column sets a fifth of class 0 apart. The second saves more errors, but less
+    # impurity.
+    counts = {(1, 0, 0): 60, (0, 0, 0): 130, (0, 1, 0): 110, (0, 0, 1): 110, (0, 1, 1): 180}
+    counts[0, 0, 2] = 10
+    rows = np.repeat(list(counts), list(counts.values()), axis=0)
+    X, y = rows[:, :2].astype(float), rows[:, 2]
+    assert np.sum(X[:, 1] == y) > np.sum(1 - X[:, 0] == y)
+    assert look_ahead(X, y, max_depth=1).nodes.feature[0] == 0
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -151,7 +151,7 @@ cdef inline double many_class_bound(
     cdef double weight_left = max(left[WEIGHT], 0), weight_right = max(right[WEIGHT], 0)
     cdef double per_left = 1 / (weight_left + bin[WEIGHT]) ** 2
     cdef double per_right = 1 / (weight_right + bin[WEIGHT]) ** 2
-    cdef double lack_left, lack_right
+    cdef double lack_left, lack_right, error_share = splitter.rules.criterion.error_share
     for k in range(CLASSES, width):
         squares_left += left[k] * left[k]
         squares_right += right[k] * right[k]
@@ -170,4 +170,15 @@ cdef inline double many_class_bound(
         elif formula == SUM_OF_X_LOG_X:
             loss = -portable_log2(max(1 - min(lack_left, lack_right), 1e-15))
         inside += moved * loss
+    if error_share > 0:
+        inside += error_share * (least_errors(bin, width) - inside)
     return gain_of_sides(splitter, scan, left, right) - inside
+
+
+cdef inline double least_errors(const double* bin, Py_ssize_t width) noexcept nogil:
+    """Two sides can get only two of the bin's classes right."""
+    cdef double heaviest = 0, second = 0
+    cdef Py_ssize_t k
+    for k in range(CLASSES, width):
+        heaviest, second = max(heaviest, bin[k]), max(second, min(heaviest, bin[k]))
+    return bin[WEIGHT] - heaviest - second

@@ -11,7 +11,8 @@ from fasttree.grow.presorted._index cimport CONSTANT, SortedList
 from fasttree.grow.splitting._categories cimport add_group
 from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo, is_searched
 from fasttree.grow.splitting._statistics cimport (
-    CLASSES, ESTIMATE, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, WEIGHT, stats_clear, stats_copy,
+    CLASSES, ESTIMATE, MIN_WIDTH, ROWS, SQUARE_SUM, TARGET_SUM, TWO_CLASSES, WEIGHT, stats_clear,
+    stats_copy,
 )
 from fasttree.grow.splitting._sweep cimport run_add, sweep
 from fasttree.model._criteria cimport MEDIAN, SUM_OF_X_LOG_X, classifies
@@ -129,13 +130,14 @@ cdef class PresortedSearch:
         for k in range(self.splitter.rules.n_classes):
             self.local_class[k], total[CLASSES + n_classes] = n_classes, summary[CLASSES + k]
             n_classes += summary[CLASSES + k] > 0
+        self.splitter.set_total(total, CLASSES + n_classes, 0, 0)
+        cdef bint two_classes = self.splitter.node.kind == TWO_CLASSES
         for i in range(items.n):
             item = items.rows[i]
-            if n_classes == 2:
+            if two_classes:
                 weighted_targets[item] = weights[item] * self.local_class[labels[item]]
             else:
                 local_labels[item] = self.local_class[labels[item]]
-        self.splitter.set_total(total, CLASSES + n_classes, 0, 0)
         return 0
 
     cdef int search_column(self, int32_t feature, Py_ssize_t start, Py_ssize_t n) except -1 nogil:

@@ -33,7 +33,8 @@ cdef enum:
 cdef inline StatsKind stats_kind(const Criterion* criterion, Py_ssize_t n_classes) noexcept nogil:
     if not classifies(criterion):
         return MOMENTS
-    return MANY_CLASSES if n_classes > 2 else TWO_CLASSES
+    # Only the loops for many classes can count errors.
+    return MANY_CLASSES if n_classes > 2 or criterion.error_share > 0 else TWO_CLASSES
 
 
 cdef inline double binary_cost(

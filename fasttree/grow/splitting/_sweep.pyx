@@ -66,8 +66,10 @@ cdef inline Py_ssize_t next_candidate(
     """
     if splitter.node.kind != MANY_CLASSES:
         return next_by_screen(splitter, scan, run, i, left)
+    if splitter.rules.criterion.error_share > 0:
+        return next_by_gini(splitter, scan, run, i, left, True)
     if splitter.rules.criterion.formula == SUM_OF_SQUARES:
-        return next_by_gini(splitter, scan, run, i, left)
+        return next_by_gini(splitter, scan, run, i, left, False)
     if splitter.rules.criterion.formula == SUM_OF_X_LOG_X:
         return next_by_entropy(splitter, scan, run, i, left, scratch)
     cdef Py_ssize_t start = i
@@ -116,23 +118,34 @@ cdef inline bint is_forbidden(
 
 
 cdef inline Py_ssize_t next_by_gini(
-    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left
+    Splitter splitter, const Scan* scan, const SortedRun* run, Py_ssize_t i, double* left,
+    bint with_errors,
 ) noexcept nogil:
     """With Q = a side's sum of squared class weights, the gain is
     Q_left / W_left + Q_right / W_right - Q / W.
+
+    `with_errors`, a side's heaviest class adds to that. The right side's only gets lighter, so it
+    is not weighed again until a threshold seems to win.
     """
     cdef const double* totals = scan.total + CLASSES
     cdef double* classes = left + CLASSES
     cdef double total = scan.total[WEIGHT], weight = left[WEIGHT], moved, step, rest
     cdef double squares_left = 0, squares_right = 0, squares = 0
-    cdef Py_ssize_t k
-    for k in range(splitter.node.width - CLASSES):
+    cdef Py_ssize_t k, n_classes = splitter.node.width - CLASSES
+    for k in range(n_classes):
         squares += totals[k] * totals[k]
         squares_left += classes[k] * classes[k]
         squares_right += (totals[k] - classes[k]) * (totals[k] - classes[k])
     if run.weights != NULL or total > 1 << 26:
         squares_right += 1e-12 * squares  # more than the updates can lose to rounding
-    cdef double bar = gain_needed(splitter, scan.feature) + squares / total
+    cdef double share = splitter.rules.criterion.error_share if with_errors else 0
+    cdef double needed = gain_needed(splitter, scan.feature) / (1 - share) + squares / total
+    cdef double bar = needed, odds = share / (1 - share), most_left = 0, most_right = 0
+    cdef const double* nothing = splitter.empty_stats
+    if with_errors:
+        needed += odds * greatest_excess(totals, nothing, n_classes)
+        most_left = greatest_excess(classes, nothing, n_classes)
+        most_right = greatest_excess(totals, classes, n_classes)
     while i < run.n - 1:
         k, moved = run.labels[run.order[i]], weight_at(run, i)
         step = moved * (2 * classes[k] + moved)
@@ -141,12 +154,30 @@ cdef inline Py_ssize_t next_by_gini(
         squares_right += step - 2 * moved * totals[k]
         weight += moved
         rest = total - weight
+        if with_errors:
+            most_left = max(most_left, classes[k])
+            bar = needed - odds * (most_left + most_right)
         if rarely(squares_left * rest + squares_right * weight >= bar * weight * rest):
             if threshold_fits(run, i):
-                break
+                if not with_errors:
+                    break
+                most_right = greatest_excess(totals, classes, n_classes)
+                bar = needed - odds * (most_left + most_right)
+                if squares_left * rest + squares_right * weight >= bar * weight * rest:
+                    break
         i += 1
     left[WEIGHT] = weight
     return i
+
+
+cdef inline double greatest_excess(
+    const double* weights, const double* less, Py_ssize_t n
+) noexcept nogil:
+    cdef double most = 0
+    cdef Py_ssize_t k
+    for k in range(n):
+        most = max(most, weights[k] - less[k])
+    return most
 
 
 cdef inline Py_ssize_t next_by_entropy(
