@@ -13,7 +13,6 @@ from fasttree.parameters import Parameters
 from fasttree.progress import Progress
 from fasttree.prune import outliers
 from fasttree.prune.folds import FEWEST_ROWS_FOR_FOLDS, Division
-from fasttree.prune.lookahead import with_lookahead
 from fasttree.prune.outliers import NO_LIMITS, Limits
 from fasttree.prune.rows import Rows
 from fasttree.prune.smoothing import smoothed
@@ -51,6 +50,8 @@ class Plan:
         """The tree of the search that was asked for, given the pruned greedy tree of these rows."""
         if self.parameters.search == "greedy":
             return model
+        from fasttree.prune.lookahead import with_lookahead  # Most fits need not load the search.
+
         return with_lookahead(
             model, rows, self.parameters, self.search_progress, self.steps, limits
         )

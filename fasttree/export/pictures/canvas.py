@@ -18,6 +18,7 @@ from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.text import Text as TextArtist
 
+from fasttree.errors import InputError
 from fasttree.export.pictures.palette import BACKGROUND
 from fasttree.export.pictures.shapes import DASHES, Line, Rectangle, Scene, Text
 
@@ -38,6 +39,14 @@ def draw(scene: Scene, ax: Axes) -> None:
         ax.add_artist(ScaledText(text, families))
     ax.set(xlim=(0, scene.width), ylim=(scene.height, 0), aspect="equal")
     ax.set_axis_off()
+
+
+def check_axes(ax: object) -> None:
+    if not (ax is None or isinstance(ax, Axes)):
+        raise InputError(
+            f"ax must be matplotlib axes, not {type(ax).__name__}. To write a file, call "
+            "figure.savefig on the axes that come back."
+        )
 
 
 def new_figure(inches: tuple[float, float], layout: str) -> Figure:

@@ -5,7 +5,7 @@ import math
 from typing import TYPE_CHECKING
 
 from fasttree.errors import InputError
-from fasttree.export.pictures.canvas import draw, new_figure
+from fasttree.export.pictures.canvas import check_axes, draw, new_figure
 from fasttree.export.pictures.options import DEFAULTS, Options
 from fasttree.export.pictures.scene import build_scene
 from fasttree.model.fitted import Model
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 PIXELS_PER_INCH = 100
 PNG_SCALE = 2  # Twice the size stays sharp on a high-resolution screen.
 LEAST_PNG_SCALE = 0.6  # Below this scale the text cannot be read.
+PNG_COMPRESSION = 3  # Higher levels take much longer, and save few bytes.
 MAX_PIXELS = 40_000_000
 MAX_SIDE = 32_000
 WHOLE_FIGURE = (0, 0, 1, 1)
@@ -23,6 +24,7 @@ WHOLE_FIGURE = (0, 0, 1, 1)
 
 def plot(model: Model, ax: "Axes | None" = None, options: Options = DEFAULTS) -> "Axes":
     """Fill `ax` with the tree, or else a new figure of the tree's own size."""
+    check_axes(ax)
     scene = build_scene(model, options)
     if ax is None:
         inches = min(1, greatest_scale(scene.width, scene.height)) / PIXELS_PER_INCH
@@ -49,7 +51,7 @@ def to_png(model: Model, options: Options = DEFAULTS) -> bytes:
     figure.set_layout_engine("none")
     draw(scene, figure.add_axes(WHOLE_FIGURE))
     file = io.BytesIO()
-    FigureCanvasAgg(figure).print_png(file)
+    FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": PNG_COMPRESSION})
     return file.getvalue()
 
 

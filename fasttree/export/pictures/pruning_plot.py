@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fasttree.export.pictures.canvas import new_figure
+from fasttree.export.pictures.canvas import check_axes, new_figure
 from fasttree.export.pictures.palette import CLASS_COLOURS, FOREGROUND, TRACK
 from fasttree.model.fitted import Model
 from fasttree.prune.summary import measure_names
@@ -24,6 +24,7 @@ def plot_pruning(model: Model, ax: "Axes | None" = None) -> "Axes":
 
     table = pruning_table(model)
     error_name, loss_name = measure_names(model)
+    check_axes(ax)
     if ax is None:
         ax = new_figure((7.2, 4.4), "constrained").add_subplot()
 

@@ -32,11 +32,15 @@ class Scale:
         self.has_lower = bool(values[leaves].min() < self.low)
         self.has_higher = bool(values[leaves].max() > self.high)
         self.places = np.full(len(values), 0.5)
+        self._colour_by_place: dict[float, str] = {}
         if half_span := self.high / 2 - self.low / 2:  # The difference of halves cannot overflow.
             self.places = (values.clip(self.low, self.high) / 2 - self.low / 2) / half_span
 
     def colour(self, node: int) -> str:
-        return self.colour_at(float(self.places[node]))
+        place = self.places.item(node)
+        if place not in self._colour_by_place:
+            self._colour_by_place[place] = self.colour_at(place)
+        return self._colour_by_place[place]
 
     def colour_at(self, place: float) -> str:
         return ramp()[round(place * (RAMP_STEPS - 1))]

@@ -7,6 +7,7 @@ classifier shows each node's class, and a regression tree shows its estimate.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -187,16 +188,16 @@ class ClassStyle(Style):
         shares = self.model.answers[node]
         plain = self.model.without_class_weights(shares) if self.weighted else None
 
-        def probability(classes: int | NDArray[np.intp]) -> str:
-            text = share_text(float(shares[classes].sum()))
+        def probability(classes: list[int]) -> str:
+            text = share_text(sum(map(shares.item, classes)))
             if plain is None:
                 return text
-            return f"{text} weighted, {share_text(float(plain[classes].sum()))} unweighted"
+            return f"{text} weighted, {share_text(sum(map(plain.item, classes)))} unweighted"
 
-        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        named, rest = order[:CLASSES_IN_DETAIL].tolist(), order[CLASSES_IN_DETAIL:]
-        details = [(self.names[index], probability(index)) for index in named]
-        if len(rest):
+        order = sorted(shares.nonzero()[0].tolist(), key=shares.item, reverse=True)
+        named, rest = order[:CLASSES_IN_DETAIL], order[CLASSES_IN_DETAIL:]
+        details = [(self.names[index], probability([index])) for index in named]
+        if rest:
             details.append((f"{len(rest):,} more", probability(rest)))
         return details
 
@@ -391,6 +392,7 @@ def own_spreads(model: Model) -> NDArray[np.float64]:
     return np.where((model.nodes.n_rows >= ROWS_FOR_A_SPREAD) & (spreads > noise), spreads, 0)
 
 
+@lru_cache(maxsize=1 << 14)
 def percent_text(share: float, span: float = 0) -> str:
     """A percentage that reads 0% or 100% only if it is.
 

@@ -12,6 +12,7 @@ from matplotlib import image, pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+import fasttree
 from fasttree.errors import InputError
 from fasttree.export.pictures.options import Options
 from fasttree.export.pictures.plot import plot, to_png
@@ -92,3 +93,10 @@ def test_only_plots_need_matplotlib():
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout == "text\n"
     assert "extra named plot" in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("method", ["plot", "plot_pruning"])
+def test_a_file_name_in_place_of_axes_is_explained(method):
+    tree = fasttree.train([[x] for x in range(40)], [x > 20 for x in range(40)])
+    with pytest.raises(InputError, match=r"matplotlib axes, not str.*savefig"):
+        getattr(tree, method)("tree.png")
