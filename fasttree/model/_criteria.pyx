@@ -121,8 +121,12 @@ cdef double entropy_largest_term(double weight, double estimate) noexcept nogil:
 
 
 cdef double entropy_variance(double mean) noexcept nogil:
-    """The gain in nats is at most Pearson's chi-squared. 0.693 is just under ln 2."""
-    return 0.693 * mean * (1 - mean)
+    """The gain in nats is at most Pearson's chi-squared times -ln(1 - m) (1 - m) / m, where m is
+    the rarer class's share. That ratio is reached by a side that lacks the class. The first
+    terms of its series are a little larger, and 0.693 is just under ln 2.
+    """
+    cdef double m = min(mean, 1 - mean)
+    return 0.693 * mean * (1 - mean) / (1 - m / 2 - m * m / 6)
 
 
 new_criterion = define(CLASS_WEIGHTS, ("entropy", "gain_ratio"))

@@ -10,10 +10,13 @@ from fasttree.model._fractional import follow_fractions
 from fasttree.model._router import Router
 from fasttree.model._walk import find_stops
 from fasttree.model.nodes import Nodes
+from fasttree.threads import thread_map
+
+ROWS_IN_A_JOB = 8192
 
 
 def arrivals(
-    nodes: Nodes, cells: Cells, rows: NDArray[np.uint32] | None = None
+    nodes: Nodes, cells: Cells, rows: NDArray[np.uint32] | None = None, n_threads: int = 1
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
     """(position in `rows`, node, share) for each place where a row ends, by position.
 
@@ -24,7 +27,10 @@ def arrivals(
     if rows is None:
         rows = np.arange(len(cells), dtype=np.uint32)
     rows = np.ascontiguousarray(rows, np.uint32)
-    stops = find_stops(router, cells, 0, len(rows), rows)
+    jobs = [rows[at : at + ROWS_IN_A_JOB] for at in range(0, len(rows) or 1, ROWS_IN_A_JOB)]
+    stops = np.concatenate(
+        thread_map(lambda some: find_stops(router, cells, 0, len(some), some), jobs, n_threads)
+    )
     if router.is_fractional:
         return follow_fractions(router, cells, rows, stops)
     return np.arange(len(rows)), stops, np.ones(len(rows))

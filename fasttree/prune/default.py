@@ -43,7 +43,7 @@ NEGLIGIBLE = 0.02
 # With smoothing, the score of a large table keeps creeping up for tens of thousands of leaves. So
 # there the tree may be no larger than the best one without smoothing, and less counts as trifling.
 LARGE_TABLE_ROWS, NEGLIGIBLE_IF_LARGE = 100_000, 0.005
-THREADED_ROWS = 30_000  # Fewer held-out rows are scored before threads would help.
+THREADED_ROWS = 10_000  # Fewer held-out rows are scored before threads would help.
 N_BLOCKS = 53  # a prime, so that each fold has rows of every block
 MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
 

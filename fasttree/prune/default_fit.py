@@ -1,7 +1,7 @@
 """Runs the folds of the default tree, and applies the rule of `default.py` to their scores."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from math import ceil, inf
 
 import numpy as np
@@ -46,6 +46,7 @@ def size_by_score(
     parameters, regression = plan.parameters, rows.schema.is_regression
     rules = plan.rules
     if folds:
+        folds = [cache(folds[0]), *folds[1:]]  # The pilot needs the first fold's rows too.
         rules = stopping_early(
             rules, rows, folds[0], Growth(plan.plain_model, 1, None).grow, limits
         )

@@ -108,7 +108,8 @@ class Division:
 
 
 def _in_fold(n_folds: int, fold: int, part: Part) -> NDArray[np.bool_]:
-    return positions(part) % n_folds == fold
+    at = positions(part)
+    return at - at // n_folds * n_folds == fold  # NumPy's remainder is several times slower.
 
 
 def _in_share(fraction: float, part: Part) -> NDArray[np.bool_]:

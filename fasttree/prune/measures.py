@@ -66,7 +66,8 @@ class Arrivals(NamedTuple):
 
     @classmethod
     def of(cls, part: Part, model: Model) -> "Arrivals":
-        position, ends, shares = arrivals(model.nodes, part.table.cells, part.sample.rows)
+        cells, rows = part.table.cells, part.sample.rows
+        position, ends, shares = arrivals(model.nodes, cells, rows, part.n_threads)
         weights = part.sample.weights
         weights = shares if weights is None else shares * weights[position]
         return cls(position, ends, shares, weights, part.targets[position].astype(np.float64))

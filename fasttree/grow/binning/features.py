@@ -1,5 +1,6 @@
 """A table's features with their bins, apart from any target or rules."""
 
+from math import ceil
 from threading import Lock
 
 import numpy as np
@@ -10,7 +11,7 @@ from fasttree.model._cells import Cells
 from fasttree.threads import thread_map
 
 SAMPLE_ROWS = 4096  # The bins are fitted to this many rows.
-CELLS_PER_JOB = 1 << 22
+CELLS_PER_JOB, COLUMNS_PER_JOB = 1 << 22, 64
 
 
 class BinnedFeatures:
@@ -36,7 +37,8 @@ class BinnedFeatures:
 
 def fit_bin_mapper(cells: Cells, n_bins: int, n_threads: int) -> BinMapper:
     rows = spaced_rows(cells.n_rows, SAMPLE_ROWS)
-    columns = [range(j, min(j + 64, cells.n_columns)) for j in range(0, cells.n_columns, 64)]
+    step = min(ceil(cells.n_columns / n_threads), COLUMNS_PER_JOB)
+    columns = [range(j, min(j + step, cells.n_columns)) for j in range(0, cells.n_columns, step)]
     parts = thread_map(lambda some: fit_bins(cells, rows, n_bins, some), columns, n_threads)
     return BinMapper(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
