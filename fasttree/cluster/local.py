@@ -24,6 +24,10 @@ from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Worker
 from fasttree.threads import thread_count
 
 LOOPBACK = "127.0.0.1"
+WORKER_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+# Under Dask's own setting, glibc gives back every array as it is freed, and the system has to clear
+# new pages for the next. trimming.py gives memory back when it is short.
+KEEPING_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": 32 << 20, "MALLOC_TRIM_THRESHOLD_": 64 << 20}
 
 
 class WithoutHTTP:
@@ -52,6 +56,7 @@ def local_client(n_processes: int | None, bytes_each: int) -> Iterator[Client]:
             # A nanny starts a dead worker again. But Dask closes the nanny for good if the worker
             # is absent this long after a death, as it can be after a slow start or a second death.
             "distributed.deploy.lost-worker-timeout": "1000 days",
+            WORKER_ENVIRONMENT: dask.config.get(WORKER_ENVIRONMENT) | KEEPING_FREED_MEMORY,
         }
         stack.enter_context(dask.config.set(settings))
         stack.enter_context(restoring_environment())
@@ -103,7 +108,7 @@ def restoring_environment() -> Iterator[None]:
 
     One of them is OMP_NUM_THREADS=1, which would slow every later fit.
     """
-    names = {"PYTHONHASHSEED", *dask.config.get("distributed.nanny.pre-spawn-environ")}
+    names = {"PYTHONHASHSEED", *dask.config.get(WORKER_ENVIRONMENT)}
     unset = names - os.environ.keys()
     try:
         yield
