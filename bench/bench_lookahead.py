@@ -20,7 +20,7 @@ TABLES |= {name: partial(weka_table, name) for name in WEKA}
 TABLES["digits"] = partial(load_digits, return_X_y=True, as_frame=True)
 TABLES["breast cancer"] = partial(load_breast_cancer, return_X_y=True, as_frame=True)
 QUICK_TABLES = ["glass", "diabetes"]
-SOLVER_SECONDS = 15  # An exact solver is stopped after this long, and gives its best tree so far.
+SOLVER_SECONDS = 60  # An exact solver is stopped after this long, and gives its best tree so far.
 # One split moves a small table's accuracy by several points. So a table is split again, up to
 # MOST_SPLITS times, until this many rows have been held out.
 ENOUGH_HELD_OUT_ROWS, MOST_SPLITS = 500, 5

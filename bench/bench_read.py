@@ -24,7 +24,8 @@ from sklearn.tree import DecisionTreeClassifier
 table = pd.read_csv(sys.argv[1])
 y = table.pop("y")
 with open(sys.argv[2], "wb") as file:
-    pickle.dump(DecisionTreeClassifier(max_depth=10, random_state=0).fit(table, y), file)
+    depth = int(sys.argv[3]) or None
+    pickle.dump(DecisionTreeClassifier(max_depth=depth, random_state=0).fit(table, y), file)
 """
 FRAME_SCRIPT = """
 import sys
@@ -57,8 +58,9 @@ def command(*words):
     return [sys.executable, "-m", "fasttree", *map(str, words)]
 
 
-def train_command(path, model):
-    return command("train", path, "--target=y", "--pruning=none", "--max-depth=10", "-o", model)
+def train_command(path, model, depth):
+    limits = ["--pruning=none", f"--max-depth={depth}"] if depth else []
+    return command("train", path, "--target=y", *limits, "-o", model)
 
 
 def record_memory_ratio(measure, work, other, at_most):
@@ -83,12 +85,14 @@ def test_read(measure, csv_file, name, who):
 
 
 @pytest.mark.parametrize("who", [SCRIPT, TENTH, OURS])
-def test_train_command(measure, csv_file, tmp_path, who):
-    work, model = "dense CSV to a saved model, whole process", tmp_path / "model"
+@pytest.mark.parametrize("depth", [None, 10])
+def test_train_command(measure, csv_file, tmp_path, depth, who):
+    settings, model = f"depth {depth}" if depth else "default", tmp_path / "model"
+    work = f"dense CSV to a saved model, {settings}, whole process"
     path = csv_file("dense", 10 if who == TENTH else 1)
-    script = [sys.executable, "-c", TRAINING_SCRIPT, path, model]
+    script = [sys.executable, "-c", TRAINING_SCRIPT, path, model, str(depth or 0)]
     targets = {SCRIPT: 25, TENTH: 1 / MOST_GROWTH}
-    measure.process(work, script if who == SCRIPT else train_command(path, model), targets)
+    measure.process(work, script if who == SCRIPT else train_command(path, model, depth), targets)
     record_memory_ratio(measure, work, SCRIPT, at_most=1)
     record_memory_ratio(measure, work, TENTH, at_most=MOST_GROWTH)
 

@@ -41,8 +41,11 @@ EVIDENCE_FOR_A_SPLIT = 1.0
 # single leaf's score that the best tree saves.
 NEGLIGIBLE = 0.02
 # With smoothing, the score of a large table keeps creeping up for tens of thousands of leaves. So
-# there the tree may be no larger than the best one without smoothing, and less counts as trifling.
-LARGE_TABLE_ROWS, NEGLIGIBLE_IF_LARGE = 100_000, 0.005
+# its tree may have only this many times the leaves of the best tree without smoothing. That limit
+# does most of the work of NEGLIGIBLE, which is then smaller.
+LARGE_TABLE_ROWS = 100_000
+CLASS_HEADROOM, REGRESSION_HEADROOM = 1.3, 1.0
+LARGE_CLASS_NEGLIGIBLE, LARGE_REGRESSION_NEGLIGIBLE = 0.0, 0.005
 THREADED_ROWS = 10_000  # Fewer held-out rows are scored before threads would help.
 N_BLOCKS = 53  # a prime, so that each fold has rows of every block
 MOST_ANSWERS_AT_ONCE = 1 << 21  # With many classes, the smoothings are scored a few at a time.
@@ -161,20 +164,22 @@ class Candidates:
         sizes = [np.bincount(blocks, each, N_BLOCKS) for each in (found.weights, found.shares)]
         return BlockScores(sums, np.array(sizes))
 
-    @property
-    def proper(self) -> Measure:
-        return Measure.LOSS if Measure.LOSS in self.scoring.measures else Measure.ERROR
+    def n_allowed(self, scores: BlockScores, n_leaves: NDArray[np.int64], n_rows: int) -> int:
+        """How many of the trees, which have these sizes, are small enough for this many rows.
 
-    def best_unsmoothed(self, scores: BlockScores, measure: Measure) -> int:
-        """The best tree by this measure under the least smoothing."""
-        return int(scores.sums[self.scoring.measures.index(measure), :, :, 0].sum(axis=0).argmin())
+        The limit fades out below a large table's rows, so that one row more never costs much.
+        """
+        best_unsmoothed = scores.sums[..., 0].sum(axis=1).argmin(axis=1).max()  # by any measure
+        headroom = REGRESSION_HEADROOM if self.regression else CLASS_HEADROOM
+        headroom *= max(LARGE_TABLE_ROWS / n_rows, 1) ** 2
+        return int(n_leaves.searchsorted(headroom * n_leaves[best_unsmoothed], "right"))
 
-    def choose(self, scores: BlockScores, se_rule: float, is_large_table: bool = False) -> Choice:
-        measures, (weights, n_rows), proper = self.scoring.measures, scores.sizes, self.proper
-        negligible, end = NEGLIGIBLE, self.n_trees
-        if is_large_table:
-            negligible = NEGLIGIBLE_IF_LARGE
-            end = 1 + max(self.best_unsmoothed(scores, measure) for measure in measures)
+    def choose(
+        self, scores: BlockScores, se_rule: float, negligible: float = 0.0, end: int | None = None
+    ) -> Choice:
+        """Among the trees before `end`."""
+        measures, (weights, n_rows) = self.scoring.measures, scores.sizes
+        proper = Measure.LOSS if Measure.LOSS in measures else Measure.ERROR
         totals = scores.sums[measures.index(proper)].sum(axis=0)
         # Of smoothings that only rounding tells apart, the least is taken.
         is_best = totals <= totals.min(axis=1, keepdims=True) + 1e-12 * totals.max()
@@ -200,6 +205,12 @@ class Candidates:
 
 def default_se_rule(regression: bool) -> float:
     return REGRESSION_SE_RULE if regression else CLASS_SE_RULE
+
+
+def negligible_share(n_rows: int, regression: bool) -> float:
+    if n_rows < LARGE_TABLE_ROWS:
+        return NEGLIGIBLE
+    return LARGE_REGRESSION_NEGLIGIBLE if regression else LARGE_CLASS_NEGLIGIBLE
 
 
 def is_exact(nodes: Nodes) -> bool:

@@ -17,12 +17,12 @@ from fasttree.prune.cross_validation import (
     total,
 )
 from fasttree.prune.default import (
-    LARGE_TABLE_ROWS,
     BlockScores,
     Candidates,
     Trial,
     default_se_rule,
     is_exact,
+    negligible_share,
 )
 from fasttree.prune.folds import Fold
 from fasttree.prune.intervals import with_residuals
@@ -56,7 +56,8 @@ def size_by_score(
     if len(grown.model.nodes) == 1:  # The folds have only the single leaf to score.
         growth.rules = replace(rules, max_depth=0)
     sequence = grown.sequence
-    listed = sizes_to_list(sequence.n_leaves())
+    n_leaves = sequence.n_leaves()
+    listed = sizes_to_list(n_leaves)
     is_weighted = (rows if held_out is None else held_out).is_weighted
     scoring = Scoring.for_model(grown.model, is_weighted, with_loss=True, limits=limits)
     alphas = (sequence.middles if folds else sequence.cutoffs)[listed]
@@ -81,8 +82,9 @@ def size_by_score(
     scores, trials = zip(*results, strict=True)
     summed = total(scores)
     se_rule = default_se_rule(regression) if parameters.se_rule is None else parameters.se_rule
-    is_large = len(rows) >= LARGE_TABLE_ROWS
-    chosen, smoothing, curves = candidates.choose(summed, float(se_rule), is_large)
+    negligible = negligible_share(len(rows), regression)
+    end = candidates.n_allowed(summed, n_leaves[listed], len(rows))
+    chosen, smoothing, curves = candidates.choose(summed, float(se_rule), negligible, end)
     pruned = grown.pruned(sequence.cutoffs[listed[chosen]], smoothing)
     if parameters.smoothing == "auto" and is_exact(pruned.nodes):
         pruned, smoothing = grown.pruned(sequence.cutoffs[listed[chosen]], 0.0), 0.0

@@ -8,13 +8,14 @@ counts back. A wild excess over the cap counts in an answer only where several r
 
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.encode.table import Table
+from fasttree.model._shape import reachable
 from fasttree.model.fitted import Model
 from fasttree.model.nodes import Nodes
 from fasttree.prune._passes import subtree_sums
@@ -91,7 +92,13 @@ def excess_by_node(model: Model, rows: Rows, limits: Limits, count_all: bool) ->
     n_rows, amount, plausible, loss = sums.T
     by_chance = n_rows[0] * nodes.n_rows / nodes.n_rows[0]
     needed = np.maximum(ROWS_TO_BEAR_OUT, by_chance + BEYOND_CHANCE * np.sqrt(by_chance))
-    borne_out = (n_rows >= needed) | count_all
+    # The tree seeks out capped rows that happen to lie together, and a large table has some. So
+    # they must also fill the node or one above it, or be too many for chance in all the tree's
+    # tries. By Chernoff's bound, the chance of that many is at most exp(-surprise).
+    n_tries = nodes.n_rows[0] * len(model.schema.features) * max(n_rows[0], 1)
+    surprise = n_rows * np.log(n_rows.clip(1) / by_chance.clip(1e-12)) - n_rows + by_chance
+    is_clear = (n_rows >= needed) & ((n_rows >= nodes.n_rows) | (surprise >= log(n_tries)))
+    borne_out = is_clear | ((n_rows >= needed) & ~reachable(nodes.parent, is_clear)) | count_all
     return Excess(amount, loss, np.where(borne_out, amount, plausible) / nodes.weight)
 
 

@@ -287,3 +287,12 @@ def test_folds_by_time_do_not_look_into_the_future(settings):
 def test_groups_and_times_that_cannot_divide_the_rows_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         fasttree.train(visits(0), "y", ignore=["customer"], **settings)
+
+
+def test_wild_targets_that_lie_together_by_chance_spoil_no_leaf():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150_000, 20))
+    signal = X[:, :4].sum(axis=1)
+    y = signal + rng.normal(size=len(X))
+    y[rng.choice(len(y), 150, replace=False)] = 5000
+    assert np.abs(fasttree.train(X, y).predict(X)).max() < 50

@@ -66,7 +66,7 @@ def test_a_smooth_target_gets_about_the_tree_of_five_full_folds(task, monkeypatc
     assert errors[0] < 1.015 * errors[1]
 
 
-def test_a_large_table_gets_no_more_leaves_than_pay_without_smoothing():
+def test_a_large_regression_gets_no_more_leaves_than_pay_without_smoothing():
     X, y = smooth_table(0, 120_000)
     unsmoothed = fasttree.train(X, y, smoothing=0, se_rule=0).n_leaves
     assert unsmoothed / 2 < fasttree.train(X, y, se_rule=0).n_leaves <= unsmoothed
