@@ -44,17 +44,11 @@ def size_by_score(
 ) -> Model:
     """The default rule, on folds or else on one set of held-out rows."""
     parameters, regression = plan.parameters, rows.schema.is_regression
-    rules = plan.rules
-    if folds:
-        folds = [cache(folds[0]), *folds[1:]]  # The pilot needs the first fold's rows too.
-        rules = stopping_early(
-            rules, rows, folds[0], Growth(plan.plain_model, 1, None).grow, limits
-        )
-    as_model = partial(_paying_splits, plan, rules.break_even_gain)
-    growth = Growth(as_model, len(folds) + 1, plan.progress if folds else None, rules)
+    folds = [*map(cache, folds[:1]), *folds[1:]]  # The pilot needs the first fold's rows too.
+    growth = _growth(rows, folds, limits, plan)
     grown = Trial.of(growth.grow(rows), rows, limits, parameters.smoothing)
     if len(grown.model.nodes) == 1:  # The folds have only the single leaf to score.
-        growth.rules = replace(rules, max_depth=0)
+        growth.rules = replace(plan.rules, max_depth=0)
     sequence = grown.sequence
     n_leaves = sequence.n_leaves()
     listed = sizes_to_list(n_leaves)
@@ -103,6 +97,15 @@ def size_by_score(
     # The search needs the counts of the capped targets, and puts the true ones back itself.
     on_capped = replace(pruned, nodes=sequence.tree(sequence.cutoffs[listed[chosen]]))
     return plan.searched(on_capped, rows, limits)
+
+
+def _growth(rows: Rows, folds: list[Fold], limits: Limits, plan: Plan) -> Growth:
+    growth = Growth(plan.plain_model, 1, None, plan.rules)
+    if not folds:
+        return growth
+    rules = stopping_early(plan.rules, rows, folds[0], growth.grow, limits)
+    as_model = partial(_paying_splits, plan, rules.break_even_gain)
+    return Growth(as_model, len(folds) + 1, plan.progress, rules)
 
 
 def _paying_splits(plan: Plan, least_gain: float, nodes: Nodes) -> Model:

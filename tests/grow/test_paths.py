@@ -207,6 +207,26 @@ def test_pure_noise_leaves_the_bins_and_threads_share_its_columns(n_classes):
     assert_same_tree(grown_by("feature parallel", X, y, None, rules, alone, n_idle=3), expected)
 
 
+@pytest.mark.parametrize(
+    ("n_classes", "rules"),
+    [
+        (2, {}),
+        (2, {"criterion": "gain_ratio"}),
+        (2, {"missing": "fractional", "max_features": 5}),
+        (4, {"max_leaf_nodes": 5}),
+        (0, {"criterion": "squared_error", "split_first": (2,)}),
+    ],
+    ids=str,
+)
+def test_idle_threads_that_share_a_nodes_bins_find_the_same_split(n_classes, rules):
+    kinds = ["normal", "float32", "skewed", "tied", "timestamp", "category", "normal"]
+    X, y, weights = random_table(0, 40_000, n_classes, kinds, missing=0.05, weights="whole")
+    table = X, y.sample(frac=1, random_state=0).reset_index(drop=True), weights
+    rules, coarse = rules | {"max_depth": 3}, Cutoffs(n_bins=8, shard_rows=10**9, fallback_rows=0)
+    expected = grown(*table, rules, coarse)
+    assert_same_tree(grown_by("shared bins", *table, rules, coarse, n_idle=3), expected)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_fractional_rows_that_are_sorted_once_serve_every_branch(seed):
     table = random_table(seed, 300, kinds=["category", "category"], missing=0.4, n_categories=5)

@@ -12,10 +12,10 @@ from fasttree.grow.building._stack cimport NodeStack, PendingNode
 from fasttree.grow.building._subtree cimport Subtree
 from fasttree.grow.common._memory cimport Buffer, reserve
 from fasttree.grow.common._signals cimport Signals, check_cancelled
-from fasttree.grow.histogram._fetch cimport BinRows, fetch_rows, unpack_rows
 from fasttree.grow.histogram._histogram cimport (
     basis_for, basis_serves, count_rows, subtract_histogram,
 )
+from fasttree.grow.histogram._refine cimport Refiner
 from fasttree.grow.histogram._search cimport HistogramSearch
 from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode
 from fasttree.grow.presorted._parallel cimport FeatureParallelSearch
@@ -56,6 +56,7 @@ cdef class Builder:
     cdef LeafBudget budget
     cdef NodeStack stack  # the pending nodes that are not in the presorted index
     cdef HistogramSearch histogram_search  # None if the data has no bins
+    cdef Refiner refiner  # fetches the rows that it requests, with the help of any idle threads
     cdef PresortedIndex index
     cdef PresortedSearch presorted
     cdef FeatureParallelSearch parallel  # runs `presorted`, with the help of any idle threads
@@ -64,7 +65,7 @@ cdef class Builder:
     cdef Py_ssize_t n_presorted  # the pending nodes of the index, which are in `presorted_stack`
     cdef double* summary  # of the open node
     cdef list collected  # the result of `best_splits` while that runs; else None
-    cdef Buffer histograms, presorted_stack, fetched, scratch
+    cdef Buffer histograms, presorted_stack, scratch
     cdef Py_ssize_t n_binned, n_compact, n_fallbacks, n_merged  # for `path_counts`
 
     def __cinit__(
@@ -80,10 +81,10 @@ cdef class Builder:
         self.presorted_rows, self.fallback_rows = presorted_rows, INT64_MAX
         if data.bins is not None:
             self.histogram_search = HistogramSearch(splitter, data.bins)
+            self.refiner = Refiner(self.histogram_search, data, signals)
             self.histogram_size = data.bins.n_slots * splitter.rules.summary_width
         self.summary = splitter.new_stats()
-        self.histograms, self.presorted_stack = Buffer(), Buffer()
-        self.fetched, self.scratch = Buffer(), Buffer()
+        self.histograms, self.presorted_stack, self.scratch = Buffer(), Buffer(), Buffer()
 
     def start(self, task):
         cdef RowSet given = row_set(task.rows, task.weights)
@@ -163,6 +164,7 @@ cdef class Builder:
             "feature screen": self.presorted.feature_screen.n_ruled_out,
             "shared rows": self.n_merged,
             "feature parallel": len(self.parallel.searches) - 1,
+            "shared bins": len(self.refiner.helpers) if self.n_binned else 0,
         }
 
     cdef Py_ssize_t find_shareable(self) noexcept nogil:
@@ -241,8 +243,6 @@ cdef class Builder:
 
     cdef int split_by_bins(self, PendingNode* node, RowSet sample) except -1 nogil:
         cdef double* histogram = self.histogram(node.histogram)
-        cdef Py_ssize_t n_batch
-        cdef BinRows part
         self.n_binned += 1
         self.n_compact += node.compact.origins != NULL
         if (
@@ -261,16 +261,7 @@ cdef class Builder:
         ):
             self.n_fallbacks += 1
             return self.start_presorted(node, sample)
-        while True:
-            check_cancelled(self.signals)
-            n_batch = self.histogram_search.next_batch()
-            if n_batch == 0:
-                break
-            fetch_rows(
-                self.data, sample, self.histogram_search.batch, n_batch, self.fetched, self.scratch
-            )
-            unpack_rows(self.fetched.data, n_batch, &part)
-            self.histogram_search.refine(n_batch, &part, 1)
+        self.refiner.finish(sample, node.basis, self.summary)
         if self.splitter.release(&node.context, self.summary):
             node.counted = True
             return self.split_by_bins(node, sample)

@@ -5,7 +5,6 @@ return, and sees no row but the few that it asks for.
 """
 
 cimport cython
-from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -21,9 +20,7 @@ from fasttree.grow.histogram._fetch cimport BinRequest, BinRows, fetch_rows, unp
 from fasttree.grow.histogram._histogram cimport Basis, basis_for, basis_serves, count_rows
 from fasttree.grow.histogram._search cimport HistogramSearch
 from fasttree.grow.splitting._choose cimport choose
-from fasttree.grow.splitting._splitter cimport (
-    NodeContext, Scan, SplitInfo, Splitter, best_so_far, n_best_splits,
-)
+from fasttree.grow.splitting._splitter cimport NodeContext, SplitInfo, Splitter, n_best_splits
 from fasttree.grow.splitting._statistics cimport ROWS
 from fasttree.model._criteria cimport Criterion, criterion_named
 
@@ -183,23 +180,9 @@ cdef class ShardedNode:
 
     def adopt(self, bytes best_splits):
         """Takes what a copy's `refine_bins` found, where it is better or more complete."""
-        cdef SplitInfo info
-        cdef SplitInfo* own
-        cdef Scan scan
-        cdef size_t i
-        for i in range(len(best_splits) // sizeof(SplitInfo)):
-            memcpy(&info, <char*>best_splits + i * sizeof(SplitInfo), sizeof(SplitInfo))
-            scan.feature, scan.has_missing, scan.missing_left = info.split.feature, False, False
-            if scan.feature < 0 or self.splitter.rules.n_categories[scan.feature] > 0:
-                continue
-            own = best_so_far(self.splitter, scan.feature)
-            if info.bin < 0:
-                if self.splitter.claim(&scan, info.gain, info.position) != NULL:
-                    own[0] = info
-            elif own.split.feature == scan.feature and own.position == info.position:
-                # A split between two bins, whose values different copies may have seen.
-                own.below = own.below if isnan(info.below) else info.below
-                own.above = own.above if isnan(info.above) else info.above
+        cdef Buffer aligned = Buffer()
+        memcpy(reserve(aligned, len(best_splits)), <char*>best_splits, len(best_splits))
+        self.histogram_search.adopt(<SplitInfo*>aligned.data)
 
     def release(self):
         """The context with which to search again, if the forced feature gave no split; or None."""

@@ -7,7 +7,7 @@ from fasttree.grow.histogram._fetch cimport BinRequest, BinRows
 from fasttree.grow.histogram._histogram cimport Basis
 from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.splitting._screen cimport Screen
-from fasttree.grow.splitting._splitter cimport Scan, Splitter
+from fasttree.grow.splitting._splitter cimport Scan, SplitInfo, Splitter
 from fasttree.grow.splitting._sweep cimport SortedRun
 
 
@@ -39,6 +39,8 @@ cdef class HistogramSearch:
     ) except -1 nogil
     cdef double n_requested_cells(self) noexcept nogil
     cdef bint presorting_is_quicker(self) noexcept nogil
+    cdef void keep_share(self, Py_ssize_t share, Py_ssize_t n_shares) noexcept nogil
+    cdef void adopt(self, const SplitInfo* best_splits) noexcept nogil
     cdef Py_ssize_t next_batch(self) noexcept nogil
     cdef int refine(
         self, Py_ssize_t n_batch, const BinRows* fetched, Py_ssize_t n_shards

@@ -10,7 +10,7 @@ The caller fetches the rows, so they may be on other machines.
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport uint32_t
 
 from fasttree.grow.binning._bins cimport MAX_BINS
@@ -21,7 +21,7 @@ from fasttree.grow.histogram._slices cimport count_slices
 from fasttree.grow.splitting._categories cimport add_group
 from fasttree.grow.splitting._screen cimport passes, screen_for
 from fasttree.grow.splitting._splitter cimport (
-    SplitInfo, best_so_far, gain_needed, threshold_position,
+    best_so_far, gain_needed, n_best_splits, threshold_position,
 )
 from fasttree.grow.splitting._statistics cimport (
     MANY_CLASSES, MIN_WIDTH, ROWS, TARGET_SUM, WEIGHT, stats_add, stats_clear, stats_combine,
@@ -258,6 +258,32 @@ cdef class HistogramSearch:
             self.splitter.rules.max_depth - self.splitter.node.context.depth
         )
         return n_cells < MAX_PRESORTED_CELLS and self.n_requested_cells() > share * n_cells
+
+    cdef void keep_share(self, Py_ssize_t share, Py_ssize_t n_shares) noexcept nogil:
+        """Leaves all but one share of the requested bins to copies that scanned the same histogram.
+        """
+        self.n_asked = self.n_wanted * share // n_shares
+        self.n_wanted = self.n_wanted * (share + 1) // n_shares
+
+    cdef void adopt(self, const SplitInfo* best_splits) noexcept nogil:
+        """Takes what such a copy found, where it is better or more complete."""
+        cdef const SplitInfo* info
+        cdef SplitInfo* own
+        cdef Scan scan
+        cdef Py_ssize_t i
+        for i in range(n_best_splits(self.splitter)):
+            info = &best_splits[i]
+            scan.feature, scan.has_missing, scan.missing_left = info.split.feature, False, False
+            if scan.feature < 0 or self.splitter.rules.n_categories[scan.feature] > 0:
+                continue
+            own = best_so_far(self.splitter, scan.feature)
+            if info.bin < 0:
+                if self.splitter.claim(&scan, info.gain, info.position) != NULL:
+                    own[0] = info[0]
+            elif own.split.feature == scan.feature and own.position == info.position:
+                # A split between two bins, whose values different copies may have seen.
+                own.below = own.below if isnan(info.below) else info.below
+                own.above = own.above if isnan(info.above) else info.above
 
     cdef Py_ssize_t next_batch(self) noexcept nogil:
         """Points `batch` at the next bins that could still win, and returns how many they are."""
