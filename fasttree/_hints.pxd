@@ -19,10 +19,12 @@ cdef extern from *:
     #define fasttree_prefetch(address)
     #define fasttree_rarely(condition) (condition)
     #endif
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    #define fasttree_vectorised __attribute__((target_clones("avx512f", "avx2", "default"))) void
-    #else
+    #if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
     #define fasttree_vectorised void
+    #elif defined(FASTTREE_NO_AVX512)
+    #define fasttree_vectorised __attribute__((target_clones("avx2", "default"))) void
+    #else
+    #define fasttree_vectorised __attribute__((target_clones("avx512f", "avx2", "default"))) void
     #endif
     """
     void prefetch "fasttree_prefetch"(const void* address) noexcept nogil

@@ -46,14 +46,18 @@ cdef class PresortedIndex:
     cdef Targets targets  # by item
     cdef double* values  # by feature and item: a copy of the cells
     cdef uint8_t* sides  # by item: KEPT, MOVED or BOTH, for the node being partitioned
+    # Sets with one bit for each item, for the passes in _avx512.pxd. NULL where those cannot run.
+    cdef uint32_t* label_bits  # the items of the second of two classes
+    cdef uint32_t* moved_bits  # the items whose side is MOVED
     cdef uint32_t* store  # the items of every list, used as a stack
     cdef SortedList* lists  # the lists of all pending nodes, also a stack
     cdef Buffer item_memory, value_memory, store_memory, list_memory, saved_memory  # of the above
-    cdef Buffer sort_memory, gather_memory  # scratch
+    cdef Buffer sort_memory, gather_memory, bit_memory
 
     cdef int load(
         self, RowSet rows, const NodeContext* context, PresortedNode* root
     ) except -1 nogil
+    cdef int load_bits(self) except -1 nogil
     cdef void expect_siblings(self, SharedGroup shared_group) noexcept nogil
     cdef Py_ssize_t n_unknown(self) noexcept nogil
     cdef void enter(self, PresortedNode* node) noexcept nogil
@@ -74,6 +78,7 @@ cdef class PresortedIndex:
         self, const PresortedNode* node, const SplitInfo* info, const double* values,
         PresortedNode* children,
     ) except -1 nogil
+    cdef void mark_moved(self, const PresortedNode* kept, const PresortedNode* moved) noexcept nogil
     cdef void partition_lists(
         self, Py_ssize_t n, const PresortedNode* kept, const PresortedNode* moved, int first,
         int end,

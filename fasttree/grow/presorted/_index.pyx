@@ -11,12 +11,15 @@ A fractional item, which lacks the tested value, goes to both children.
 """
 
 cimport cython
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 from fasttree.grow.binning._data cimport gather_cells
 from fasttree.grow.binning._partition cimport branch_shares, fractional_weight
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.common._sort cimport order_by_value
+from fasttree.grow.presorted._avx512 cimport has_avx512, partition_by_bits
+from fasttree.grow.splitting._statistics cimport TWO_CLASSES
 from fasttree.model._branch cimport FRACTIONAL, Split, branch_of
 from fasttree.model._criteria cimport MEDIAN, classifies
 
@@ -31,7 +34,7 @@ cdef class PresortedIndex:
         self.data, self.shared = data, SharedRows()
         self.item_memory, self.value_memory, self.store_memory = Buffer(), Buffer(), Buffer()
         self.list_memory, self.saved_memory = Buffer(), Buffer()
-        self.sort_memory, self.gather_memory = Buffer(), Buffer()
+        self.sort_memory, self.gather_memory, self.bit_memory = Buffer(), Buffer(), Buffer()
 
     cdef int load(
         self, RowSet rows, const NodeContext* context, PresortedNode* root
@@ -65,6 +68,19 @@ cdef class PresortedIndex:
                 values[i] = given.values[row]
         memset(root, 0, sizeof(PresortedNode))
         root.context, root.n, root.store_top, root.weighted = context[0], n, n, rows.weights != NULL
+        return self.load_bits()
+
+    cdef int load_bits(self) except -1 nogil:
+        cdef Py_ssize_t i, n_words = self.n_items // 32 + 32
+        self.moved_bits = self.label_bits = NULL
+        if not has_avx512() or self.n_items > INT32_MAX - 16:
+            return 0
+        self.moved_bits = <uint32_t*>reserve(self.bit_memory, 2 * n_words * sizeof(uint32_t))
+        memset(self.moved_bits, 0, 2 * n_words * sizeof(uint32_t))
+        if self.targets.kind == TWO_CLASSES:
+            self.label_bits = self.moved_bits + n_words
+            for i in range(self.n_items):
+                self.label_bits[i >> 5] |= <uint32_t>self.targets.labels[i] << (i & 31)
         return 0
 
     cdef void expect_siblings(self, SharedGroup shared_group) noexcept nogil:
@@ -235,6 +251,23 @@ cdef class PresortedIndex:
         partition_list(self.store + node.start, n, sides, self.store + moved.start)
         return larger
 
+    cdef void mark_moved(
+        self, const PresortedNode* kept, const PresortedNode* moved
+    ) noexcept nogil:
+        """Comes between `partition` and `partition_lists`."""
+        cdef Py_ssize_t i
+        cdef uint32_t item
+        if self.moved_bits == NULL:
+            return
+        if self.n_items < 512 * kept.n:
+            memset(self.moved_bits, 0, (self.n_items // 32 + 1) * sizeof(uint32_t))
+        else:  # A small node of a large index clears only the words that it will read.
+            for i in range(kept.n):
+                self.moved_bits[self.store[kept.start + i] >> 5] = 0
+        for i in range(moved.n):
+            item = self.store[moved.start + i]
+            self.moved_bits[item >> 5] |= 1U << (item & 31)
+
     cdef void partition_lists(
         self, Py_ssize_t n, const PresortedNode* kept, const PresortedNode* moved, int first,
         int end,
@@ -243,10 +276,15 @@ cdef class PresortedIndex:
         cdef Py_ssize_t i
         cdef uint32_t* source
         cdef uint32_t* target
+        # One bit cannot send a fractional item to both children.
+        cdef bint by_bits = self.moved_bits != NULL and kept.n + moved.n == n
         for i in range(first, end):
             source = self.store + self.lists[kept.first_list + i].start
             target = self.store + self.lists[moved.first_list + i].start
-            partition_list(source, n, self.sides, target)
+            if by_bits:
+                partition_by_bits(source, n, self.moved_bits, self.n_items, target)
+            else:
+                partition_list(source, n, self.sides, target)
 
 
 cdef inline void partition_list(

@@ -57,6 +57,7 @@ cdef class FeatureParallelSearch:
     ) except -1 nogil:
         """Follows `PresortedIndex.partition`. `n` is the parent's count of items."""
         self.index.add_lists_like(moved, kept)
+        self.index.mark_moved(kept, moved)
         if self.plan_threads(n // 2, kept.n_lists):
             self.node, self.moved, self.n_parent = kept, moved, n
             with gil:

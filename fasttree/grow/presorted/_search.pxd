@@ -4,8 +4,9 @@ from libc.stdint cimport int32_t
 from fasttree.grow.binning._data cimport RowSet
 from fasttree.grow.common._memory cimport Buffer
 from fasttree.grow.common._signals cimport Signals
+from fasttree.grow.presorted._feature_bounds cimport FeatureBounds
 from fasttree.grow.presorted._feature_screen cimport FeatureScreen
-from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode
+from fasttree.grow.presorted._index cimport PresortedIndex, PresortedNode, SortedList
 from fasttree.grow.presorted._median cimport Medians
 from fasttree.grow.splitting._categories cimport CategorySplitter
 from fasttree.grow.splitting._splitter cimport Splitter
@@ -19,6 +20,7 @@ cdef class PresortedSearch:
     cdef Signals signals
     cdef CategorySplitter groups
     cdef FeatureScreen feature_screen
+    cdef FeatureBounds feature_bounds
     cdef Medians medians  # None unless the criterion needs medians
     cdef SortedRun run  # the open node's rows, in the order of the current feature
     cdef double* missing  # the statistics of the rows that lack that feature
@@ -31,6 +33,8 @@ cdef class PresortedSearch:
     cdef int search_lists(
         self, const PresortedNode* node, const double* summary, int first, int end, bint unsorted
     ) except -1 nogil
+    cdef int search_leading(self, SortedList* column, Py_ssize_t n) except -1 nogil
+    cdef int search_list(self, SortedList* column, Py_ssize_t n) except -1 nogil
     cdef int sort_lists(self, int first, int end) except -1 nogil
     cdef int search_drawn(self, PresortedNode* node, const double* summary) except -1 nogil
     cdef int prepare(self, const PresortedNode* node, const double* summary) except -1 nogil

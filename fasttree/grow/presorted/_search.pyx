@@ -7,7 +7,7 @@ from fasttree.grow.binning._data cimport summarise
 from fasttree.grow.common._memory cimport reserve
 from fasttree.grow.common._signals cimport check_cancelled
 from fasttree.grow.presorted._entropy cimport sweep_in_blocks, sweep_with_mdl
-from fasttree.grow.presorted._index cimport CONSTANT, SortedList
+from fasttree.grow.presorted._index cimport CONSTANT
 from fasttree.grow.splitting._categories cimport add_group
 from fasttree.grow.splitting._splitter cimport BY_C45, Scan, SplitInfo, is_searched
 from fasttree.grow.splitting._statistics cimport (
@@ -15,7 +15,7 @@ from fasttree.grow.splitting._statistics cimport (
     stats_copy,
 )
 from fasttree.grow.splitting._sweep cimport run_add, sweep
-from fasttree.model._criteria cimport MEDIAN, SUM_OF_X_LOG_X, classifies
+from fasttree.model._criteria cimport MEDIAN, SUM_OF_SQUARES, SUM_OF_X_LOG_X, classifies
 
 cdef enum:
     COPIED_TOGETHER = 16  # columns
@@ -26,6 +26,7 @@ cdef class PresortedSearch:
     def __cinit__(self, Splitter splitter, PresortedIndex index, Signals signals):
         self.splitter, self.index, self.signals = splitter, index, signals
         self.groups, self.feature_screen = CategorySplitter(splitter), FeatureScreen(splitter)
+        self.feature_bounds = FeatureBounds(splitter, index)
         self.medians = Medians(splitter) if splitter.rules.criterion.needs == MEDIAN else None
         self.memory, self.sort_memory = Buffer(), Buffer()
         self.missing, self.left = splitter.new_stats(), splitter.new_stats()
@@ -52,18 +53,44 @@ cdef class PresortedSearch:
         """
         cdef SortedList* columns = self.index.lists + node.first_list + first
         cdef const SplitInfo* best = self.splitter.best_splits
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, leading = -1
         if unsorted:
             self.sort_lists(first, end)
         self.prepare(node, summary)
+        if self.feature_screen.usable:
+            leading = self.feature_bounds.compute(columns, end - first)
+        if leading >= 0 and not self.search_leading(&columns[leading], node.n):
+            leading = -1
         for i in range(end - first):
-            if columns[i].feature == CONSTANT or not is_searched(self.splitter, columns[i].feature):
-                continue
-            if not self.search_column(columns[i].feature, columns[i].start, node.n):
-                columns[i].feature = CONSTANT
-            elif not self.splitter.rules.per_feature and best.split.feature >= 0:
+            if not self.splitter.rules.per_feature and 0 <= best.split.feature < columns[i].feature:
                 if best.gain >= self.splitter.node.cost - 0.5 * self.splitter.node.margin:
                     break  # This split is perfect, so no later feature can beat it.
+            if i != leading:
+                self.search_list(&columns[i], node.n)
+        return 0
+
+    cdef int search_leading(self, SortedList* column, Py_ssize_t n) except -1 nogil:
+        """Searches the list with the highest bound. Under Gini only thresholds near that bound are
+        scored. If none of them is allowed, this returns False, and the list needs a full search.
+        """
+        cdef SplitInfo* best = self.splitter.best_splits
+        cdef double floor = self.splitter.node.floor
+        cdef double likely = 0.999 * self.feature_bounds.gains[column.feature]
+        if self.splitter.rules.criterion.formula != SUM_OF_SQUARES or likely <= floor:
+            self.search_list(column, n)
+            return True
+        self.splitter.node.floor = likely
+        self.search_list(column, n)
+        self.splitter.node.floor = floor
+        if best.split.feature >= 0 and best.gain > likely + 16 * self.splitter.node.margin:
+            return True  # No threshold that was passed over is near enough to tie with this one.
+        best.split.feature = -1
+        return False
+
+    cdef int search_list(self, SortedList* column, Py_ssize_t n) except -1 nogil:
+        if column.feature != CONSTANT and is_searched(self.splitter, column.feature):
+            if not self.search_column(column.feature, column.start, n):
+                column.feature = CONSTANT
         return 0
 
     cdef int sort_lists(self, int first, int end) except -1 nogil:
@@ -98,6 +125,7 @@ cdef class PresortedSearch:
 
     cdef int prepare(self, const PresortedNode* node, const double* summary) except -1 nogil:
         self.prepare_targets(self.index.items_of(node), summary)
+        self.feature_bounds.known = False
         return self.feature_screen.open(self.index.items_of(node), self.index.n_items)
 
     cdef int prepare_targets(self, RowSet items, const double* summary) except -1 nogil:
@@ -158,6 +186,8 @@ cdef class PresortedSearch:
                 return False
         run.n = n_known
         if n_known == n and self.splitter.rules.n_categories[feature] == 0:
+            if self.feature_bounds.rules_out(feature):
+                return True
             if self.feature_screen.rules_out(feature, run):
                 self.feature_screen.n_ruled_out += 1
                 return True
