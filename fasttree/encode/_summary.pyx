@@ -4,6 +4,7 @@ from cython cimport floating
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t
 
+from fasttree._hints cimport vectorised
 from fasttree.model._cells cimport (
     FLOAT32,
     FLOAT64,
@@ -39,7 +40,9 @@ def count_cells(Cells cells, const uint32_t[::1] rows, Py_ssize_t start, Py_ssiz
     result = np.zeros((cells.n_columns + 1, 3), np.int64)
     cdef int64_t[:, ::1] memory = result
     cdef Counts* counts = <Counts*>&memory[0, 0]
-    cdef const uint32_t* chosen = NULL if rows is None else &rows[0]
+    cdef const uint32_t* chosen = NULL
+    if rows is not None:
+        chosen = &rows[0]
     cdef Py_ssize_t j, n, first, last, n_rows = cells.n_rows if rows is None else rows.shape[0]
     cdef const ColumnView* view
     cdef bint is_one_block = is_row_major(cells), may_have_nan = True
@@ -141,20 +144,17 @@ cdef void count_chunk(
     count_values(values, n, counts)
 
 
-cdef void count_values(const double* values, Py_ssize_t n, Counts* counts) noexcept nogil:
+cdef vectorised count_values(const double* values, Py_ssize_t n, Counts* counts) noexcept nogil:
     cdef Py_ssize_t i
-    cdef int64_t missing = 0
-    cdef double size, has_fraction = 0
+    cdef int64_t missing = 0, fractions = 0, others = 0
+    cdef double size
     for i in range(n if sum_is_nan(values, n) else 0):
         missing += values[i] != values[i]
     counts.missing += missing
     # NaN fails both of the comparisons below, so a missing cell rules nothing out.
     for i in range(0 if counts.not_whole else n):
         size = fabs(values[i])
-        has_fraction = 1 if fabs(size + ROUNDER - ROUNDER - size) > 0 else has_fraction
-    if has_fraction:
-        counts.not_whole = counts.not_flag = 1
-    for i in range(0 if counts.not_flag else n):
-        if fabs(values[i] - 0.5) > 0.5:
-            counts.not_flag = 1
-            return
+        fractions += fabs(size + ROUNDER - ROUNDER - size) > 0
+        others += fabs(values[i] - 0.5) > 0.5
+    counts.not_whole |= fractions > 0
+    counts.not_flag |= fractions + others > 0

@@ -163,8 +163,10 @@ def suspect_features(cells: Cells, features: Iterable[int], schema: Schema) -> l
         return []
     features, shares = list(features), schema.missing_shares
     counts, n_probes = count_gaps(cells, features, slice(None, None, step)), -(-n_rows // step)
+    # The share among the probes has a standard error of at most 0.5 / sqrt(n_probes). Allow four.
+    least_rise = max(NOTABLE_RISE - 2 / math.sqrt(n_probes), NOTABLE_RISE / 4)
     return [
         j
         for j, count in zip(features, counts, strict=True)
-        if count and count / n_probes - (shares[j] if shares else 0.5) >= NOTABLE_RISE / 4
+        if count and count / n_probes - (shares[j] if shares else 0.5) >= least_rise
     ]

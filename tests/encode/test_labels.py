@@ -10,7 +10,8 @@ import pytest
 
 import fasttree
 from fasttree import InputError
-from fasttree.encode.gaps import Gaps
+from fasttree.encode.gaps import Gaps, suspect_features
+from fasttree.model._cells import Cells
 from fasttree.model.labels import LabelMatcher
 
 
@@ -117,6 +118,18 @@ def test_a_blank_column_of_an_array_is_reported_but_usual_gaps_are_not(n_rows):
     for predict in model.predict, model.tree_.predict:
         with pytest.warns(UserWarning, match=f"'x0' is missing in {n_rows:,} of {n_rows:,} rows"):
             predict(X * [np.nan, 1, 1])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rise_in_gaps_just_over_the_limit_is_reported_and_a_smaller_is_not_counted(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(70_000, 2))
+    tree = fasttree.train(X[:500], X[:500].sum(axis=1) > 0, max_depth=3)
+    X[rng.random(X.shape) < [0.21, 0.08]] = np.nan
+    with pytest.warns(UserWarning, match=f"'x0' is missing in {np.isnan(X[:, 0]).sum():,} of"):
+        tree.predict(X)
+    schema = tree.model.schema
+    assert suspect_features(Cells(X, schema.features, len(X)), [0, 1], schema) == [0]
 
 
 def test_gaps_are_counted_exactly_on_request(customers, tree):
