@@ -51,6 +51,17 @@ cdef class ClassLosses(Losses):
         for variant in range(self.n_variants):
             losses[variant] = self.table[node, variant, k] if k >= 0 else self.of_unseen_class
 
+    cdef void add_classes(
+        self, Py_ssize_t node, const double* weights, double* sums
+    ) noexcept nogil:
+        """Adds the losses and their squares, given the weight of each class from -1 on."""
+        cdef Py_ssize_t k
+        cdef double loss
+        for k in range(self.table.shape[2] + 1):
+            loss = self.table[node, 0, k - 1] if k > 0 else self.of_unseen_class
+            sums[0] += weights[k] * loss
+            sums[1] += weights[k] * loss * loss
+
 
 cdef class RegressionLosses(Losses):
     """The criterion's loss, in multiples of `unit`, from estimates by node and variant."""
@@ -88,6 +99,9 @@ def losses_by_node(
     cdef double loss[MOST_VARIANTS]
     cdef Py_ssize_t i, node
     check_variants(losses)
+    if isinstance(losses, ClassLosses):
+        add_up_by_class(losses, parent, ends, targets, weights, sums)
+        return result
     with nogil:
         for i in range(ends.shape[0]):
             node = ends[i]
@@ -100,6 +114,28 @@ def losses_by_node(
                     sums[1, node, 1] += weights[i] * loss[0] * loss[0]
                 node = parent[node]
     return result
+
+
+cdef int add_up_by_class(
+    ClassLosses losses, const int32_t[::1] parent, const Py_ssize_t[::1] ends,
+    const double[::1] targets, const double[::1] weights, double[:, :, ::1] sums,
+) except -1:
+    """Rows of one class all lose the same at a node. So their weights are added up the tree, which
+    is much quicker than walking up from each row.
+    """
+    cdef Py_ssize_t i, k, node, n_classes = losses.table.shape[2]
+    # The first column is for the class -1, so each class is one column further on.
+    cdef double[:, ::1] by_class = np.zeros((parent.shape[0], n_classes + 1))
+    with nogil:
+        for i in range(ends.shape[0]):
+            by_class[ends[i], <Py_ssize_t>targets[i] + 1] += weights[i]
+        for node in range(parent.shape[0]):
+            losses.add_classes(node, &by_class[node, 0], &sums[1, node, 0])
+        for node in range(parent.shape[0] - 1, -1, -1):
+            losses.add_classes(node, &by_class[node, 0], &sums[0, node, 0])
+            for k in range(n_classes + 1 if node > 0 else 0):
+                by_class[parent[node], k] += by_class[node, k]
+    return 0
 
 
 def losses_by_tree(
