@@ -1,3 +1,5 @@
+from threading import Event
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,4 +15,5 @@ def blend_values(
     rows: NDArray[np.uint32],
     stops: NDArray[np.intp],
     answers: NDArray[np.float64],
+    cancelled: Event | None = None,
 ) -> NDArray[np.float64]: ...

@@ -10,6 +10,9 @@ from fasttree.model._router cimport Router, allocate
 
 import numpy as np
 
+cdef enum:
+    ENDS_BETWEEN_CHECKS = 1 << 20  # for Ctrl-C; they take about a hundredth of a second
+
 cdef struct Part:
     double share
     int32_t node
@@ -65,17 +68,26 @@ def blend_values(
     const uint32_t[::1] rows,
     const Py_ssize_t[::1] stops,
     const double[:, ::1] answers,
+    cancelled=None,
 ):
-    """For each row, the answers of the nodes where its parts end, weighted by their shares."""
-    cdef Py_ssize_t i, k, c
+    """For each row, the answers of the nodes where its parts end, weighted by their shares.
+
+    Only the main thread sees Ctrl-C, so the others stop early once the event `cancelled` is set.
+    """
+    cdef Py_ssize_t i = 0, k, c, n_ends, room
     cdef Parts parts = Parts(router.n_nodes)
     result = np.zeros((rows.shape[0], answers.shape[1]))
     cdef double[:, ::1] out = result
-    with nogil:
-        for i in range(rows.shape[0]):
-            for k in range(follow(router, cells.views, rows[i], stops[i], parts)):
-                for c in range(answers.shape[1]):
-                    out[i, c] += parts.ends[k].share * answers[parts.ends[k].node, c]
+    while i < rows.shape[0] and not (cancelled is not None and cancelled.is_set()):
+        with nogil:
+            room = ENDS_BETWEEN_CHECKS
+            while i < rows.shape[0] and room > 0:
+                n_ends = follow(router, cells.views, rows[i], stops[i], parts)
+                for k in range(n_ends):
+                    for c in range(answers.shape[1]):
+                        out[i, c] += parts.ends[k].share * answers[parts.ends[k].node, c]
+                i, room = i + 1, room - n_ends
+        PyErr_CheckSignals()
     return result
 
 

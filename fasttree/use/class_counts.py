@@ -16,8 +16,10 @@ from fasttree.model.fitted import Model
 from fasttree.model.nodes import FRACTIONAL
 from fasttree.prune.rows import Part
 from fasttree.use._sums import add_classes
-from fasttree.use.predict import PIECE_VISITS, Predictor
+from fasttree.use.predict import Predictor
 from fasttree.use.ranking import Ranking
+
+PIECE_VISITS = 1 << 25  # A row with gaps may visit every node, so this bounds a piece's work.
 
 
 class Groups(NamedTuple):

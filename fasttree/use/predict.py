@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,7 @@ from fasttree.threads import thread_count, thread_map
 
 PIECE = 65_536  # rows in one task; their nodes stay in cache until they are looked up
 THREADED_ROWS = 32_768
-# A row with gaps may visit every node. Tasks of at most this many visits let Ctrl-C in promptly.
-PIECE_VISITS = 1 << 25
+BLENDED_AT_ONCE = 1 << 22  # answers in one task, which bounds its memory when classes are many
 
 
 def label_array(labels: tuple[Label, ...]) -> NDArray[Any]:
@@ -100,7 +100,8 @@ class Predictor:
         n_threads = thread_count(n_jobs) if n_rows > THREADED_ROWS else 1
         size = PIECE if n_threads == 1 else min(PIECE, max(n_rows // (4 * n_threads) + 1, 8192))
         if router.is_fractional:
-            size = min(size, PIECE_VISITS // len(self.model.nodes) + 1)
+            size = min(size, BLENDED_AT_ONCE // self.model.answers.shape[1] + 1)
+        cancelled = Event()
 
         def fill(start: int) -> None:
             piece = result[start : start + size]
@@ -109,9 +110,9 @@ class Predictor:
             if router.is_fractional and from_blend is not None:
                 fractional = self._is_fractional.take(stops).nonzero()[0]
                 if len(fractional):
-                    rows = (fractional + start).astype(np.uint32)
-                    blend = blend_values(router, cells, rows, stops[fractional], self.model.answers)
+                    rows, answers = (fractional + start).astype(np.uint32), self.model.answers
+                    blend = blend_values(router, cells, rows, stops[fractional], answers, cancelled)
                     piece[fractional] = from_blend(blend)
 
-        thread_map(fill, range(0, n_rows, size), n_threads)
+        thread_map(fill, range(0, n_rows, size), n_threads, cancelled.set)
         return result
