@@ -52,6 +52,9 @@ def run_capped(command: Callable[[], int]) -> int | None:
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # glibc reserves 64 MB for each thread.
     with tempfile.TemporaryFile() as native_messages:
+        # These signals wait until each process has set its handlers for them.
+        held = {signal.SIGINT, signal.SIGTERM, signal.SIGUSR1}
+        usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, held)
         child = os.fork()
         if child == 0:
             # Ctrl-C reaches the child once, from the parent, whether or not both were sent it.
@@ -59,11 +62,13 @@ def run_capped(command: Callable[[], int]) -> int | None:
             signal.signal(signal.SIGUSR1, signal.default_int_handler)
             sys.stderr = open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")  # noqa: SIM115
             os.dup2(native_messages.fileno(), 2)
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
             if status := command():
                 os._exit(status)  # It has said why. Tidying up without memory could abort too.
             sys.exit(0)
         signal.signal(signal.SIGINT, lambda *_: os.kill(child, signal.SIGUSR1))
         signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         native_messages.seek(0)
         messages = native_messages.read().decode(errors="replace")

@@ -131,3 +131,16 @@ def test_under_a_cap_an_abort_and_ctrl_c_are_one_line_each(cli, action, status, 
     process = start("inspect shop.csv", f"{capped(4000)}\n{patch}")
     assert line in one_line(process)
     assert process.returncode == status
+
+
+@pytest.mark.skipif("FASTTREE_SANITIZER" in os.environ, reason="it reserves terabytes itself")
+def test_under_a_cap_ctrl_c_just_after_the_fork_is_one_line(cli):
+    patch = (
+        "import os, time, fasttree.cli.arguments as a\n"
+        "a.parse = lambda _: (os.kill(os.getppid(), 2), time.sleep(30))\n"
+        "fork = os.fork\n"
+        "os.fork = lambda: (child := fork(), child and time.sleep(0.5))[0]"
+    )
+    process = start("inspect shop.csv", f"{capped(4000)}\n{patch}")
+    assert "interrupted" in one_line(process)
+    assert process.returncode == 130
