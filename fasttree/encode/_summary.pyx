@@ -40,9 +40,7 @@ def count_cells(Cells cells, const uint32_t[::1] rows, Py_ssize_t start, Py_ssiz
     result = np.zeros((cells.n_columns + 1, 3), np.int64)
     cdef int64_t[:, ::1] memory = result
     cdef Counts* counts = <Counts*>&memory[0, 0]
-    cdef const uint32_t* chosen = NULL
-    if rows is not None:
-        chosen = &rows[0]
+    cdef const uint32_t* chosen = NULL if rows is None else &rows[0]
     cdef Py_ssize_t j, n, first, last, n_rows = cells.n_rows if rows is None else rows.shape[0]
     cdef const ColumnView* view
     cdef bint is_one_block = is_row_major(cells), may_have_nan = True

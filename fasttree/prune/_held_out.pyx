@@ -7,6 +7,8 @@ from fasttree.model._logarithm cimport natural_log
 
 import numpy as np
 
+from fasttree.prune._passes import subtree_sums
+
 cdef enum:
     MOST_VARIANTS = 16
 
@@ -50,17 +52,6 @@ cdef class ClassLosses(Losses):
         cdef Py_ssize_t variant, k = <Py_ssize_t>target
         for variant in range(self.n_variants):
             losses[variant] = self.table[node, variant, k] if k >= 0 else self.of_unseen_class
-
-    cdef void add_classes(
-        self, Py_ssize_t node, const double* weights, double* sums
-    ) noexcept nogil:
-        """Adds the losses and their squares, given the weight of each class from -1 on."""
-        cdef Py_ssize_t k
-        cdef double loss
-        for k in range(self.table.shape[2] + 1):
-            loss = self.table[node, 0, k - 1] if k > 0 else self.of_unseen_class
-            sums[0] += weights[k] * loss
-            sums[1] += weights[k] * loss * loss
 
 
 cdef class RegressionLosses(Losses):
@@ -123,19 +114,30 @@ cdef int add_up_by_class(
     """Rows of one class all lose the same at a node. So their weights are added up the tree, which
     is much quicker than walking up from each row.
     """
-    cdef Py_ssize_t i, k, node, n_classes = losses.table.shape[2]
+    cdef Py_ssize_t i, n_classes = losses.table.shape[2]
     # The first column is for the class -1, so each class is one column further on.
-    cdef double[:, ::1] by_class = np.zeros((parent.shape[0], n_classes + 1))
+    cdef double[:, ::1] ended = np.zeros((parent.shape[0], n_classes + 1))
     with nogil:
         for i in range(ends.shape[0]):
-            by_class[ends[i], <Py_ssize_t>targets[i] + 1] += weights[i]
-        for node in range(parent.shape[0]):
-            losses.add_classes(node, &by_class[node, 0], &sums[1, node, 0])
-        for node in range(parent.shape[0] - 1, -1, -1):
-            losses.add_classes(node, &by_class[node, 0], &sums[0, node, 0])
-            for k in range(n_classes + 1 if node > 0 else 0):
-                by_class[parent[node], k] += by_class[node, k]
+            ended[ends[i], <Py_ssize_t>targets[i] + 1] += weights[i]
+    add_class_losses(losses, subtree_sums(parent, ended), sums[0])
+    add_class_losses(losses, ended, sums[1])
     return 0
+
+
+cdef void add_class_losses(
+    ClassLosses losses, const double[:, ::1] weights, double[:, ::1] sums
+) noexcept:
+    """Adds each node's losses and their squares, given its weight of each class from -1 on."""
+    cdef double loss[MOST_VARIANTS]
+    cdef Py_ssize_t node, k
+    with nogil:
+        for node in range(weights.shape[0]):
+            for k in range(weights.shape[1]):
+                if weights[node, k] != 0:
+                    losses.at(node, k - 1, loss)
+                    sums[node, 0] += weights[node, k] * loss[0]
+                    sums[node, 1] += weights[node, k] * loss[0] * loss[0]
 
 
 def losses_by_tree(

@@ -52,7 +52,8 @@ cdef class PresortedIndex:
     cdef uint32_t* store  # the items of every list, used as a stack
     cdef SortedList* lists  # the lists of all pending nodes, also a stack
     cdef Buffer item_memory, value_memory, store_memory, list_memory, saved_memory  # of the above
-    cdef Buffer sort_memory, gather_memory, bit_memory
+    cdef Buffer bit_memory  # holds both sets of bits
+    cdef Buffer sort_memory, gather_memory  # scratch
 
     cdef int load(
         self, RowSet rows, const NodeContext* context, PresortedNode* root
